@@ -1,0 +1,1 @@
+"""What the services and the SDK share: motion, file formats, the wire contract and serving."""

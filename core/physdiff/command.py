@@ -1,0 +1,40 @@
+"""How every PhysDiff process ends: with one line and an exit status, never a trace, for what a user can cause."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from physdiff.errors import InvalidInputError, PhysDiffError
+
+_EXTRAS = {"torch", "mujoco", "numba", "safetensors", "tokenizers", "huggingface_hub", "grpc_health", "grpc_reflection"}
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser whose errors are one line."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InvalidInputError(f"{message} (see {self.prog} --help)")
+
+
+def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
+    """Parse, and call the `run` default of the chosen subcommand with the options."""
+    try:
+        options = parser.parse_args(arguments)
+        return options.run(options) or 0
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        return _fail(f"this needs {error.name}: install PhysDiff with its `server` extra, or use --server", 1)
+    except InvalidInputError as error:
+        return _fail(str(error), 2)
+    except (PhysDiffError, OSError) as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return 130
+
+
+def _fail(message: str, status: int) -> int:
+    line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in message)
+    print(f"physdiff: {line}", file=sys.stderr)
+    return status

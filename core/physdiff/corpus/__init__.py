@@ -1,0 +1,1 @@
+"""Training motion, shared by both trainers."""

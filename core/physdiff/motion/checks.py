@@ -1,0 +1,73 @@
+"""What makes arrays a valid motion. Each check returns a read-only float64 copy or names the field."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physdiff.errors import InvalidInputError
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton
+
+MIN_FPS, MAX_FPS = 1.0, 480.0
+MAX_DISTANCE_M = 1e4
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
+
+
+def _finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
+    """None in `shape` stands for any number of frames."""
+    try:
+        array = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InvalidInputError(f"{name}: must be an array of numbers") from None
+    if array.ndim != len(shape) or any(want not in (None, n) for want, n in zip(shape, array.shape, strict=True)):
+        wanted = ", ".join("frames" if n is None else str(n) for n in shape)
+        raise InvalidInputError(f"{name}: must have shape ({wanted}), not {array.shape}")
+    if not np.isfinite(array).all():
+        raise InvalidInputError(f"{name}: NaN or infinity at index {np.argwhere(~np.isfinite(array))[0].tolist()}")
+    return array
+
+
+def positions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
+    array = _finite(name, value, shape)
+    if len(array) < 2:
+        raise InvalidInputError(f"{name}: needs at least 2 frames, not {len(array)}")
+    if np.abs(array).max() > MAX_DISTANCE_M:
+        raise InvalidInputError(f"{name}: must be in metres, within {MAX_DISTANCE_M:g} of the origin")
+    return frozen(array)
+
+
+def rotations(name: str, value: ArrayLike, frames: int) -> np.ndarray:
+    array = _finite(name, value, (frames, skeleton.JOINTS, 4))
+    error = np.abs(quat.norm(array)[..., 0] - 1)
+    if error.max() > 0.01:
+        frame, joint = np.argwhere(error > 0.01)[0]
+        raise InvalidInputError(f"{name}: {skeleton.NAMES[joint]} is not a unit quaternion in frame {frame}")
+    # Rotations that are already normalised keep their bits, so that a stored motion reads back exactly.
+    return frozen(array if error.max() < 1e-12 else quat.unit(array))
+
+
+def offsets(name: str, value: ArrayLike) -> np.ndarray:
+    array = _finite(name, value, (skeleton.JOINTS, 3))
+    size = skeleton.size(array)
+    if not 0.4 <= size <= 1.6:
+        raise InvalidInputError(
+            f"{name}: the body is about {1.7 * size:.3g} m tall; it must be 0.7 to 2.7 m (are the units metres?)"
+        )
+    ratios = quat.norm(array[1:])[:, 0] / quat.norm(skeleton.OFFSETS[1:])[:, 0] / size
+    for joint, ratio in enumerate(ratios, start=1):
+        limb = joint in skeleton.KNEES + skeleton.ANKLES + skeleton.ELBOWS + skeleton.WRISTS
+        if not (0.5 <= ratio <= 1.7 if limb else 0.05 <= ratio <= 5):
+            raise InvalidInputError(
+                f"{name}: the bone that ends at {skeleton.NAMES[joint]} is {ratio:.2g} times its usual length "
+                "(are the joints in SMPL's order?)"
+            )
+    return frozen(array)
+
+
+def fps(value: float) -> float:
+    if not MIN_FPS <= value <= MAX_FPS:
+        raise InvalidInputError(f"fps: must be from {MIN_FPS:g} to {MAX_FPS:g}, not {value:g}")
+    return float(value)

@@ -1,0 +1,104 @@
+"""The `Motion` type."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physdiff.motion import checks, ik, skeleton
+from physdiff.motion import quaternion as quat
+from physdiff.motion.report import Recipe, Report
+from physdiff.motion.signal import interpolate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motion:
+    """One body's movement, in metres, with Y up and the floor at 0. Its arrays are read-only."""
+
+    root: np.ndarray  # (frames, 3) the pelvis's position
+    rotations: np.ndarray  # (frames, 22, 4) quaternions (x, y, z, w), each relative to its parent
+    fps: float = 30.0
+    offsets: np.ndarray = field(default_factory=lambda: skeleton.OFFSETS)  # (22, 3) from each parent
+    report: Report | None = None
+    recipe: Recipe | None = None
+
+    def __post_init__(self) -> None:
+        root = checks.positions("root", self.root, (None, 3))
+        checked = {
+            "root": root,
+            "rotations": checks.rotations("rotations", self.rotations, len(root)),
+            "offsets": checks.offsets("offsets", self.offsets),
+            "fps": checks.fps(self.fps),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_joints(cls, joints: ArrayLike, fps: float) -> Motion:
+        """Fit rotations and bone lengths to joint positions (frames, 22, 3)."""
+        joints = checks.positions("joints", joints, (None, skeleton.JOINTS, 3))
+        offsets = checks.offsets("joints", ik.fit_offsets(joints))
+        return cls(joints[:, 0], ik.fit_rotations(joints, offsets, checks.fps(fps)), fps, offsets)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Motion:
+        """Read a file; its extension picks the format."""
+        from physdiff import formats
+
+        return formats.load(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file, whole or not at all; its extension picks the format."""
+        from physdiff import formats
+
+        formats.save(self, path)
+
+    @property
+    def frames(self) -> int:
+        return len(self.root)
+
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.fps
+
+    @cached_property
+    def world_rotations(self) -> np.ndarray:
+        """(frames, 22, 4) quaternions, from each joint's frame to the world's."""
+        return checks.frozen(skeleton.world_from_local(self.rotations))
+
+    @cached_property
+    def joints(self) -> np.ndarray:
+        """(frames, 22, 3) joint positions."""
+        return checks.frozen(skeleton.positions(self.root, self.world_rotations, self.offsets))
+
+    def resample(self, fps: float, frames: int | None = None) -> Motion:
+        """The same movement at another rate. By default, with as many frames as fit in its span."""
+        if frames is None:
+            frames = max(2, int((self.frames - 1) / self.fps * fps + 1e-6) + 1)
+        if fps == self.fps and frames == self.frames:
+            return self
+        at = np.arange(frames) * (self.fps / fps)
+        rotations = quat.unit(interpolate(quat.continuous(self.rotations), at))
+        return Motion(interpolate(self.root, at), rotations, fps, self.offsets)
+
+    def cut(self, start: int, stop: int) -> Motion:
+        """Frames start to stop, without the last."""
+        return Motion(self.root[start:stop], self.rotations[start:stop], self.fps, self.offsets)
+
+    def moved(self, shift: ArrayLike) -> Motion:
+        """The motion translated by (3,) or (frames, 3) metres."""
+        return replace(self, root=self.root + shift, report=None, recipe=None)
+
+    def mirrored(self) -> Motion:
+        """Left and right swapped, across the plane x = 0."""
+        rotations = self.rotations[:, skeleton.MIRRORED] * (1, -1, -1, 1)
+        offsets = self.offsets[skeleton.MIRRORED] * (-1, 1, 1)
+        return Motion(self.root * (-1, 1, 1), rotations, self.fps, offsets)
+
+    def __repr__(self) -> str:
+        status = f", {self.report.status}" if self.report else ""
+        return f"<Motion: {self.frames} frames at {self.fps:g} fps{status}>"

@@ -1,0 +1,41 @@
+"""Where the floor would have to be, frame by frame, for a motion to stand on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from physdiff.motion import surface
+from physdiff.motion.clip import Motion
+from physdiff.motion.signal import runs, smooth
+
+_LONGEST_FLIGHT_S = 1.1
+_CLEARANCE_M = 0.015
+
+
+class Floor(NamedTuple):
+    height: np.ndarray  # (frames,)
+    clearance: np.ndarray  # (frames,) of the body's lowest point above that
+    flight: np.ndarray  # (frames,) bool
+
+
+def implied_floor(motion: Motion) -> Floor:
+    """The floor follows the body's lowest point, smoothly, except in flight.
+
+    A spell above the surrounding frames is a flight
+    if the centre of mass is falling freely at some time in it; otherwise the body is just floating.
+    """
+    body, ends = surface.place(motion)
+    height = surface.lowest(body, ends)
+    ground = scipy.ndimage.grey_opening(height, size=round(_LONGEST_FLIGHT_S * motion.fps) | 1, mode="reflect")
+    centre = smooth(surface.centre_of_mass(body, ends)[:, 1], 0.02 * motion.fps)
+    falling = np.gradient(np.gradient(centre)) * motion.fps**2 < -0.45 * surface.GRAVITY
+
+    flight = np.zeros(motion.frames, dtype=bool)
+    for start, stop in runs(height - ground > _CLEARANCE_M):
+        if (frames := start + np.flatnonzero(falling[start:stop])).size:
+            flight[max(start, frames[0] - 1) : min(stop, frames[-1] + 2)] = True
+    standing = np.flatnonzero(~flight)
+    floor = np.interp(np.arange(motion.frames), standing, height[standing])
+    floor = smooth(floor, 0.06 * motion.fps)
+    return Floor(floor, height - floor, flight)

@@ -1,0 +1,83 @@
+"""What comes with a motion: how physical it is, and how it was made."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["unassisted", "assisted", "supported", "kinematic"]
+TimeRanges = tuple[tuple[float, float], ...]  # (start, end) in seconds
+
+
+@dataclass(frozen=True)
+class PhysicalErrors:
+    """The paper's metrics, on the body's surface, averaged over all frames."""
+
+    penetrate_mm: float
+    float_mm: float
+    skate_mm: float
+
+    @property
+    def phys_err_mm(self) -> float:
+        return self.penetrate_mm + self.float_mm + self.skate_mm
+
+    def __str__(self) -> str:
+        return (
+            f"Phys-Err {self.phys_err_mm:.2f} mm (penetrate {self.penetrate_mm:.2f}, "
+            f"float {self.float_mm:.2f}, skate {self.skate_mm:.2f})"
+        )
+
+
+@dataclass(frozen=True)
+class Residual:
+    """The outside force and torque on the pelvis. Forces are fractions of body weight."""
+
+    mean_force_bw: float = 0.0
+    peak_force_bw: float = 0.0
+    mean_torque_nm: float = 0.0
+    peak_torque_nm: float = 0.0
+
+
+@dataclass(frozen=True)
+class Report:
+    status: Status
+    errors: PhysicalErrors
+    residual: Residual = Residual()
+    joint_error_mm: float = 0.0  # mean distance from the input, once that is put on the floor
+    assisted_ranges: TimeRanges = ()
+    supported_ranges: TimeRanges = ()
+    regrounded_ranges: TimeRanges = ()  # where the input was moved up or down by more than 5 cm
+    projected_steps: tuple[int, ...] = ()  # sampling steps at which physics was applied; 0 is the last
+    failed_steps: tuple[int, ...] = ()  # scheduled steps that kept the denoiser's estimate
+
+    def __str__(self) -> str:
+        parts = [self.status, str(self.errors)]
+        if self.residual.peak_force_bw or self.residual.peak_torque_nm:
+            force, torque = self.residual.mean_force_bw, self.residual.mean_torque_nm
+            parts.append(f"mean residual {force:.1%} of body weight and {torque:.1f} N·m")
+        for name, ranges in (("supported", self.supported_ranges), ("put on the floor", self.regrounded_ranges)):
+            if ranges:
+                parts.append(f"{name} at " + ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in ranges))
+        if self.failed_steps:
+            parts.append("physics skipped at step " + ", ".join(map(str, self.failed_steps)))
+        return "; ".join(parts)
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of a generated motion, described by a prompt or by an action label."""
+
+    seconds: float
+    prompt: str = ""
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The request that made a motion, with every default filled in."""
+
+    segments: tuple[Segment, ...]
+    seed: int
+    schedule: str
+    steps: int
+    guidance: float
+    eta: float
+    model: str

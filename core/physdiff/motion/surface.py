@@ -1,0 +1,88 @@
+"""The body's surface: capsules sized from the skeleton. The simulator, the metrics and the GIF share it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+
+GRAVITY = 9.81
+_MASS_KG = 70.0  # of the default body
+_FOOT_JOINT_HEIGHT = 0.018
+
+
+@dataclass(frozen=True)
+class Surface:
+    """One row per capsule. The first four are the soles: two left, then two right."""
+
+    joints: np.ndarray  # (capsules,) the joint that carries each
+    ends: np.ndarray  # (capsules, 2, 3) in that joint's frame
+    radii: np.ndarray  # (capsules,)
+    masses: np.ndarray  # (capsules,) kg
+
+
+def sole_depth(offsets: np.ndarray) -> np.ndarray:
+    """How far each sole lies below its ankle: (2,)."""
+    return _FOOT_JOINT_HEIGHT * sk.size(offsets) - offsets[sk.FEET, 1]
+
+
+def foot_directions(offsets: np.ndarray) -> np.ndarray:
+    """Heel to toe (2, 3) at zero rotation. The foot joint lies to the outside of this line."""
+    return quat.unit(offsets[sk.FEET] * (0.5, 0, 1))
+
+
+def build(offsets: np.ndarray) -> Surface:
+    size = sk.size(offsets)
+    rows: list[tuple[int, np.ndarray, np.ndarray, float, float]] = []
+
+    def add(joint: int, start: np.ndarray, end: np.ndarray, radius: float, mass_share: float) -> None:
+        rows.append((joint, start, end, radius * size, mass_share))
+
+    def along(child: int, start: float, end: float, radius: float, mass_share: float) -> None:
+        add(sk.PARENTS[child], start * offsets[child], end * offsets[child], radius, mass_share)
+
+    def across(joint: int, centre: np.ndarray, half_width: float, radius: float, mass_share: float) -> None:
+        add(joint, centre - half_width * quat.X, centre + half_width * quat.X, radius, mass_share)
+
+    for ankle, foot, depth, ahead in zip(sk.ANKLES, sk.FEET, sole_depth(offsets), foot_directions(offsets), strict=True):
+        base = (0.02 * size - depth) * quat.Y
+        heel, toe = base - 0.05 * size * ahead, base + (offsets[foot] @ ahead + 0.025 * size) * ahead
+        for side in (-1, 1):
+            sideways = side * size * np.cross(quat.Y, ahead)
+            add(ankle, heel + 0.022 * sideways, toe + 0.03 * sideways, 0.02, 0.8)
+    for side in (0, 1):
+        along(sk.KNEES[side], 0.1, 0.92, 0.062, 11.5)
+        along(sk.ANKLES[side], 0.05, 0.95, 0.044, 4.5)
+        along(sk.SHOULDERS[side], 0.1, 0.9, 0.05, 1.5)
+        along(sk.ELBOWS[side], 0.05, 0.95, 0.042, 2.7)
+        along(sk.WRISTS[side], 0.05, 1.35, 0.033, 2.2)  # with the hand
+    hips = offsets[sk.HIPS]
+    across(sk.PELVIS, 0.5 * hips.mean(axis=0), 0.4 * np.linalg.norm(hips[0] - hips[1]), 0.1, 14)
+    across(sk.SPINE1, 0.3 * offsets[sk.SPINE2] + 0.025 * size * quat.Z, 0.04 * size, 0.092, 9)
+    across(sk.SPINE2, 0.5 * offsets[sk.CHEST] + 0.01 * size * quat.Z, 0.045 * size, 0.095, 9)
+    across(sk.CHEST, 0.42 * offsets[sk.NECK], 0.055 * size, 0.095, 13)
+    along(sk.HEAD, -0.2, 0.5, 0.042, 1)
+    skull = offsets[sk.HEAD] * (1, 1, 0.6)
+    add(sk.NECK, skull + 0.05 * size * quat.Y, skull + 0.1 * size * quat.Y, 0.085, 6)
+
+    joints, starts, ends, radii, shares = map(np.array, zip(*rows, strict=True))
+    return Surface(joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5)
+
+
+def place(motion: Motion) -> tuple[Surface, np.ndarray]:
+    """The motion's surface, and its capsules' ends in the world: (frames, capsules, 2, 3)."""
+    surface = build(motion.offsets)
+    turned = quat.rotate(motion.world_rotations[:, surface.joints, None], surface.ends)
+    return surface, motion.joints[:, surface.joints, None] + turned
+
+
+def lowest(surface: Surface, ends: np.ndarray) -> np.ndarray:
+    """The height of the surface's lowest point in each frame."""
+    return (ends[..., 1] - surface.radii[:, None]).min(axis=(1, 2))
+
+
+def centre_of_mass(surface: Surface, ends: np.ndarray) -> np.ndarray:
+    """(frames, 3)."""
+    return surface.masses @ (ends[:, :, 0] + ends[:, :, 1]) / (2 * surface.masses.sum())

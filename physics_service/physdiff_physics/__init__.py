@@ -1,0 +1,1 @@
+"""The physics service: a simulated body imitates a motion."""

@@ -1,0 +1,93 @@
+"""Where a character's joints, surface and mass are, and how fast they move."""
+
+import math
+
+import numpy as np
+
+from physdiff.motion.skeleton import JOINTS, PARENTS
+from physdiff_physics.character import CAPSULE_JOINTS, DOFS, HINGE_AXES, QPOS_AT, QVEL_AT
+from physdiff_physics.controller import vectors as v
+from physdiff_physics.controller.vectors import Quat, Vec, compiled
+from physdiff_physics.controller.worlds import POSITION, ROTATION, SPIN, VELOCITY
+
+CAPSULES = len(CAPSULE_JOINTS)
+SOLE_POINTS = 8  # both ends of the first four capsules
+TOUCH_M = 0.006
+
+
+@compiled
+def local_rotation(qpos: np.ndarray, joint: int) -> Quat:
+    if DOFS[joint] == 3:
+        return v.quat(qpos, QPOS_AT[joint])
+    if DOFS[joint] == 0:
+        return 0.0, 0.0, 0.0, 1.0
+    half = 0.5 * qpos[QPOS_AT[joint]]
+    x, y, z = v.scale(v.vec(HINGE_AXES[joint], 0), math.sin(half))
+    return x, y, z, math.cos(half)
+
+
+@compiled
+def local_spin(qvel: np.ndarray, joint: int) -> Vec:
+    if DOFS[joint] == 3:
+        return v.vec(qvel, QVEL_AT[joint])
+    return v.scale(v.vec(HINGE_AXES[joint], 0), qvel[QVEL_AT[joint]])
+
+
+@compiled
+def _write(row: np.ndarray, position: Vec, rotation: Quat, velocity: Vec, spin: Vec) -> None:
+    v.put(row, POSITION, position)
+    row[ROTATION] = rotation[3]
+    v.put(row, ROTATION + 1, (rotation[0], rotation[1], rotation[2]))
+    v.put(row, VELOCITY, velocity)
+    v.put(row, SPIN, spin)
+
+
+@v.subroutine
+def compute_pose(pose: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, offsets: np.ndarray) -> None:
+    """Forward kinematics into `pose`."""
+    root = v.quat(qpos, 3)
+    _write(pose[0], v.vec(qpos, 0), root, v.vec(qvel, 0), v.rotate(root, v.vec(qvel, 3)))
+    for joint in range(1, JOINTS):
+        parent = pose[PARENTS[joint]]
+        bone = v.rotate(v.quat(parent, ROTATION), v.vec(offsets[joint], 0))
+        rotation = v.multiply(v.quat(parent, ROTATION), local_rotation(qpos, joint))
+        velocity = v.add(v.vec(parent, VELOCITY), v.cross(v.vec(parent, SPIN), bone))
+        spin = v.add(v.vec(parent, SPIN), v.rotate(rotation, local_spin(qvel, joint)))
+        _write(pose[joint], v.add(v.vec(parent, POSITION), bone), rotation, velocity, spin)
+
+
+@v.subroutine
+def surface_point(pose: np.ndarray, capsules: np.ndarray, point: int) -> Vec:
+    """The bottom of one end of a capsule. Points count both ends of each capsule in turn."""
+    capsule, joint = capsules[point // 2], pose[CAPSULE_JOINTS[point // 2]]
+    x, y, z = v.add(v.vec(joint, POSITION), v.rotate(v.quat(joint, ROTATION), v.vec(capsule, 3 * (point % 2))))
+    return x, y - capsule[6], z
+
+
+@v.subroutine
+def lowest(pose: np.ndarray, capsules: np.ndarray) -> float:
+    height = math.inf
+    for point in range(2 * CAPSULES):
+        height = min(height, surface_point(pose, capsules, point)[1])
+    return height
+
+
+@v.subroutine
+def centre_of_mass(pose: np.ndarray, capsules: np.ndarray) -> tuple[Vec, Vec]:
+    """Its position and velocity."""
+    position = velocity = (0.0, 0.0, 0.0)
+    for index in range(CAPSULES):
+        capsule, joint = capsules[index], pose[CAPSULE_JOINTS[index]]
+        arm = v.rotate(v.quat(joint, ROTATION), v.scale(v.add(v.vec(capsule, 0), v.vec(capsule, 3)), 0.5))
+        position = v.add(position, v.scale(v.add(v.vec(joint, POSITION), arm), capsule[7]))
+        moving = v.add(v.vec(joint, VELOCITY), v.cross(v.vec(joint, SPIN), arm))
+        velocity = v.add(velocity, v.scale(moving, capsule[7]))
+    return position, velocity
+
+
+@compiled
+def heading(pose: np.ndarray) -> Quat:
+    """The pelvis's turn about the vertical."""
+    _, y, _, w = v.quat(pose[0], ROTATION)
+    length = math.sqrt(y * y + w * w) + 1e-12
+    return 0.0, y / length, 0.0, w / length

@@ -1,0 +1,44 @@
+"""The simulator, behind the few things that tracking needs from one."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from mujoco import batch
+
+from physdiff_physics.character import SUBSTEPS, Character
+
+
+class Engine(Protocol):
+    """Many worlds with one character each. The arrays are live, with a row per world; ids are sorted."""
+
+    qpos: np.ndarray
+    qvel: np.ndarray
+    targets: np.ndarray  # each motor's PD target
+    wrench: np.ndarray  # force and torque on the pelvis, in the world's frame
+
+    def restart(self, ids: np.ndarray) -> None:
+        """Forget everything about these worlds' past, before their state is set."""
+
+    def step(self, ids: np.ndarray) -> None:
+        """Advance one control period. A world that diverges holds NaN or huge values and disturbs no other."""
+
+
+class MujocoEngine:
+    """MuJoCo's thread pool on the CPU. Results do not depend on the number of threads."""
+
+    def __init__(self, characters: Sequence[Character], threads: int) -> None:
+        self._batch = batch.Batch(characters[0].model, len(characters), threads)
+        self._batch.set_models([character.model for character in characters])
+        self.qpos, self.qvel, self.targets = map(self._batch.bind, ("qpos", "qvel", "ctrl"))
+        self.wrench = self._batch.bind("xfrc_applied")[:, 1]
+        self._warm_start = self._batch.bind("qacc_warmstart")
+
+    def restart(self, ids: np.ndarray) -> None:
+        self._warm_start[ids] = 0
+
+    def step(self, ids: np.ndarray) -> None:
+        try:
+            self._batch.step(ids, SUBSTEPS)
+        except batch.SimulationError as error:
+            self.qpos[error.ids] = np.nan

@@ -1,0 +1,80 @@
+"""Between motions and the simulator's coordinates. A state is one row of qpos followed by qvel."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from physdiff.motion import ik
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.floor import implied_floor
+from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT
+
+_HINGES = np.flatnonzero(DOFS == 1)
+_ABOVE, _BELOW = sk.PARENTS[_HINGES], np.array([list(sk.PARENTS).index(joint) for joint in _HINGES])
+# The pelvis turns like a ball joint whose columns start at 3. MuJoCo's quaternions are (w, x, y, z).
+_BALLS = np.array([sk.PELVIS, *np.flatnonzero(DOFS == 3)])
+_BALL_QPOS = np.maximum(QPOS_AT[_BALLS], 3)[:, None] + (1, 2, 3, 0)
+_BALL_QVEL = NQ + np.maximum(QVEL_AT[_BALLS], 3)[:, None] + (0, 1, 2)
+
+
+def _with_hinges(motion: Motion) -> tuple[Motion, np.ndarray]:
+    """The motion with knees and elbows made pure hinges, wrists and ankles staying put; and their angles."""
+    axes = HINGE_AXES[_HINGES]
+    turns = quat.to_rotvec(motion.rotations[:, _HINGES])
+    angles = np.clip(quat.dot(turns, axes)[..., 0], *sk.HINGE_RANGE)
+    if np.abs(turns - angles[..., None] * axes).max() < 0.02:
+        return motion, angles
+    world, joints = motion.world_rotations.copy(), motion.joints
+    rest = motion.offsets[_HINGES], motion.offsets[_BELOW]
+    bones = joints[:, _HINGES] - joints[:, _ABOVE], joints[:, _BELOW] - joints[:, _HINGES]
+    world[:, _ABOVE], angles = ik.fit_hinge(world[:, _ABOVE], rest, bones, axes)
+    world[:, _HINGES] = quat.multiply(world[:, _ABOVE], quat.about(axes, angles))
+    return Motion(motion.root, sk.local_from_world(world), motion.fps, motion.offsets), angles
+
+
+def _rate(steps: np.ndarray) -> np.ndarray:
+    """Velocities at frames, from the changes between them."""
+    return np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]]) * CONTROL_HZ
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A motion as the controller follows it: at the control rate, on the floor."""
+
+    motion: Motion
+    states: np.ndarray  # (frames, NQ + NV)
+    clearance: np.ndarray  # (frames,) the height of the lowest point, a few millimetres either way in contact
+    lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
+
+
+def prepare(motion: Motion) -> Reference:
+    # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
+    frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
+    motion, angles = _with_hinges(motion.resample(CONTROL_HZ, frames))
+    floor = implied_floor(motion)
+    motion = motion.moved(np.outer(floor.height, (0, -1, 0)))
+
+    balls = motion.rotations[:, _BALLS]
+    states = np.empty((frames, NQ + NV), dtype=np.float32)
+    states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
+    states[:, _BALL_QPOS], states[:, _BALL_QVEL] = balls, _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
+    states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
+    return Reference(motion, states, floor.clearance, floor.height)
+
+
+def starting_states(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
+    """Reference states to start a simulation in. Those within 15 mm of the floor, or under it, stand on it."""
+    states = states.astype(np.float64)
+    states[:, 1] -= np.where(clearance < 0.015, clearance, 0)
+    return states
+
+
+def to_motion(states: np.ndarray, followed: Motion) -> Motion:
+    """Joints that are not simulated keep the rotations that they have in `followed`."""
+    rotations = followed.rotations.copy()
+    rotations[:, _BALLS] = states[:, _BALL_QPOS]
+    rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, QPOS_AT[_HINGES]])
+    return Motion(states[:, :3], quat.continuous(rotations), CONTROL_HZ, followed.offsets)

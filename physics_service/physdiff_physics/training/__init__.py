@@ -1,0 +1,1 @@
+"""Training the imitation policy. Only this subpackage needs torch."""

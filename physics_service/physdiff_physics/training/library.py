@@ -1,0 +1,89 @@
+"""The references to train on: every clip and its mirror image, on varied bodies, clean or spoilt."""
+
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+
+import numpy as np
+
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.signal import smooth
+from physdiff_physics import reference
+from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, Character
+
+_DEFAULT_BODIES = 0.3  # the share of bodies that are the default one, on which all generated motion plays
+_SPOILT = 0.35
+
+
+@dataclass(frozen=True)
+class Library:
+    characters: list[Character]
+    states: np.ndarray  # (all frames, NQ + NV), sorted by character
+    first: np.ndarray  # (all frames,) the first row of each row's clip
+    last: np.ndarray  # (all frames,) its last row
+    clearance: np.ndarray  # (all frames,) the height of the body's lowest point
+    bounds: np.ndarray  # (characters + 1,) where each character's rows begin
+
+
+def build(motions: Sequence[Motion], bodies: int, seed: int) -> Library:
+    rng = np.random.default_rng(seed)
+    motions = [*motions, *(motion.mirrored() for motion in motions)]
+    shares = np.array_split(rng.permutation(len(motions)), min(bodies, len(motions)))
+    offsets = [sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        dealt = [[motions[n] for n in share] for share in shares]
+        groups = list(pool.map(_prepare, dealt, offsets, rng.spawn(len(shares))))
+    states, clearance = zip(*(clip for group in groups for clip in group), strict=True)
+    lengths = np.array([len(clip) for clip in states])
+    ends = np.cumsum(lengths)
+    return Library(
+        characters=[Character(each) for each in offsets],
+        states=np.concatenate(states),
+        first=np.repeat(ends - lengths, lengths),
+        last=np.repeat(ends - 1, lengths),
+        clearance=np.concatenate(clearance),
+        bounds=np.cumsum([0, *(sum(len(clip) for clip, _ in group) for group in groups)]),
+    )
+
+
+def random_offsets(rng: np.random.Generator) -> np.ndarray:
+    """A symmetric body 1.4 to 2.0 m tall. Many rigs have straighter limbs and spines than SMPL, so some do."""
+    offsets = sk.OFFSETS.copy()
+    straighten = rng.uniform()
+    offsets[[*sk.KNEES, *sk.ANKLES, *sk.SPINE, sk.NECK, sk.HEAD]] *= (1 - straighten, 1, 1 - straighten)
+    offsets[sk.FEET] *= (1 - straighten, rng.uniform(0.8, 1.6), rng.uniform(0.9, 1.2))
+    offsets[sk.HIPS] *= (rng.uniform(0.9, 1.2) + 0.3 * straighten, rng.uniform(0.5, 1.1), 1)
+    lengths = rng.uniform(0.88, 1.12, sk.JOINTS)
+    offsets *= lengths[np.minimum(np.arange(sk.JOINTS), sk.MIRRORED), None]
+    return offsets * rng.uniform(1.4, 2.0) / 1.7 / sk.size(offsets)
+
+
+def spoil(motion: Motion, rng: np.random.Generator) -> Motion:
+    """Add a generator's faults: wrong tempo, sliding, drifting, bobbing, blurred and trembling joints."""
+
+    def wander(shape: tuple[int, ...], seconds: float, deviation: float) -> np.ndarray:
+        noise = smooth(rng.standard_normal((motion.frames, *shape)), seconds * CONTROL_HZ)
+        return noise * np.sqrt(3.5 * seconds * CONTROL_HZ) * deviation * rng.uniform() ** 2
+
+    motion = Motion(motion.root, motion.rotations, CONTROL_HZ * rng.uniform(0.85, 1.15)).resample(CONTROL_HZ)
+    stride = rng.uniform(0.85, 1.15)
+    root = motion.root * (stride, 1, stride) + wander((3,), 0.5, 0.06) + wander((3,), 0.03, 0.003)
+    noise = wander((sk.JOINTS, 3), 0.3, 0.07) + wander((sk.JOINTS, 3), 0.03, 0.015)
+    noise[:, DOFS == 1] *= np.abs(HINGE_AXES[DOFS == 1])
+    blurred = quat.unit(smooth(quat.continuous(motion.rotations), 0.1 + 2 * rng.uniform() ** 3))
+    return Motion(root, quat.multiply(blurred, quat.from_rotvec(noise)), CONTROL_HZ)
+
+
+def _prepare(motions: list[Motion], offsets: np.ndarray, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
+    clips = []
+    for source in motions:
+        motion = source.resample(CONTROL_HZ)
+        if rng.uniform() < _SPOILT:
+            motion = spoil(motion, rng)
+        scale = sk.leg_length(offsets) / sk.leg_length(source.offsets)
+        prepared = reference.prepare(Motion(motion.root * scale, motion.rotations, CONTROL_HZ, offsets))
+        clips.append((prepared.states, prepared.clearance))
+    return clips

@@ -1,0 +1,85 @@
+"""`physdiff train policy`."""
+
+import argparse
+import io
+
+import numpy as np
+import torch
+
+from physdiff import formats, training, weights
+from physdiff.corpus import cmu
+from physdiff.errors import InvalidInputError
+from physdiff.files import write_atomically
+from physdiff_physics import policy
+from physdiff_physics.training import library, ppo
+from physdiff_physics.training.environment import Environment
+from physdiff_physics.training.network import ActorCritic
+
+CHECKPOINT_FORMAT = "physdiff-policy-checkpoint-1"
+_DEVIATION = (0.35, 0.12)  # of the action, at the start and the end of training
+_TARGET_KL = (0.04, 0.015)  # of one iteration, which the learning rate is steered by
+_BODIES = 64
+_MINIBATCHES = 8
+
+
+def train(options: argparse.Namespace) -> None:
+    device = training.pick_device(options.device, torch.cuda.is_available())
+    torch.manual_seed(options.seed)
+    network = ActorCritic().to(device)
+    optimiser = torch.optim.Adam(network.parameters(), lr=1e-4, betas=(0.9, 0.99), fused=True)
+    checkpoint = options.out / "policy-checkpoint.pt"
+    clock, samples = training.Clock(options.minutes, options.out / "policy-log.jsonl"), 0
+    if checkpoint.exists():
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        if state.get("format") != CHECKPOINT_FORMAT:
+            raise InvalidInputError(f"{checkpoint}: its format is not {CHECKPOINT_FORMAT}")
+        network.load_state_dict(state["network"])
+        optimiser.load_state_dict(state["optimiser"])
+        clock.elapsed_s, samples = state["elapsed_s"], state["samples"]
+    elif options.init:
+        tensors, _ = weights.read(options.init, policy.FORMAT)
+        network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+
+    def save() -> None:
+        facts = {"elapsed_s": clock.elapsed_s, "samples": samples}
+        state = {"format": CHECKPOINT_FORMAT, "network": network.state_dict(), "optimiser": optimiser.state_dict()}
+        torch.save(state | facts, buffer := io.BytesIO())
+        write_atomically(checkpoint, buffer.getvalue())
+        # The critic goes too, so that training can go on from the shipped file.
+        tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+        halved = {name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()}
+        weights.write(options.out / "policy.safetensors", policy.FORMAT, halved, facts)
+
+    motions = [formats.load(path) for path in options.motions]
+    motions += [clip.motion for clip in cmu.load(options.data) if not clip.is_test]
+    worlds = options.worlds or 256 * options.threads
+    references = library.build(motions, min(_BODIES, worlds), options.seed + samples)
+    environment = Environment(references, worlds, options.threads, options.seed + samples)
+    print(f"Training on {device}: {worlds} worlds, {len(references.states)} frames, from {samples} samples", flush=True)
+
+    torch.set_float32_matmul_precision("high")
+    for spent in clock.steps(save):
+        deviation, target_kl = (np.interp(spent, (0, 1), ends).item() for ends in (_DEVIATION, _TARGET_KL))
+        rollout, figures = ppo.collect(environment, network, deviation)
+        divergence = _update(network, optimiser, rollout, deviation)
+        rate = optimiser.param_groups[0]["lr"] * np.clip(target_kl / divergence, 0.5, 1.5) ** 0.3
+        optimiser.param_groups[0]["lr"] = float(np.clip(rate, 1e-6, 1e-3))
+        samples += len(rollout.actions)
+        clock.report(samples_m=samples / 1e6, **figures, kl=divergence, rate=rate)
+    print(f"Wrote {options.out / 'policy.safetensors'}")
+
+
+def _update(network: ActorCritic, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, deviation: float) -> float:
+    """Returns the KL divergence at the end. Passes are nearly free on a GPU, and half the cost on a CPU."""
+    device = rollout.actions.device
+    native_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    for _ in range(5 if device.type == "cuda" else 3):
+        for rows in torch.randperm(len(rollout.actions), device=device).chunk(_MINIBATCHES):
+            with torch.autocast("cpu", torch.bfloat16, enabled=native_bf16):
+                loss, divergence = ppo.loss(network, ppo.Rollout(*(part[rows] for part in rollout)), deviation)
+            optimiser.zero_grad()
+            loss.backward()
+            for part in network.actor, network.critic:
+                torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0)
+            optimiser.step()
+    return max(divergence.item(), 1e-9)

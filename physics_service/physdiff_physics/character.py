@@ -88,7 +88,7 @@ class Character:
         option.iterations, option.ls_iterations, option.tolerance = 10, 10, 1e-5
         # Without speculative contacts a foot that lands at 3 m/s is 5 cm into the floor before it is seen.
         option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
-        option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET | mujoco.mjtDisableBit.mjDSBL_ISLAND
+        option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
         contact = spec.default.geom
         contact.solref, contact.solimp[:3] = (TIMESTEP, 1), (0.95, 0.99, 0.001)
 

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+import mujoco
 import numpy as np
 from mujoco import batch
 
 from physdiff_physics.character import SUBSTEPS, Character
+
+_DIVERGED = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADCTRL) + 1)
+
+_logging = mujoco.MjLogConfig.get()
+_logging.logto_file = False  # or a divergence leaves a file in the user's folder
+_logging.set()
 
 
 class Engine(Protocol):
@@ -21,7 +28,7 @@ class Engine(Protocol):
         """Forget everything about these worlds' past, before their state is set."""
 
     def step(self, ids: np.ndarray) -> None:
-        """Advance one control period. A world that diverges holds NaN or huge values and disturbs no other."""
+        """Advance one control period. A world that diverges holds NaN and disturbs no other."""
 
 
 class MujocoEngine:
@@ -33,12 +40,16 @@ class MujocoEngine:
         self.qpos, self.qvel, self.targets = map(self._batch.bind, ("qpos", "qvel", "ctrl"))
         self.wrench = self._batch.bind("xfrc_applied")[:, 1]
         self._warm_start = self._batch.bind("qacc_warmstart")
+        self._warnings = self._batch.warning[:, _DIVERGED, 1]
 
     def restart(self, ids: np.ndarray) -> None:
-        self._warm_start[ids] = 0
+        self._warm_start[ids] = self._warnings[ids] = 0
 
     def step(self, ids: np.ndarray) -> None:
         try:
             self._batch.step(ids, SUBSTEPS)
         except batch.SimulationError as error:
             self.qpos[error.ids] = np.nan
+        # MuJoCo puts a world that diverged back in its rest pose, which could pass for a result.
+        if self._warnings.any():
+            self.qpos[self._warnings.any(axis=1)] = np.nan

@@ -103,8 +103,8 @@ def _on_bare_floor(motion: Motion) -> list[Motion]:
     height = floor - np.percentile(floor, 40)
     level = (height < _MAX_FLOOR_STEP_M) & (height > -2 * _MAX_FLOOR_STEP_M)
     turn = quat.norm(quat.to_rotvec(quat.relative(motion.rotations[:-1], motion.rotations[1:])))
-    bent = quat.norm(quat.to_rotvec(motion.rotations[:, [sk.NECK, sk.HEAD, *sk.ANKLES]]))
-    steady = np.append(turn.max(axis=(1, 2)) < 1.0, True) & (bent.max(axis=(1, 2)) < 1.45)
+    bent = quat.norm(quat.to_rotvec(motion.rotations[:, [sk.NECK, sk.HEAD]]))
+    steady = np.append(turn.max(axis=(1, 2)) < 1.3, True) & (bent.max(axis=(1, 2)) < 1.45)
     return [
         motion.cut(start, stop).moved((0, -np.median(floor[start:stop]), 0))
         for start, stop in _long_runs(level & steady, FPS)

@@ -17,6 +17,7 @@ _REST = sk.positions(np.zeros(3), np.tile(quat.IDENTITY, (sk.JOINTS, 1)), sk.OFF
 # Each spine joint's share of the trunk's (pitch, twist, roll) against the pelvis. The trunk is a chord of
 # the spine, so pitch and roll add up to more than one.
 _SPINE_SHARES = np.array([[0.65, 0.3, 0.65], [0.45, 0.35, 0.45], [0.3, 0.35, 0.3]])
+_ANKLE_RANGE = 1.1  # radians
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,10 @@ def retarget(points: np.ndarray, fps: float, posture: Posture) -> Motion:
     pitch = posture.foot_pitch[:, None]
     toe_tips = np.cos(pitch) * surface.foot_directions(sk.OFFSETS) - np.sin(pitch) * quat.Y
     feet = ik.fit_feet(world[:, sk.KNEES], toe_tips, legs[:, :, 3] - legs[:, :, 2])
-    world[:, sk.ANKLES] = world[:, sk.FEET] = feet
+    # The toe markers go astray when the foot is tucked under the body.
+    ankle = quat.to_rotvec(quat.relative(world[:, sk.KNEES], feet))
+    ankle *= np.minimum(1, _ANKLE_RANGE / (quat.norm(ankle) + 1e-9))
+    world[:, sk.ANKLES] = world[:, sk.FEET] = quat.multiply(world[:, sk.KNEES], quat.from_rotvec(ankle))
     return Motion(root, sk.local_from_world(world), fps)
 
 

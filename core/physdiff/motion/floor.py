@@ -29,12 +29,14 @@ def implied_floor(motion: Motion) -> Floor:
     height = surface.lowest(body, ends)
     ground = scipy.ndimage.grey_opening(height, size=round(_LONGEST_FLIGHT_S * motion.fps) | 1, mode="reflect")
     centre = smooth(surface.centre_of_mass(body, ends)[:, 1], 0.02 * motion.fps)
-    falling = np.gradient(np.gradient(centre)) * motion.fps**2 < -0.45 * surface.GRAVITY
+    fall = -np.gradient(np.gradient(centre)) * motion.fps**2 / surface.GRAVITY
 
-    flight = np.zeros(motion.frames, dtype=bool)
-    for start, stop in runs(height - ground > _CLEARANCE_M):
-        if (frames := start + np.flatnonzero(falling[start:stop])).size:
-            flight[max(start, frames[0] - 1) : min(stop, frames[-1] + 2)] = True
+    raised, flight = height - ground > _CLEARANCE_M, np.zeros(motion.frames, dtype=bool)
+    margin = round(0.04 * motion.fps)  # differencing blurs take-off and landing
+    for start, stop in runs(raised & (fall > 0)):
+        if (frames := start + np.flatnonzero(fall[start:stop] > 0.45)).size:
+            flight[max(max(start, frames[0] - margin) - margin, 0) : min(stop, frames[-1] + 1 + margin) + margin] = True
+    flight &= raised
     standing = np.flatnonzero(~flight)
     floor = np.interp(np.arange(motion.frames), standing, height[standing])
     floor = smooth(floor, 0.06 * motion.fps)

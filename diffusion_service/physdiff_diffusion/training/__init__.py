@@ -1,0 +1,1 @@
+"""Training the denoiser: captions, examples and the loop."""

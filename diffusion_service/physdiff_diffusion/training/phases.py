@@ -1,0 +1,150 @@
+"""What a body is doing in each frame, told from the motion and from its trial's description."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import scipy
+
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.floor import implied_floor
+from physdiff.motion.signal import runs, smooth
+from physdiff_diffusion import features
+
+_TABLE = tomllib.loads(Path(__file__).with_name("actions.toml").read_text(encoding="utf-8"))
+MOVES, GAITS, ACTIVITIES = _TABLE["moves"], _TABLE["gaits"], _TABLE["activities"]
+ACTIONS = MOVES | GAITS | ACTIVITIES
+UNKNOWN = ""
+
+
+def _matches(table: dict[str, dict[str, str]], description: str) -> list[str]:
+    return [name for name, entry in table.items() if re.search(entry.get("match", ""), description, re.IGNORECASE)]
+
+
+class Phases:
+    """`actions[frame]` is a key of ACTIONS or UNKNOWN. `details[frame]` is a side or a direction, or empty."""
+
+    def __init__(self, motion: Motion, description: str) -> None:
+        self.fps = motion.fps
+        self.heading = features.heading(motion)
+        self.root = motion.root
+        self._local = quat.rotate(
+            quat.about(quat.Y, -self.heading)[:, None], motion.joints - motion.root[:, None] * (1, 0, 1)
+        )
+        steps = quat.rotate(quat.about(quat.Y, -self.heading), np.gradient(motion.root * (1, 0, 1), axis=0))
+        self._velocity = smooth(steps, 0.25 * self.fps) * self.fps  # in the heading frame
+        self.speed = quat.norm(self._velocity)[:, 0]
+        self._limb_speed = quat.norm(np.gradient(self._local, axis=0))[..., 0] * self.fps
+        self.actions = np.full(motion.frames, UNKNOWN, dtype=object)
+        self.details = np.full(motion.frames, "", dtype=object)
+
+        if activities := _matches(ACTIVITIES, description):
+            self.actions[:] = activities[0]
+            return
+        self._possible = _matches(MOVES, description)
+        flight = implied_floor(motion).flight
+        self._find_gait(flight, [*_matches(GAITS, description), "walk"][0])
+        self._find_gestures()
+        self._find_postures()
+        self._find_jumps(flight)
+        self._find_kicks()
+
+    def _mark(self, action: str, mask: np.ndarray, detail: str = "", lead_s: float = 0.0) -> None:
+        """Label frames, and `lead_s` before and after them, unless the description rules the action out."""
+        if action in self._possible or action not in MOVES:
+            mask = self._widen(mask, lead_s)
+            self.actions[mask], self.details[mask] = action, detail
+
+    def _widen(self, mask: np.ndarray, seconds: float) -> np.ndarray:
+        return scipy.ndimage.maximum_filter1d(mask, 2 * round(seconds * self.fps) + 1)
+
+    def _find_gait(self, flight: np.ndarray, walk: str) -> None:
+        heights = self._local[..., 1]
+        upright = (heights[:, sk.PELVIS] > 0.8) & (heights[:, sk.HEAD] > 1.3)
+        calm = smooth(self._limb_speed[:, sk.WRISTS + sk.ANKLES].max(axis=1), 0.3 * self.fps) < 0.3
+        self._mark("stand", upright & calm & (heights[:, sk.WRISTS].max(axis=1) < 1.05))
+        turning = smooth(np.gradient(self.heading), 0.3 * self.fps) * self.fps
+        for side, sign in ("left", 1), ("right", -1):
+            self._mark("turn", upright & (sign * turning > 0.7), side)
+
+        airborne = smooth(flight.astype(float), 0.4 * self.fps)
+        running = (self.speed > 2.15) | ((self.speed > 1.3) & (airborne > 0.1))
+        moving = (self.speed > (0.28 if walk == "walk" else 0.15)) & (upright | (walk != "walk"))
+        bearing = np.arctan2(self._velocity[:, 0], self._velocity[:, 2])
+        ways = np.select([np.abs(bearing) < 0.9, np.abs(bearing) > 2.25, bearing > 0], ["forward", "backward", "left"], "right")
+        for way in ("forward", "backward", "left", "right"):
+            self._mark(walk, moving & (ways == way), way)
+            self._mark("run", running & (ways == way), way)
+        lift = np.diff(heights[:, sk.ANKLES], axis=1)[:, 0]
+        alternating = (smooth(np.abs(lift), 0.4 * self.fps) > 0.06) & (np.abs(smooth(lift, 0.4 * self.fps)) < 0.04)
+        self._mark("jog in place", alternating & (self.speed < 0.5) & upright)
+
+    def _find_gestures(self) -> None:
+        arms = self._local[:, sk.WRISTS] - self._local[:, sk.SHOULDERS]
+        still = self.speed < 0.4
+        raised = (arms[..., 1] > 0.25) & still[:, None]
+        thrust = np.gradient(np.hypot(arms[..., 0], arms[..., 2]), axis=0) * self.fps
+        waving = (arms[..., 1] > -0.12) & (smooth(self._limb_speed[:, sk.WRISTS], 0.3 * self.fps) > 0.3)
+        for index, side in enumerate(("left", "right")):
+            self._mark("raise hand", raised[:, index] & (arms[:, 1 - index, 1] < -0.1), side, 0.5)
+        self._mark("raise arms", raised.all(axis=1), lead_s=0.6)
+        for index, side in enumerate(("left", "right")):
+            self._mark("wave", waving[:, index], side, 0.5)
+            self._mark("punch", (thrust[:, index] > 1.3) & (np.abs(arms[:, index, 1]) < 0.2) & (arms[:, index, 2] > 0.15), side, 0.4)
+        self._mark("wave", waving.all(axis=1), "both")
+
+    def _find_postures(self) -> None:
+        pelvis, head = self._local[:, sk.PELVIS, 1], self._local[:, sk.HEAD, 1]
+        still = self.speed < 0.45
+        low = still & (pelvis < 0.62) & (head - pelvis > 0.25)
+        bent = still & (head - pelvis < 0.2) & (pelvis > 0.62)
+        self._mark("bend over", bent, lead_s=0.6)
+        self._mark("crouch", low & (pelvis > 0.25), lead_s=0.5)
+        self._mark("squat", low, lead_s=0.7)
+        self._mark("pick up", still & (self._local[:, sk.WRISTS, 1].min(axis=1) < 0.5) & (pelvis > 0.3), lead_s=0.7)
+        behind_feet = self._local[:, sk.ANKLES, 2].mean(axis=1) > 0.2
+        self._mark("sit down", still & (pelvis < 0.75) & behind_feet, lead_s=0.8)
+        self._mark("crawl", (head < 0.85) & (pelvis > 0.3) & (self.speed > 0.1), lead_s=0.3)
+
+        lying, standing = (head < 0.55) & (pelvis < 0.3), head > 1.35
+        self._mark("lie", lying)
+        for start, stop in runs(~lying & ~standing):
+            between = np.zeros_like(lying)
+            between[start:stop] = True
+            if start > 0 and lying[start - 1] and head[stop - 1] > 1.1:
+                self._mark("get up", between, lead_s=0.3)
+            elif stop < len(lying) and lying[stop] and head[start] > 1.1:
+                self._mark("lie down", between, lead_s=0.3)
+
+    def _find_jumps(self, flight: np.ndarray) -> None:
+        ankles, gait = self._local[:, sk.ANKLES], self.actions.copy()
+        hands_up = self._widen((self._local[:, sk.WRISTS, 1] > self._local[:, sk.SHOULDERS, 1]).all(axis=1), 0.6)
+        for start, stop in runs(flight):
+            spell = np.zeros_like(flight)
+            spell[start:stop] = True
+            before, after = max(start - 2, 0), min(stop + 1, len(flight) - 1)
+            lift = ankles[[before, after], 0, 1] - ankles[[before, after], 1, 1]
+            striding = np.abs(lift).min() > 0.1 or gait[start] in ("run", "jog in place")
+            if "hop" in self._possible and (lift.min() > 0.05 or lift.max() < -0.05):
+                self._mark("hop", spell, "right" if lift[0] > 0 else "left", 0.6)
+            elif "jumping jacks" in self._possible and hands_up[start] and not striding:
+                self._mark("jumping jacks", spell, lead_s=0.6)
+            elif (stop - start) / self.fps >= (0.5 if striding else 0.2):
+                self._mark("jump", spell, self._jump_way(before, after), 0.6)
+
+    def _jump_way(self, before: int, after: int) -> str:
+        x, _, z = quat.rotate(quat.about(quat.Y, -self.heading[before]), self.root[after] - self.root[before])
+        if abs(self.heading[after] - self.heading[before]) > 1.0:
+            return "spin"
+        if np.hypot(x, z) < 0.2:
+            return "up"
+        return ("forward" if z > 0 else "backward") if abs(z) > abs(x) else ("left" if x > 0 else "right")
+
+    def _find_kicks(self) -> None:
+        ankles = self._local[:, sk.ANKLES]
+        reach = np.where(ankles[..., 2] > -0.1, np.hypot(ankles[..., 0], ankles[..., 2]), 0)
+        for index, side in enumerate(("left", "right")):
+            self._mark("kick", (ankles[:, index, 1] > 0.42) & (reach[:, index] > 0.45), side, 0.7)

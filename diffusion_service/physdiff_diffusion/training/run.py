@@ -1,0 +1,91 @@
+"""`physdiff train denoiser`."""
+
+import argparse
+import copy
+import io
+from dataclasses import asdict
+
+import numpy as np
+import torch
+
+from physdiff import training
+from physdiff.corpus import cmu
+from physdiff.errors import InvalidInputError
+from physdiff.files import write_atomically
+from physdiff_diffusion import model
+from physdiff_diffusion.network import Network, Shape
+from physdiff_diffusion.text import TextEncoder
+from physdiff_diffusion.training import captions, examples
+from physdiff_diffusion.training.batches import Batches, normalisation
+
+CHECKPOINT_FORMAT = "physdiff-denoiser-checkpoint-1"
+_DROPOUT = 0.1
+_WARM_UP_STEPS = 200
+_AVERAGE_STEPS = 1500  # the weights that are saved are a moving average over about this many
+_TEST_EVERY_STEPS = 500
+
+
+def train(options: argparse.Namespace) -> None:
+    device = training.pick_device(options.device, torch.cuda.is_available())
+    torch.manual_seed(options.seed)
+    checkpoint, state = options.out / "denoiser-checkpoint.pt", None
+    if checkpoint.exists():
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        if state.get("format") != CHECKPOINT_FORMAT:
+            raise InvalidInputError(f"{checkpoint}: its format is not {CHECKPOINT_FORMAT}")
+        network = Network(Shape(**state["shape"]), _DROPOUT)
+    else:
+        network = model.load(options.init, _DROPOUT)[0] if options.init else Network(Shape(), _DROPOUT)
+    encoder = TextEncoder(options.text_encoder, device)
+    clips = cmu.load(options.data)
+    seen = examples.build([clip for clip in clips if not clip.is_test], options.seed)
+    if not state and not options.init:
+        network.mean, network.deviation = normalisation(seen)
+
+    average = copy.deepcopy(network.to(device)).eval().requires_grad_(False)
+    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+    parts = {"network": network, "average": average, "optimiser": optimiser}
+    clock, steps = training.Clock(options.minutes, options.out / "denoiser-log.jsonl"), 0
+    if state:
+        for name, part in parts.items():
+            part.load_state_dict(state[name])
+        clock.elapsed_s, steps = state["elapsed_s"], state["steps"]
+
+    def save() -> None:
+        facts = {"elapsed_s": clock.elapsed_s, "steps": steps}
+        state = {name: part.state_dict() for name, part in parts.items()}
+        torch.save(state | facts | {"format": CHECKPOINT_FORMAT, "shape": asdict(network.shape)}, buffer := io.BytesIO())
+        write_atomically(checkpoint, buffer.getvalue())
+        facts |= {"actions": captions.label_prompts(seen.actions), "max_frames": examples.MAX_FRAMES}
+        model.save(options.out / "denoiser.safetensors", average, facts)
+
+    batches = Batches(seen, network, encoder)
+    test_clips = [clip for clip in clips if clip.is_test]
+    test = Batches(examples.build(test_clips, 0), network, encoder).draw(256, 4, np.random.default_rng(0)) if test_clips else []
+    # A GPU is held up by the number of passes, a CPU by padding.
+    size, passes = (options.batch or 512, 1) if device == "cuda" else (options.batch or 48, 3)
+    peak_rate = 4e-5 * size**0.5
+    halved = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    rng = np.random.default_rng([options.seed, steps])
+    print(f"Training on {device}: {len(seen.starts)} windows, {len(set(seen.captions))} captions, from step {steps}", flush=True)
+
+    smoothed = torch.zeros((), device=device)
+    for spent in clock.steps(save):
+        steps += 1
+        optimiser.param_groups[0]["lr"] = peak_rate * min(steps / _WARM_UP_STEPS, 1, 0.02 + (1 - spent) / 0.6)
+        optimiser.zero_grad()
+        for batch in batches.draw(size, passes, rng):
+            with torch.autocast(device, torch.bfloat16, enabled=halved):
+                loss = batches.loss(network, batch) / size
+            loss.backward()
+            smoothed += loss.detach() / 20
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        with torch.no_grad():
+            torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), max(1 / _AVERAGE_STEPS, min(10 / steps, 1)))
+        if steps % 20 == 0:
+            clock.report(steps=steps, loss=smoothed.item())
+            smoothed.zero_()
+        if test and steps % _TEST_EVERY_STEPS == 0:
+            clock.report(test_loss=sum(batches.loss(average, batch).item() for batch in test) / 256)
+    print(f"Wrote {options.out / 'denoiser.safetensors'}")

@@ -1,0 +1,35 @@
+"""The PhysDiff SDK. Names load on first use, so that `physdiff --help` does not wait for NumPy and gRPC."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from physdiff.errors import CannotFollowError, InvalidInputError, PhysDiffError, UnavailableError
+
+if TYPE_CHECKING:
+    from physdiff.motion.clip import Motion
+    from physdiff.motion.metrics import physical_errors
+    from physdiff_client.client import PhysDiffClient
+    from physdiff_client.smpl import SmplBody
+
+__all__ = [
+    "CannotFollowError",
+    "InvalidInputError",
+    "Motion",
+    "PhysDiffClient",
+    "PhysDiffError",
+    "SmplBody",
+    "UnavailableError",
+    "physical_errors",
+]
+_HOMES = {
+    "Motion": "physdiff.motion.clip",
+    "physical_errors": "physdiff.motion.metrics",
+    "PhysDiffClient": "physdiff_client.client",
+    "SmplBody": "physdiff_client.smpl",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

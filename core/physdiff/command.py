@@ -2,12 +2,25 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from physdiff.errors import InvalidInputError, PhysDiffError
 
-_EXTRAS = {"torch", "mujoco", "numba", "safetensors", "tokenizers", "huggingface_hub", "grpc_health", "grpc_reflection"}
+_SERVER_MODULES = (
+    "torch",
+    "mujoco",
+    "numba",
+    "safetensors",
+    "tokenizers",
+    "huggingface_hub",
+    "grpc_health",
+    "grpc_reflection",
+)
+_EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"smplx": "smpl"}
+BAD_INPUT = 2  # an exit status
+PREFIX = "physdiff: "
 
 
 class Parser(argparse.ArgumentParser):
@@ -19,15 +32,16 @@ class Parser(argparse.ArgumentParser):
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
     """Parse, and call the `run` default of the chosen subcommand with the options."""
+    warnings.showwarning = lambda message, *_, **__: tell(message)
     try:
         options = parser.parse_args(arguments)
         return options.run(options) or 0
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise
-        return _fail(f"this needs {error.name}: install PhysDiff with its `server` extra, or use --server", 1)
+        return _fail(f"this needs {error.name}: install PhysDiff with its [{_EXTRAS[error.name]}] extra", 1)
     except InvalidInputError as error:
-        return _fail(str(error), 2)
+        return _fail(str(error), BAD_INPUT)
     except (PhysDiffError, OSError) as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt:
@@ -35,6 +49,13 @@ def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in message)
-    print(f"physdiff: {line}", file=sys.stderr)
+    tell(message)
     return status
+
+
+def tell(message: object) -> None:
+    """One line on standard error. Control characters in users' text are spelt out."""
+    print(
+        PREFIX + "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(message)),
+        file=sys.stderr,
+    )

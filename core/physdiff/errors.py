@@ -15,3 +15,7 @@ class CannotFollowError(PhysDiffError):
 
 class UnavailableError(PhysDiffError):
     """A service cannot be reached or did not start."""
+
+
+class ModelChangedError(PhysDiffError):
+    """The diffusion service no longer serves the model that a request began with."""

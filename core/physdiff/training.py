@@ -28,7 +28,13 @@ def positive(kind: type) -> Callable[[str], float]:
 def add_options(parser: argparse.ArgumentParser, name: str) -> None:
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="the CMU corpus: clips.csv and joints.npz")
-    add("--out", type=Path, default=Path("runs") / name, metavar="DIR", help="resumes if it holds a checkpoint")
+    add(
+        "--out",
+        type=Path,
+        default=Path("runs") / name,
+        metavar="DIR",
+        help="resumes if it holds a checkpoint",
+    )
     add("--minutes", type=positive(float), default=60.0, help="training time in all, earlier runs included")
     add("--init", type=Path, metavar="FILE", help="weights to start a new run from")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto")
@@ -63,7 +69,9 @@ class Clock:
         saved = logged = self.elapsed_s
         layout = "{percentage:3.0f}%|{bar:20}| {n:.0f}/{total:.0f} s{postfix}"
         try:
-            with tqdm(total=self.total_s, initial=min(self.elapsed_s, self.total_s), bar_format=layout) as bar:
+            with tqdm(
+                total=self.total_s, initial=min(self.elapsed_s, self.total_s), bar_format=layout
+            ) as bar:
                 while self.elapsed_s < self.total_s and not self._stopping:
                     yield self.elapsed_s / self.total_s
                     self.elapsed_s = time.monotonic() - origin

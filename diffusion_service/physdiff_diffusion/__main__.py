@@ -4,8 +4,29 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from physdiff import command, training
+from physdiff.serving.options import add_listening
+
+
+def _serve(options: argparse.Namespace) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on torch's cores
+    from physdiff.serving.server import serve
+    from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc
+
+    def install(server: Any) -> None:
+        import torch
+
+        from physdiff_diffusion.denoiser import Denoiser
+        from physdiff_diffusion.model import SHIPPED
+        from physdiff_diffusion.servicer import Servicer
+
+        device = training.pick_device(options.device, torch.cuda.is_available())
+        servicer = Servicer(Denoiser(options.model or SHIPPED, options.text_encoder, device))
+        diffusion_pb2_grpc.add_DiffusionServiceServicer_to_server(servicer, server)
+
+    serve(diffusion_pb2.DESCRIPTOR.services_by_name["DiffusionService"], options, install)
 
 
 def _train(options: argparse.Namespace) -> None:
@@ -18,11 +39,17 @@ def main() -> int:
     parser = command.Parser(prog="physdiff")
     commands = parser.add_subparsers(required=True)
 
+    serve = commands.add_parser("serve", prog="physdiff serve diffusion")
+    add_listening(serve, "diffusion")
+    serve.add_argument("--model", type=Path, metavar="FILE", help="weights from `physdiff train denoiser`")
+    serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="cpu")
+    serve.set_defaults(run=_serve)
+
     train = commands.add_parser("train", prog="physdiff train denoiser")
     training.add_options(train, "denoiser")
     train.add_argument("--batch", type=training.positive(int), help="default: 512 on a GPU, 48 on a CPU")
     train.set_defaults(run=_train)
-    for each in (train,):
+    for each in serve, train:
         each.add_argument(
             "--text-encoder",
             type=Path,

@@ -24,7 +24,9 @@ COLUMNS = 89
 PATH, LOWER, UPPER = range(3)
 GROUPS = np.full(COLUMNS, LOWER)
 GROUPS[:HEIGHT] = PATH
-GROUPS[ROTATIONS] = np.repeat([LOWER if j in sk.HIPS + sk.KNEES + sk.ANKLES + sk.FEET else UPPER for j in range(1, sk.JOINTS)], 3)
+GROUPS[ROTATIONS] = np.repeat(
+    [LOWER if j in sk.HIPS + sk.KNEES + sk.ANKLES + sk.FEET else UPPER for j in range(1, sk.JOINTS)], 3
+)
 GROUPS[LIMBS][6:] = UPPER
 
 

@@ -55,7 +55,10 @@ class TextEncoder:
         encodings = self._tokenizer.encode_batch(list(texts), encode_special_tokens=True)
         ids = torch.tensor([each.ids for each in encodings], device=self._device)
         mask = torch.tensor([each.attention_mask for each in encodings], device=self._device).bool()
-        word, position, kind = (self._tensors[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type"))
+        word, position, kind = (
+            self._tensors[f"embeddings.{name}_embeddings.weight"]
+            for name in ("word", "position", "token_type")
+        )
         x = self._norm("embeddings", word[ids] + position[: ids.shape[1]] + kind[0])
         for index in range(self._config["num_hidden_layers"]):
             x = self._layer(f"encoder.layer.{index}", x, mask)
@@ -63,11 +66,17 @@ class TextEncoder:
 
     def _layer(self, name: str, x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         query, key, value = (
-            self._linear(f"{name}.attention.self.{part}", x).unflatten(-1, (self._config["num_attention_heads"], -1)).transpose(1, 2)
+            self._linear(f"{name}.attention.self.{part}", x)
+            .unflatten(-1, (self._config["num_attention_heads"], -1))
+            .transpose(1, 2)
             for part in ("query", "key", "value")
         )
-        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2)
-        x = self._norm(f"{name}.attention.output", x + self._linear(f"{name}.attention.output.dense", attended))
+        attended = (
+            F.scaled_dot_product_attention(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2)
+        )
+        x = self._norm(
+            f"{name}.attention.output", x + self._linear(f"{name}.attention.output.dense", attended)
+        )
         hidden = F.gelu(self._linear(f"{name}.intermediate.dense", x))
         return self._norm(f"{name}.output", x + self._linear(f"{name}.output.dense", hidden))
 

@@ -1,0 +1,1 @@
+"""The orchestrator: runs the sampling loop over the diffusion and physics services."""

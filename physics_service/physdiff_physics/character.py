@@ -60,7 +60,15 @@ ACTION_SCALE = np.repeat([drive.action_scale for drive in _DRIVE_OF.values()], D
 
 _DEFAULT_SURFACE = surface.build(sk.OFFSETS)
 CAPSULE_JOINTS = _DEFAULT_SURFACE.joints
-_PROPORTIONS = (sk.KNEES, sk.ANKLES, sk.FEET, sk.HIPS, [*sk.SPINE, sk.NECK], sk.COLLARS + sk.SHOULDERS, sk.ELBOWS + sk.WRISTS)
+_PROPORTIONS = (
+    sk.KNEES,
+    sk.ANKLES,
+    sk.FEET,
+    sk.HIPS,
+    [*sk.SPINE, sk.NECK],
+    sk.COLLARS + sk.SHOULDERS,
+    sk.ELBOWS + sk.WRISTS,
+)
 ATTRIBUTES = 1 + len(_PROPORTIONS)
 
 
@@ -74,7 +82,9 @@ class Character:
         self.mass = float(self.surface.masses.sum())
         self.strength = self.size * self.mass / _DEFAULT_SURFACE.masses.sum()
         # The paper's attribute vector: size, then each group of bones against the default body at that size.
-        ratios = [sk.length(offsets, group) / sk.length(sk.OFFSETS, group) / self.size for group in _PROPORTIONS]
+        ratios = [
+            sk.length(offsets, group) / sk.length(sk.OFFSETS, group) / self.size for group in _PROPORTIONS
+        ]
         self.attributes = np.clip(np.array([self.size, *ratios]) - 1, -0.25, 0.25)
 
     @cached_property
@@ -89,10 +99,16 @@ class Character:
         # Without speculative contacts a foot that lands at 3 m/s is 5 cm into the floor before it is seen.
         option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
         option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
+        option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10  # or planted feet creep
+        # Contact is a pad that starts 3 mm out and hardens over 10 mm. A hard one throws a loaded foot just
+        # clear of the floor, where nothing holds it for a step, and the foot chatters.
         contact = spec.default.geom
-        contact.solref, contact.solimp[:3] = (TIMESTEP, 1), (0.95, 0.99, 0.001)
+        contact.solref, contact.solimp = (TIMESTEP, 1), (0.15, 0.95, 0.01, 0.5, 1)
 
-        floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=1, conaffinity=0)
+        floor = spec.worldbody.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=1, conaffinity=0
+        )
+        floor.margin = 0.003
         floor.quat = (1, -1, 0, 0)  # a plane's normal is its Z
         bodies = {sk.PELVIS: spec.worldbody.add_body(name="pelvis")}
         bodies[sk.PELVIS].add_freejoint()

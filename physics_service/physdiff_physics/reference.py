@@ -45,6 +45,7 @@ class Reference:
     """A motion as the controller follows it: at the control rate, on the floor."""
 
     motion: Motion
+    forearm_twists: np.ndarray  # (frames, 2, 4) what the elbows' hinges leave out, and no joint's place shows
     states: np.ndarray  # (frames, NQ + NV)
     clearance: np.ndarray  # (frames,) the height of the lowest point, a few millimetres either way in contact
     lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
@@ -53,16 +54,24 @@ class Reference:
 def prepare(motion: Motion) -> Reference:
     # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
     frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
-    motion, angles = _with_hinges(motion.resample(CONTROL_HZ, frames))
+    motion, angles = _with_hinges(source := motion.resample(CONTROL_HZ, frames))
     floor = implied_floor(motion)
     motion = motion.moved(np.outer(floor.height, (0, -1, 0)))
 
     balls = motion.rotations[:, _BALLS]
     states = np.empty((frames, NQ + NV), dtype=np.float32)
     states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
-    states[:, _BALL_QPOS], states[:, _BALL_QVEL] = balls, _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
+    states[:, _BALL_QPOS], states[:, _BALL_QVEL] = (
+        balls,
+        _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:]))),
+    )
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
-    return Reference(motion, states, floor.clearance, floor.height)
+    forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
+    bones = quat.unit(motion.offsets[sk.WRISTS])
+    twists = quat.unit(
+        np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1)
+    )
+    return Reference(motion, twists, states, floor.clearance, floor.height)
 
 
 def starting_states(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
@@ -72,9 +81,15 @@ def starting_states(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
     return states
 
 
-def to_motion(states: np.ndarray, followed: Motion) -> Motion:
-    """Joints that are not simulated keep the rotations that they have in `followed`."""
-    rotations = followed.rotations.copy()
+def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Motion:
+    """Simulated states at the rate and length of `original`, which supplies the joints that are not simulated."""
+    rotations = followed.motion.rotations.copy()
     rotations[:, _BALLS] = states[:, _BALL_QPOS]
     rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, QPOS_AT[_HINGES]])
-    return Motion(states[:, :3], quat.continuous(rotations), CONTROL_HZ, followed.offsets)
+    rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
+    simulated = Motion(states[:, :3], rotations, CONTROL_HZ, original.offsets).resample(
+        original.fps, original.frames
+    )
+    rotations = np.where(DOFS[:, None] > 0, simulated.rotations, original.rotations)
+    rotations[:, sk.PELVIS] = simulated.rotations[:, sk.PELVIS]
+    return Motion(simulated.root, quat.continuous(rotations), original.fps, original.offsets)

@@ -31,7 +31,10 @@ class Tracker:
             help=np.zeros(count, dtype=np.int64),
             offsets=np.array([character.offsets for character in characters]),
             capsules=np.array(
-                [np.column_stack([s.ends.reshape(-1, 6), s.radii, s.masses / s.masses.sum()]) for s in surfaces]
+                [
+                    np.column_stack([s.ends.reshape(-1, 6), s.radii, s.masses / s.masses.sum()])
+                    for s in surfaces
+                ]
             ),
             attributes=np.array([character.attributes for character in characters]),
             mass=np.array([character.mass for character in characters]),
@@ -45,16 +48,25 @@ class Tracker:
             scratch=np.zeros((count, JOINTS, POSE_COLUMNS)),
             action=np.zeros((count, ACTIONS)),
             action_change=np.zeros(count),
+            acceleration=np.zeros((count, JOINTS, 3)),
             observation=np.zeros((count, OBSERVATIONS), dtype=np.float32),
             reward=np.zeros(count, dtype=np.float32),
             error=np.zeros(count),
         )
 
-    def place(self, ids: np.ndarray, frames: np.ndarray, states: np.ndarray, actions: np.ndarray | float = 0) -> None:
+    def place(
+        self, ids: np.ndarray, frames: np.ndarray, states: np.ndarray, actions: np.ndarray | float = 0
+    ) -> None:
         """Put worlds at rows of the reference, in the given states."""
         self._engine.restart(ids)
         w = self.worlds
-        w.frame[ids], w.qpos[ids], w.qvel[ids], w.action[ids] = frames, states[:, :NQ], states[:, NQ:], actions
+        w.acceleration[ids] = 0
+        w.frame[ids], w.qpos[ids], w.qvel[ids], w.action[ids] = (
+            frames,
+            states[:, :NQ],
+            states[:, NQ:],
+            actions,
+        )
 
     def observe(self, ids: np.ndarray) -> np.ndarray:
         self._run(kernels.observe_all, ids)
@@ -71,4 +83,6 @@ class Tracker:
         if parts <= 1:
             kernel(self.worlds, *rows)
         else:
-            list(self._pool.map(kernel, [self.worlds] * parts, *(np.array_split(each, parts) for each in rows)))
+            list(
+                self._pool.map(kernel, [self.worlds] * parts, *(np.array_split(each, parts) for each in rows))
+            )

@@ -17,7 +17,9 @@ _OUTLINE, _CENTRE, _LEFT, _RIGHT = (38, 48, 66), (120, 150, 196), (84, 178, 170)
 _TILE_M, _TILES_AROUND = 0.5, 5
 
 
-def draw_frames(motion: Motion, pixels: int = 320, azimuth: float = -0.9, elevation: float = 0.25) -> Iterator[Image.Image]:
+def draw_frames(
+    motion: Motion, pixels: int = 320, azimuth: float = -0.9, elevation: float = 0.25
+) -> Iterator[Image.Image]:
     """One square picture per frame, from a camera that follows the body. Angles are radians from its front."""
     body, ends = surface.place(motion)
     size, side = sk.size(motion.offsets), pixels * _SUPERSAMPLE
@@ -39,7 +41,9 @@ def draw_frames(motion: Motion, pixels: int = 320, azimuth: float = -0.9, elevat
     for capsules, target in zip(ends, targets, strict=True):
         image = Image.new("RGB", (side, side), _SKY)
         draw = ImageDraw.Draw(image)
-        cells = np.indices((2 * _TILES_AROUND,) * 2).reshape(2, -1).T - _TILES_AROUND + target[[0, 2]] // _TILE_M
+        cells = (
+            np.indices((2 * _TILES_AROUND,) * 2).reshape(2, -1).T - _TILES_AROUND + target[[0, 2]] // _TILE_M
+        )
         corners = np.insert((cells[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]) * _TILE_M, 1, 0, axis=2)
         for cell, tile in zip(cells, project(corners, target), strict=True):
             draw.polygon(tile[:, :2].ravel().tolist(), fill=_TILES[int(cell.sum()) % 2])
@@ -52,7 +56,9 @@ def draw_frames(motion: Motion, pixels: int = 320, azimuth: float = -0.9, elevat
         yield image.reduce(_SUPERSAMPLE)
 
 
-def _capsule(draw: ImageDraw.ImageDraw, ends: np.ndarray, radius: float, colour: tuple[int, int, int]) -> None:
+def _capsule(
+    draw: ImageDraw.ImageDraw, ends: np.ndarray, radius: float, colour: tuple[int, int, int]
+) -> None:
     (x0, y0, scale), (x1, y1, _) = ends.tolist()
     draw.line((x0, y0, x1, y1), fill=colour, width=round(2 * radius * scale))
     for centre in (x0, y0), (x1, y1):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton
@@ -16,22 +17,26 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
+def finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
     """None in `shape` stands for any number of frames."""
     try:
         array = np.array(value, dtype=np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InvalidInputError(f"{name}: must be an array of numbers") from None
-    if array.ndim != len(shape) or any(want not in (None, n) for want, n in zip(shape, array.shape, strict=True)):
+    if array.ndim != len(shape) or any(
+        want not in (None, n) for want, n in zip(shape, array.shape, strict=True)
+    ):
         wanted = ", ".join("frames" if n is None else str(n) for n in shape)
         raise InvalidInputError(f"{name}: must have shape ({wanted}), not {array.shape}")
     if not np.isfinite(array).all():
-        raise InvalidInputError(f"{name}: NaN or infinity at index {np.argwhere(~np.isfinite(array))[0].tolist()}")
+        raise InvalidInputError(
+            f"{name}: NaN or infinity at index {np.argwhere(~np.isfinite(array))[0].tolist()}"
+        )
     return array
 
 
 def positions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
-    array = _finite(name, value, shape)
+    array = finite(name, value, shape)
     if len(array) < 2:
         raise InvalidInputError(f"{name}: needs at least 2 frames, not {len(array)}")
     if np.abs(array).max() > MAX_DISTANCE_M:
@@ -40,7 +45,7 @@ def positions(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.
 
 
 def rotations(name: str, value: ArrayLike, frames: int) -> np.ndarray:
-    array = _finite(name, value, (frames, skeleton.JOINTS, 4))
+    array = finite(name, value, (frames, skeleton.JOINTS, 4))
     error = np.abs(quat.norm(array)[..., 0] - 1)
     if error.max() > 0.01:
         frame, joint = np.argwhere(error > 0.01)[0]
@@ -50,7 +55,7 @@ def rotations(name: str, value: ArrayLike, frames: int) -> np.ndarray:
 
 
 def offsets(name: str, value: ArrayLike) -> np.ndarray:
-    array = _finite(name, value, (skeleton.JOINTS, 3))
+    array = finite(name, value, (skeleton.JOINTS, 3))
     size = skeleton.size(array)
     if not 0.4 <= size <= 1.6:
         raise InvalidInputError(
@@ -68,6 +73,5 @@ def offsets(name: str, value: ArrayLike) -> np.ndarray:
 
 
 def fps(value: float) -> float:
-    if not MIN_FPS <= value <= MAX_FPS:
-        raise InvalidInputError(f"fps: must be from {MIN_FPS:g} to {MAX_FPS:g}, not {value:g}")
+    limits.within("fps", value, MIN_FPS, MAX_FPS)
     return float(value)

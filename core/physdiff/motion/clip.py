@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from physdiff.errors import InvalidInputError
 from physdiff.motion import checks, ik, skeleton
 from physdiff.motion import quaternion as quat
 from physdiff.motion.report import Recipe, Report
@@ -25,6 +28,7 @@ class Motion:
     offsets: np.ndarray = field(default_factory=lambda: skeleton.OFFSETS)  # (22, 3) from each parent
     report: Report | None = None
     recipe: Recipe | None = None
+    source: Any = None  # the rig of the BVH file that it was read from, which `save` writes it back on
 
     def __post_init__(self) -> None:
         root = checks.positions("root", self.root, (None, 3))
@@ -45,11 +49,28 @@ class Motion:
         return cls(joints[:, 0], ik.fit_rotations(joints, offsets, checks.fps(fps)), fps, offsets)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> Motion:
-        """Read a file; its extension picks the format."""
+    def load_all(
+        path: str | os.PathLike[str], *, fps: float | None = None, names: Mapping[str, str] | None = None
+    ) -> list[Motion]:
+        """Read every motion in a file; its extension picks the format.
+
+        Args:
+            fps: the frame rate, for files that do not state one.
+            names: our joint names to a BVH rig's, for joints that are not recognised.
+        """
         from physdiff import formats
 
-        return formats.load(path)
+        return formats.load_all(path, formats.Hints(fps, names or {}))
+
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str], *, fps: float | None = None, names: Mapping[str, str] | None = None
+    ) -> Motion:
+        """As `load_all`, for a file that holds one motion."""
+        motions = Motion.load_all(path, fps=fps, names=names)
+        if len(motions) > 1:
+            raise InvalidInputError(f"{path}: holds {len(motions)} motions; read it with Motion.load_all")
+        return motions[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file, whole or not at all; its extension picks the format."""

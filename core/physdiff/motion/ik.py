@@ -20,7 +20,10 @@ def aim(world: np.ndarray, offset: np.ndarray, direction: np.ndarray) -> np.ndar
 
 
 def fit_hinge(
-    upper: np.ndarray, rest: tuple[np.ndarray, np.ndarray], bones: tuple[np.ndarray, np.ndarray], axis: np.ndarray
+    upper: np.ndarray,
+    rest: tuple[np.ndarray, np.ndarray],
+    bones: tuple[np.ndarray, np.ndarray],
+    axis: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pose a two-bone limb whose middle joint is a hinge.
 
@@ -43,7 +46,10 @@ def fit_hinge(
         upper = aim(upper, chord, reach)
         # Twist about the chord until the middle joint sticks out the way it should.
         along = quat.unit(reach)
-        pairs = (quat.rotate(upper, rest[0]), bones[0]), (quat.rotate(upper, axis), _GUESS_M**2 * guessed_axis)
+        pairs = (
+            (quat.rotate(upper, rest[0]), bones[0]),
+            (quat.rotate(upper, axis), _GUESS_M**2 * guessed_axis),
+        )
         sine = sum(quat.dot(np.cross(a, b), along) for a, b in pairs)
         cosine = sum(quat.dot(a, b) - quat.dot(a, along) * quat.dot(b, along) for a, b in pairs)
         upper = quat.multiply(quat.from_rotvec(along * np.arctan2(sine, cosine)), upper)
@@ -81,7 +87,9 @@ def fit_arms(
 ) -> tuple[np.ndarray, np.ndarray]:
     """World rotations (frames, 2, 4) of upper arms and forearms, from shoulder, elbow, wrist (frames, 2, 3, 3)."""
     rest = offsets[sk.ELBOWS], offsets[sk.WRISTS]
-    centre = quat.multiply(chest[:, None], quat.align(rest[0], _ARM_CENTRE, sk.ELBOW_AXES, _ARM_CENTRE_ELBOW_AXES))
+    centre = quat.multiply(
+        chest[:, None], quat.align(rest[0], _ARM_CENTRE, sk.ELBOW_AXES, _ARM_CENTRE_ELBOW_AXES)
+    )
     natural = aim(centre, rest[0], points[:, :, 1] - points[:, :, 0])
     return _fit_limbs(natural, rest, points, sk.ELBOW_AXES, fps, max_twist=2.6)
 
@@ -121,18 +129,21 @@ def _fit_trunk(joints: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.
             base = drop * (p[..., left, :] + p[..., right, :]) / 2 + (1 - drop) * centre
             return p[..., left, :] - p[..., right, :], p[..., above, :] - base
 
-        (across, up), (to_across, to_up) = edges(offsets, np.zeros(3)), edges(joints, joints[:, sk.PARENTS[above]])
+        (across, up), (to_across, to_up) = (
+            edges(offsets, np.zeros(3)),
+            edges(joints, joints[:, sk.PARENTS[above]]),
+        )
         return quat.align(across, to_across, up, to_up)
 
     return fit(sk.HIPS[0], sk.HIPS[1], sk.SPINE1, 1), fit(sk.COLLARS[0], sk.COLLARS[1], sk.NECK, 0)
 
 
-def fit_offsets(joints: np.ndarray) -> np.ndarray:
-    """Offsets (22, 3) with the bone lengths of `joints` (frames, 22, 3) and the default directions."""
+def fit_offsets(joints: np.ndarray, template: np.ndarray = sk.OFFSETS) -> np.ndarray:
+    """Offsets (22, 3) with the bone lengths of `joints` (frames, 22, 3) and the directions of `template`."""
     bones = joints - joints[:, np.maximum(sk.PARENTS, 0)]
-    offsets = quat.unit(sk.OFFSETS) * np.median(quat.norm(bones), axis=0)
+    offsets = quat.unit(template) * np.median(quat.norm(bones), axis=0)
     # The pelvis and the chest are rigid and have three children each, so their shapes are measured.
-    for parent, world in zip((sk.PELVIS, sk.CHEST), _fit_trunk(joints, sk.OFFSETS), strict=True):
+    for parent, world in zip((sk.PELVIS, sk.CHEST), _fit_trunk(joints, template), strict=True):
         children = parent == sk.PARENTS
         offsets[children] = np.median(quat.rotate(quat.inverse(world)[:, None], bones[:, children]), axis=0)
     return offsets
@@ -153,6 +164,5 @@ def fit_rotations(joints: np.ndarray, offsets: np.ndarray, fps: float) -> np.nda
     world[:, sk.SHOULDERS], world[:, sk.ELBOWS] = fit_arms(chest, arms, offsets, fps)
     world[:, sk.HIPS], world[:, sk.KNEES] = fit_legs(pelvis, legs, offsets, fps)
     world[:, sk.ANKLES] = fit_feet(world[:, sk.KNEES], offsets[sk.FEET], bones[:, sk.FEET])
-    leaves = [sk.HEAD, *sk.WRISTS, *sk.FEET]
-    world[:, leaves] = world[:, sk.PARENTS[leaves]]
+    world[:, sk.LEAVES] = world[:, sk.PARENTS[sk.LEAVES]]
     return sk.local_from_world(world)

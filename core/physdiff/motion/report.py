@@ -42,8 +42,8 @@ class Report:
     errors: PhysicalErrors
     residual: Residual = Residual()
     joint_error_mm: float = 0.0  # mean distance from the input, once that is put on the floor
-    assisted_ranges: TimeRanges = ()
-    supported_ranges: TimeRanges = ()
+    helped_ranges: TimeRanges = ()  # where there was any residual
+    supported_ranges: TimeRanges = ()  # where it was more than `assisted` allows
     regrounded_ranges: TimeRanges = ()  # where the input was moved up or down by more than 5 cm
     projected_steps: tuple[int, ...] = ()  # sampling steps at which physics was applied; 0 is the last
     failed_steps: tuple[int, ...] = ()  # scheduled steps that kept the denoiser's estimate
@@ -53,7 +53,10 @@ class Report:
         if self.residual.peak_force_bw or self.residual.peak_torque_nm:
             force, torque = self.residual.mean_force_bw, self.residual.mean_torque_nm
             parts.append(f"mean residual {force:.1%} of body weight and {torque:.1f} N·m")
-        for name, ranges in (("supported", self.supported_ranges), ("put on the floor", self.regrounded_ranges)):
+        for name, ranges in (
+            ("supported", self.supported_ranges),
+            ("put on the floor", self.regrounded_ranges),
+        ):
             if ranges:
                 parts.append(f"{name} at " + ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in ranges))
         if self.failed_steps:

@@ -24,4 +24,9 @@ def runs(mask: np.ndarray) -> list[tuple[int, int]]:
 
 
 def time_ranges(mask: np.ndarray, fps: float) -> TimeRanges:
-    return tuple((start / fps, stop / fps) for start, stop in runs(mask))
+    """The stretches of true values, in seconds. Gaps under a third of a second are bridged."""
+    ranges: list[tuple[float, float]] = []
+    for start, stop in runs(mask):
+        joined = ranges and start / fps - ranges[-1][1] < 1 / 3
+        ranges.append((ranges.pop()[0] if joined else start / fps, stop / fps))
+    return tuple(ranges)

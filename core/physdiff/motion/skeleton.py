@@ -17,6 +17,7 @@ SPINE = [SPINE1, SPINE2, CHEST]
 # Pairs are (left, right).
 HIPS, KNEES, ANKLES, FEET = [1, 2], [4, 5], [7, 8], [10, 11]
 COLLARS, SHOULDERS, ELBOWS, WRISTS = [13, 14], [16, 17], [18, 19], [20, 21]
+LEAVES = [HEAD, *WRISTS, *FEET]
 
 # Knees and elbows bend about these axes, by a positive angle.
 KNEE_AXES = np.array([quat.X, quat.X])

@@ -46,7 +46,9 @@ def build(offsets: np.ndarray) -> Surface:
     def across(joint: int, centre: np.ndarray, half_width: float, radius: float, mass_share: float) -> None:
         add(joint, centre - half_width * quat.X, centre + half_width * quat.X, radius, mass_share)
 
-    for ankle, foot, depth, ahead in zip(sk.ANKLES, sk.FEET, sole_depth(offsets), foot_directions(offsets), strict=True):
+    for ankle, foot, depth, ahead in zip(
+        sk.ANKLES, sk.FEET, sole_depth(offsets), foot_directions(offsets), strict=True
+    ):
         base = (0.02 * size - depth) * quat.Y
         heel, toe = base - 0.05 * size * ahead, base + (offsets[foot] @ ahead + 0.025 * size) * ahead
         for side in (-1, 1):
@@ -68,7 +70,9 @@ def build(offsets: np.ndarray) -> Surface:
     add(sk.NECK, skull + 0.05 * size * quat.Y, skull + 0.1 * size * quat.Y, 0.085, 6)
 
     joints, starts, ends, radii, shares = map(np.array, zip(*rows, strict=True))
-    return Surface(joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5)
+    return Surface(
+        joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5
+    )
 
 
 def place(motion: Motion) -> tuple[Surface, np.ndarray]:

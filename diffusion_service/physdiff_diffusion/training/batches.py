@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from tqdm import trange
 
 from physdiff_diffusion import features, noise, text
 from physdiff_diffusion.network import Network
@@ -50,15 +51,17 @@ class Batches:
         self._weights = self._send(_COLUMN_WEIGHTS / _COLUMN_WEIGHTS.mean()).float()
 
         # Each distinct caption is encoded once; their tokens lie end to end.
-        distinct, self._caption = np.unique(examples.captions, return_inverse=True)
+        distinct = sorted(dict.fromkeys(examples.captions), key=len)
+        places = {caption: place for place, caption in enumerate(distinct)}
+        self._caption = np.array([places[caption] for caption in examples.captions])
         words, counts = [], []
-        for first in range(0, len(distinct), 256):
-            vectors, is_word = encoder(distinct[first : first + 256].tolist())
-            words.append(vectors[is_word].half())
+        for first in trange(0, len(distinct), 256, desc="Encoding captions", leave=False):
+            vectors, is_word = encoder(distinct[first : first + 256])
+            words.append(vectors[is_word].bfloat16())
             counts += is_word.sum(dim=1).tolist()
         self._words = torch.cat(words)
         self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, _MAX_WORDS)
-        self._word_count[distinct == ""] = 0
+        self._word_count[places[""]] = 0
 
     def _send(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device, non_blocking=True)
@@ -72,11 +75,17 @@ class Batches:
     def _batch(self, drawn: np.ndarray, rng: np.random.Generator) -> Batch:
         lengths = self._examples.lengths[drawn]
         frames = np.arange(-(-lengths.max() // 8) * 8)
-        clean = self._features[self._send(self._examples.starts[drawn, None] + np.minimum(frames, lengths[:, None] - 1))]
+        clean = self._features[
+            self._send(self._examples.starts[drawn, None] + np.minimum(frames, lengths[:, None] - 1))
+        ]
         levels = self._send(rng.integers(noise.LEVELS, size=len(drawn)))
         signal = self._signal[levels, None, None]
         known = self._send(_draw_known(lengths, frames, rng))
-        x = torch.where(known[..., self._groups], clean, signal.sqrt() * clean + (1 - signal).sqrt() * torch.randn_like(clean))
+        x = torch.where(
+            known[..., self._groups],
+            clean,
+            signal.sqrt() * clean + (1 - signal).sqrt() * torch.randn_like(clean),
+        )
 
         captions = self._caption[rng.integers(*self._examples.wordings[drawn].T)]
         counts = self._word_count[captions] * (rng.random(len(drawn)) > _NO_CONDITION)

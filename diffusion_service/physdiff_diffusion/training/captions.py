@@ -12,7 +12,17 @@ from physdiff_diffusion.training.phases import ACTIONS, GAITS, UNKNOWN, Phases
 
 _TRAVEL = {"walk", "run", *GAITS}
 _COUNTED = {"jump", "kick", "punch"}
-_SUBJECTS = ("a person",) * 8 + ("a man", "a woman", "someone", "the person", "a figure", "the character", "he", "she", "person")
+_SUBJECTS = ("a person",) * 8 + (
+    "a man",
+    "a woman",
+    "someone",
+    "the person",
+    "a figure",
+    "the character",
+    "he",
+    "she",
+    "person",
+)
 _WAYS = {
     "forward": ("forward", "forward", "forward", "forwards", "ahead", "straight ahead", "in a straight line", "", ""),
     "backward": ("backward", "backwards", "backwards", "back", "in reverse"),
@@ -26,8 +36,15 @@ _WAYS = {
     "spin": ("and {spin} around", "and {turn} in the air", "with a twist"),
     "turn": ("to the <side>", "<side>", "around", "around to the <side>", "<clock>"),
 }  # fmt: skip
-_PACE = {"slow": ("slowly", "slowly", "at a slow pace", ""), "fast": ("quickly", "fast", "at a fast pace", ""), "": ("",)}
-_TIMES = {2: ("twice", "two times", "", ""), 3: ("repeatedly", "several times", "again and again", "", "", "")}
+_PACE = {
+    "slow": ("slowly", "slowly", "at a slow pace", ""),
+    "fast": ("quickly", "fast", "at a fast pace", ""),
+    "": ("",),
+}
+_TIMES = {
+    2: ("twice", "two times", "", ""),
+    3: ("repeatedly", "several times", "again and again", "", "", ""),
+}
 _DOUBLED = {"run", "jog", "step", "hop", "sit", "get", "put", "jab", "squat", "hit", "spar", "slip", "dig", "chop", "mop",
             "drum", "swim", "drag", "tug", "sob", "flap", "strut", "shrug", "spin"}  # fmt: skip
 
@@ -47,7 +64,9 @@ def facts(phases: Phases, start: int, stop: int) -> tuple[Fact, ...]:
     """What happens in these frames, in order. Empty if that is unclear, or too much for one sentence."""
     spans: list[tuple[str, str, int, int, int]] = []
     at, explained = start, 0
-    for (action, detail), group in groupby(zip(phases.actions[start:stop], phases.details[start:stop], strict=True)):
+    for (action, detail), group in groupby(
+        zip(phases.actions[start:stop], phases.details[start:stop], strict=True)
+    ):
         first, at = at, at + len(list(group))
         if action != UNKNOWN and at - first >= min(0.7 * phases.fps, stop - start):
             explained += at - first
@@ -82,7 +101,15 @@ def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times
 
     slow, fast = (2.3, 3.3) if action == "run" else (0.75, 1.4)
     speed = phases.speed[start:stop].mean()
-    pace = "" if detail != "forward" or action in GAITS else "slow" if speed < slow else "fast" if speed > fast else ""
+    pace = (
+        ""
+        if detail != "forward" or action in GAITS
+        else "slow"
+        if speed < slow
+        else "fast"
+        if speed > fast
+        else ""
+    )
     if detail != "forward":
         return Fact(action, "sideways" if side else detail, side, pace)
     heading = phases.heading[start:stop]
@@ -95,16 +122,28 @@ def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times
         return Fact(action, "wander", pace=pace)
     if abs(turned) > 2.8 and quarters.min() > 0.12 * abs(turned):
         return Fact(action, "circle", side, pace)
-    return Fact(action, "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander", side, pace)
+    return Fact(
+        action, "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander", side, pace
+    )
 
 
 def _inflect(phrase: str, form: str) -> str:
     def verb(match: re.Match[str]) -> str:
         word = match[1]
         if form == "s":
-            return "cries" if word == "cry" else word + ("es" if word.endswith(("o", "x", "ch", "sh", "ss")) else "s")
+            return (
+                "cries"
+                if word == "cry"
+                else word + ("es" if word.endswith(("o", "x", "ch", "sh", "ss")) else "s")
+            )
         if form == "ing":
-            stem = "ly" if word == "lie" else word + word[-1] if word in _DOUBLED else re.sub("(?<!o)e$", "", word)
+            stem = (
+                "ly"
+                if word == "lie"
+                else word + word[-1]
+                if word in _DOUBLED
+                else re.sub("(?<!o)e$", "", word)
+            )
             return stem + "ing"
         return word
 
@@ -126,7 +165,11 @@ def _phrase(fact: Fact, rng: Random) -> str:
     phrase = phrase.replace("<way>", way) + " " + (rng.choice(_TIMES[fact.times]) if fact.times > 1 else "")
     if fact.side == "both":
         phrase = re.sub(r"the <side> (\w+)", r"both \1s", phrase)
-    phrase = re.sub(r"the (?=<side> (hand|arm|leg|foot|fist))", rng.choice(("the ", "the ", "their ", "his ", "her ")), phrase)
+    phrase = re.sub(
+        r"the (?=<side> (hand|arm|leg|foot|fist))",
+        rng.choice(("the ", "the ", "their ", "his ", "her ")),
+        phrase,
+    )
     clock = "clockwise" if fact.side == "right" else rng.choice(("counterclockwise", "anticlockwise"))
     return phrase.replace("<side>", fact.side).replace("<clock>", clock)
 
@@ -135,9 +178,14 @@ def sentence(happenings: tuple[Fact, ...], rng: Random) -> str:
     phrases = [_phrase(fact, rng) for fact in happenings]
     body = phrases[0]
     for index, phrase in enumerate(phrases[1:], start=2):
-        body += rng.choice((" and ", " and then ", ", then ") if index == len(phrases) else (", ", ", then ")) + phrase
+        body += (
+            rng.choice((" and ", " and then ", ", then ") if index == len(phrases) else (", ", ", then "))
+            + phrase
+        )
     subject = rng.choice(_SUBJECTS)
-    lead, form = rng.choices([(subject, "s"), (f"{subject} is", "ing"), (subject, "ing"), ("", "ing"), ("", "")], (12, 3, 1, 2, 2))[0]
+    lead, form = rng.choices(
+        [(subject, "s"), (f"{subject} is", "ing"), (subject, "ing"), ("", "ing"), ("", "")], (12, 3, 1, 2, 2)
+    )[0]
     return " ".join(f"{lead} {_inflect(body, form)}".split()).replace(" ,", ",") + rng.choice(("", "", "."))
 
 

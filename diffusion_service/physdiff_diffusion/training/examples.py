@@ -38,15 +38,25 @@ class Examples:
 
 def build(clips: Sequence[Clip], seed: int) -> Examples:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        cut = [take for takes in pool.map(_cut, clips, range(seed, seed + len(clips)), chunksize=32) for take in takes]
+        cut = [
+            take
+            for takes in pool.map(_cut, clips, range(seed, seed + len(clips)), chunksize=32)
+            for take in takes
+        ]
     origins = np.cumsum([0, *(len(rows) for rows, _ in cut)])
-    windows = [(origin + start, length, facts) for origin, (_, found) in zip(origins, cut, strict=False) for start, length, facts in found]
+    windows = [
+        (origin + start, length, facts)
+        for origin, (_, found) in zip(origins, cut, strict=False)
+        for start, length, facts in found
+    ]
     starts, lengths, happenings = zip(*windows, strict=True)
 
     rng, texts, ranges = Random(seed), [""], {(): (0, 1)}
     for facts, count in Counter(happenings).items():
         if facts:
-            wanted = np.clip(count * (4 if len(facts) == 1 else 1), 2 if len(facts) > 1 else _WORDINGS[0], _WORDINGS[1])
+            wanted = np.clip(
+                count * (4 if len(facts) == 1 else 1), 2 if len(facts) > 1 else _WORDINGS[0], _WORDINGS[1]
+            )
             ranges[facts] = len(texts), len(texts) + wanted
             texts += [captions.sentence(facts, rng) for _ in range(wanted)]
     kinds = [_kind(facts) for facts in happenings]
@@ -54,7 +64,15 @@ def build(clips: Sequence[Clip], seed: int) -> Examples:
     odds = np.array([amounts[kind] ** (_BALANCE - 1) * _favour(kind) for kind in kinds])
     wordings = np.array([ranges[facts] for facts in happenings])
     actions = frozenset(action for (action, _), amount in amounts.items() if amount >= 15)
-    return Examples(np.concatenate([rows for rows, _ in cut]), np.array(starts), np.array(lengths), odds / odds.sum(), texts, wordings, actions)
+    return Examples(
+        np.concatenate([rows for rows, _ in cut]),
+        np.array(starts),
+        np.array(lengths),
+        odds / odds.sum(),
+        texts,
+        wordings,
+        actions,
+    )
 
 
 def _kind(facts: tuple[Fact, ...]) -> tuple[str, str]:
@@ -79,11 +97,15 @@ def _cut(clip: Clip, seed: int) -> list[Take]:
         rows, phases = features.encode(motion), Phases(motion, clip.description)
         takes.append((rows, list(_windows(phases, rng))))
         for looped in _loops(rows, phases):
-            takes.append((looped, list(_windows(Phases(features.decode(looped), clip.description), rng, 0.4))))
+            takes.append(
+                (looped, list(_windows(Phases(features.decode(looped), clip.description), rng, 0.4)))
+            )
     return takes
 
 
-def _windows(phases: Phases, rng: Random, density: float = 1.0) -> Iterator[tuple[int, int, tuple[Fact, ...]]]:
+def _windows(
+    phases: Phases, rng: Random, density: float = 1.0
+) -> Iterator[tuple[int, int, tuple[Fact, ...]]]:
     frames = len(phases.actions)
     spans = []
     for _ in range(max(2, round(density * _WINDOWS_PER_SECOND * frames / phases.fps))):
@@ -104,7 +126,9 @@ def _loops(rows: np.ndarray, phases: Phases) -> Iterator[np.ndarray]:
 
     The capture volume ends a run after two seconds, and a prompt does not.
     """
-    poses = rows[:, features.ROTATIONS] * np.where(features.GROUPS[features.ROTATIONS] == features.LOWER, 1.3, 0.7)
+    poses = rows[:, features.ROTATIONS] * np.where(
+        features.GROUPS[features.ROTATIONS] == features.LOWER, 1.3, 0.7
+    )
     poses = np.hstack([poses, 4 * np.gradient(poses, axis=0), 25 * rows[:, : features.HEIGHT]])
 
     def best(firsts: np.ndarray, lasts: np.ndarray, seam: float) -> Iterator[np.ndarray]:
@@ -117,7 +141,9 @@ def _loops(rows: np.ndarray, phases: Phases) -> Iterator[np.ndarray]:
         firsts, from_end = np.indices((len(rows) // 6,) * 2).reshape(2, -1)
         yield from best(firsts, len(rows) - 1 - from_end, 1.5 * _SEAM)
     for action, detail in sorted(set(zip(phases.actions, phases.details, strict=True))):
-        start, stop = max(runs((phases.actions == action) & (phases.details == detail)), key=lambda run: run[1] - run[0])
+        start, stop = max(
+            runs((phases.actions == action) & (phases.details == detail)), key=lambda run: run[1] - run[0]
+        )
         shortest = round(features.FPS * (0.55 if action in ("run", "hop", "jog in place") else 0.9))
         if action in _LOOPED and shortest + 2 < stop - start < MAX_FRAMES:
             firsts, lasts = np.triu_indices(stop - start, shortest)

@@ -54,20 +54,33 @@ def train(options: argparse.Namespace) -> None:
     def save() -> None:
         facts = {"elapsed_s": clock.elapsed_s, "steps": steps}
         state = {name: part.state_dict() for name, part in parts.items()}
-        torch.save(state | facts | {"format": CHECKPOINT_FORMAT, "shape": asdict(network.shape)}, buffer := io.BytesIO())
+        torch.save(
+            state | facts | {"format": CHECKPOINT_FORMAT, "shape": asdict(network.shape)},
+            buffer := io.BytesIO(),
+        )
         write_atomically(checkpoint, buffer.getvalue())
         facts |= {"actions": captions.label_prompts(seen.actions), "max_frames": examples.MAX_FRAMES}
         model.save(options.out / "denoiser.safetensors", average, facts)
 
-    batches = Batches(seen, network, encoder)
+    halved = torch.autocast(
+        device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    )
+    with halved:
+        batches = Batches(seen, network, encoder)
     test_clips = [clip for clip in clips if clip.is_test]
-    test = Batches(examples.build(test_clips, 0), network, encoder).draw(256, 4, np.random.default_rng(0)) if test_clips else []
+    test = (
+        Batches(examples.build(test_clips, 0), network, encoder).draw(256, 4, np.random.default_rng(0))
+        if test_clips
+        else []
+    )
     # A GPU is held up by the number of passes, a CPU by padding.
     size, passes = (options.batch or 512, 1) if device == "cuda" else (options.batch or 48, 3)
     peak_rate = 4e-5 * size**0.5
-    halved = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
     rng = np.random.default_rng([options.seed, steps])
-    print(f"Training on {device}: {len(seen.starts)} windows, {len(set(seen.captions))} captions, from step {steps}", flush=True)
+    print(
+        f"Training on {device}: {len(seen.starts)} windows, {len(set(seen.captions))} captions, from step {steps}",
+        flush=True,
+    )
 
     smoothed = torch.zeros((), device=device)
     for spent in clock.steps(save):
@@ -75,14 +88,18 @@ def train(options: argparse.Namespace) -> None:
         optimiser.param_groups[0]["lr"] = peak_rate * min(steps / _WARM_UP_STEPS, 1, 0.02 + (1 - spent) / 0.6)
         optimiser.zero_grad()
         for batch in batches.draw(size, passes, rng):
-            with torch.autocast(device, torch.bfloat16, enabled=halved):
+            with halved:
                 loss = batches.loss(network, batch) / size
             loss.backward()
             smoothed += loss.detach() / 20
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         with torch.no_grad():
-            torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), max(1 / _AVERAGE_STEPS, min(10 / steps, 1)))
+            torch._foreach_lerp_(
+                list(average.parameters()),
+                list(network.parameters()),
+                max(1 / _AVERAGE_STEPS, min(10 / steps, 1)),
+            )
         if steps % 20 == 0:
             clock.report(steps=steps, loss=smoothed.item())
             smoothed.zero_()

@@ -10,7 +10,7 @@ from physdiff_physics.character import DRIVEN, NQ
 from physdiff_physics.controller import kinematics as kin
 from physdiff_physics.controller import vectors as v
 from physdiff_physics.controller.vectors import subroutine
-from physdiff_physics.controller.worlds import POSITION, ROTATION, TORQUE_PER_CAP, Worlds
+from physdiff_physics.controller.worlds import POSITION, ROTATION, TORQUE_PER_CAP, VELOCITY, Worlds
 
 # Local rotation, joint velocity, world position, world rotation. Each error is a mean square over joints.
 # The paper's weights are (0.6, 0.1, 0.2, 0.1); a projection is judged by where its joints are.
@@ -19,7 +19,8 @@ SHARPNESS = (60.0, 0.2, 100.0, 40.0)
 
 _HELP_COST = 0.8  # per body weight of force, or per TORQUE_PER_CAP of torque
 _SHAKE_COST = 1.0  # per unit of mean square change in the action
-_SLIP_COST = 25.0  # per metre that the soles slide in one frame
+_JERK_COST = 0.8  # per m/s by which the joints' change of velocity differs from one frame to the next
+_SLIP_COST = 70.0  # per metre that the soles slide in one frame
 _HOVER_COST = 5.0  # per metre between the lowest points of character and reference
 _FALLEN_M = 0.45  # how far the head may be below the reference's
 
@@ -53,13 +54,25 @@ def score(w: Worlds, i: int) -> None:
     cost = (
         _HELP_COST * min(force + torque, 0.6)
         + _SHAKE_COST * w.action_change[i]
-        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.02)
+        + _JERK_COST * min(_jerk(w.pose[i], pose, w.acceleration[i]), 0.7)
+        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.01)
         + _HOVER_COST * min(hover, 0.04)
     )
     # NaN, from a world that diverged, fails the comparison too.
     upright = goal[HEAD, POSITION + 1] - pose[HEAD, POSITION + 1] < _FALLEN_M and speed < 1e8
     w.reward[i] = imitation * math.exp(-cost) if upright else 0.0
     w.error[i] = distance / JOINTS if upright else math.inf
+
+
+@subroutine
+def _jerk(before: np.ndarray, after: np.ndarray, acceleration: np.ndarray) -> float:
+    """The mean over joints. Brings `acceleration` up to date."""
+    total = 0.0
+    for joint in range(JOINTS):
+        change = v.sub(v.vec(after[joint], VELOCITY), v.vec(before[joint], VELOCITY))
+        total += math.sqrt(v.square(v.sub(change, v.vec(acceleration[joint], 0))))
+        v.put(acceleration[joint], 0, change)
+    return total / JOINTS
 
 
 @subroutine

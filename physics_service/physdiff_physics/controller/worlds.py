@@ -42,6 +42,7 @@ class Worlds(NamedTuple):
     scratch: np.ndarray  # the same
     action: np.ndarray  # (ACTIONS,) filtered
     action_change: np.ndarray  # mean square, at the last step
+    acceleration: np.ndarray  # (22, 3) each joint's change of velocity over the last step
 
     observation: np.ndarray
     reward: np.ndarray

@@ -32,7 +32,9 @@ def build(motions: Sequence[Motion], bodies: int, seed: int) -> Library:
     rng = np.random.default_rng(seed)
     motions = [*motions, *(motion.mirrored() for motion in motions)]
     shares = np.array_split(rng.permutation(len(motions)), min(bodies, len(motions)))
-    offsets = [sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))]
+    offsets = [
+        sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))
+    ]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         dealt = [[motions[n] for n in share] for share in shares]
         groups = list(pool.map(_prepare, dealt, offsets, rng.spawn(len(shares))))
@@ -55,14 +57,20 @@ def random_offsets(rng: np.random.Generator) -> np.ndarray:
     straighten = rng.uniform()
     offsets[[*sk.KNEES, *sk.ANKLES, *sk.SPINE, sk.NECK, sk.HEAD]] *= (1 - straighten, 1, 1 - straighten)
     offsets[sk.FEET] *= (1 - straighten, rng.uniform(0.8, 1.6), rng.uniform(0.9, 1.2))
-    offsets[sk.HIPS] *= (rng.uniform(0.9, 1.2) + 0.3 * straighten, rng.uniform(0.5, 1.1), 1)
+    offsets[sk.HIPS] *= (rng.uniform(0.9, 1.2) + 0.3 * straighten, rng.uniform(1 - straighten, 1.15), 1)
+    offsets[sk.ELBOWS + sk.WRISTS] *= (1, 1 - straighten, 1 - straighten)
     lengths = rng.uniform(0.88, 1.12, sk.JOINTS)
+    # Rigs differ most in where they divide the trunk.
+    trunk = [*sk.SPINE, sk.NECK, sk.HEAD, *sk.COLLARS, *sk.SHOULDERS]
+    lengths[trunk] = np.exp(rng.uniform(-0.3, 0.3, len(trunk)))
+    lengths[sk.CHEST] *= 1 + 1.5 * straighten * rng.uniform()
+    lengths[sk.COLLARS] = lengths[sk.NECK] * rng.uniform(0.8, 1.2)
     offsets *= lengths[np.minimum(np.arange(sk.JOINTS), sk.MIRRORED), None]
     return offsets * rng.uniform(1.4, 2.0) / 1.7 / sk.size(offsets)
 
 
 def spoil(motion: Motion, rng: np.random.Generator) -> Motion:
-    """Add a generator's faults: wrong tempo, sliding, drifting, bobbing, blurred and trembling joints."""
+    """Add a generator's faults: wrong tempo, sliding, drifting, bobbing, and biased, blurred or trembling joints."""
 
     def wander(shape: tuple[int, ...], seconds: float, deviation: float) -> np.ndarray:
         noise = smooth(rng.standard_normal((motion.frames, *shape)), seconds * CONTROL_HZ)
@@ -71,13 +79,18 @@ def spoil(motion: Motion, rng: np.random.Generator) -> Motion:
     motion = Motion(motion.root, motion.rotations, CONTROL_HZ * rng.uniform(0.85, 1.15)).resample(CONTROL_HZ)
     stride = rng.uniform(0.85, 1.15)
     root = motion.root * (stride, 1, stride) + wander((3,), 0.5, 0.06) + wander((3,), 0.03, 0.003)
+    root += np.cumsum(wander((3,), 0.7, 0.25), axis=0) * (1, 0, 1) / CONTROL_HZ * rng.uniform()
     noise = wander((sk.JOINTS, 3), 0.3, 0.07) + wander((sk.JOINTS, 3), 0.03, 0.015)
+    noise += rng.normal(0, 0.06 * rng.uniform(), (sk.JOINTS, 3))
+    noise[:, sk.ANKLES, 0] += rng.normal(0, 0.12)
     noise[:, DOFS == 1] *= np.abs(HINGE_AXES[DOFS == 1])
     blurred = quat.unit(smooth(quat.continuous(motion.rotations), 0.1 + 2 * rng.uniform() ** 3))
     return Motion(root, quat.multiply(blurred, quat.from_rotvec(noise)), CONTROL_HZ)
 
 
-def _prepare(motions: list[Motion], offsets: np.ndarray, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
+def _prepare(
+    motions: list[Motion], offsets: np.ndarray, rng: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
     clips = []
     for source in motions:
         motion = source.resample(CONTROL_HZ)

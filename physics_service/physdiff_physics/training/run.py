@@ -42,20 +42,29 @@ def train(options: argparse.Namespace) -> None:
 
     def save() -> None:
         facts = {"elapsed_s": clock.elapsed_s, "samples": samples}
-        state = {"format": CHECKPOINT_FORMAT, "network": network.state_dict(), "optimiser": optimiser.state_dict()}
+        state = {
+            "format": CHECKPOINT_FORMAT,
+            "network": network.state_dict(),
+            "optimiser": optimiser.state_dict(),
+        }
         torch.save(state | facts, buffer := io.BytesIO())
         write_atomically(checkpoint, buffer.getvalue())
         # The critic goes too, so that training can go on from the shipped file.
         tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-        halved = {name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()}
+        halved = {
+            name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()
+        }
         weights.write(options.out / "policy.safetensors", policy.FORMAT, halved, facts)
 
-    motions = [formats.load(path) for path in options.motions]
+    motions = [motion for path in options.motions for motion in formats.load_all(path)]
     motions += [clip.motion for clip in cmu.load(options.data) if not clip.is_test]
     worlds = options.worlds or 256 * options.threads
     references = library.build(motions, min(_BODIES, worlds), options.seed + samples)
     environment = Environment(references, worlds, options.threads, options.seed + samples)
-    print(f"Training on {device}: {worlds} worlds, {len(references.states)} frames, from {samples} samples", flush=True)
+    print(
+        f"Training on {device}: {worlds} worlds, {len(references.states)} frames, from {samples} samples",
+        flush=True,
+    )
 
     torch.set_float32_matmul_precision("high")
     for spent in clock.steps(save):
@@ -69,14 +78,18 @@ def train(options: argparse.Namespace) -> None:
     print(f"Wrote {options.out / 'policy.safetensors'}")
 
 
-def _update(network: ActorCritic, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, deviation: float) -> float:
+def _update(
+    network: ActorCritic, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, deviation: float
+) -> float:
     """Returns the KL divergence at the end. Passes are nearly free on a GPU, and half the cost on a CPU."""
     device = rollout.actions.device
     native_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     for _ in range(5 if device.type == "cuda" else 3):
         for rows in torch.randperm(len(rollout.actions), device=device).chunk(_MINIBATCHES):
             with torch.autocast("cpu", torch.bfloat16, enabled=native_bf16):
-                loss, divergence = ppo.loss(network, ppo.Rollout(*(part[rows] for part in rollout)), deviation)
+                loss, divergence = ppo.loss(
+                    network, ppo.Rollout(*(part[rows] for part in rollout)), deviation
+                )
             optimiser.zero_grad()
             loss.backward()
             for part in network.actor, network.critic:

@@ -1,0 +1,119 @@
+"""Where our 22 joints are on a rig that may have more joints, or fewer, in any units and with any up axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from physdiff.errors import InvalidInputError
+from physdiff.formats.bvh.tree import Bvh
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+
+_TRUNK = [*sk.SPINE, sk.NECK]
+_TRUNK_SHARES = np.cumsum(quat.norm(sk.OFFSETS[_TRUNK])) / sk.length(sk.OFFSETS, [*_TRUNK, sk.HEAD])
+_SNAP = 0.13  # of the trunk's length: how far one of our joints moves to coincide with one of the rig's
+_METRES_PER_UNIT = (0.01, 1.0, 0.001, 0.0254, 0.0254 / 0.45, 0.1)  # the fifth is CMU's
+_Y_UP_FROM_Z_UP = quat.about(quat.X, -np.pi / 2)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    joints: np.ndarray  # (frames, 22, 3) in the file's own world
+    nodes: dict[int, int]  # our joint to the node that is exactly there, where there is one
+    drivers: dict[int, int]  # node to the joint of ours whose turns it should follow
+
+
+def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) -> Landmarks:
+    def fork(*joints: int) -> int:
+        shared = set.intersection(*(set(bvh.lineage(named[joint])) for joint in joints))
+        if not shared:
+            raise InvalidInputError("is not a human rig: its limbs belong to separate skeletons")
+        return max(shared)
+
+    spine = bvh.lineage(named[sk.HEAD])
+    pelvis, chest = fork(*sk.HIPS, sk.HEAD), fork(*sk.SHOULDERS, sk.HEAD)
+    if not pelvis < chest < named[sk.HEAD]:
+        raise InvalidInputError("is not a human rig: it needs legs, then arms, then a head along one spine")
+    # 3ds Max's Biped hangs the thighs from the first joint of the spine, not from the pelvis before it.
+    if "spine" in bvh.nodes[pelvis].name.lower() and bvh.nodes[pelvis].parent >= 0:
+        pelvis = bvh.nodes[pelvis].parent
+    spine = spine[spine.index(pelvis) :]
+    nodes = named | {sk.PELVIS: pelvis}
+    joints = np.empty((len(bvh.values), sk.JOINTS, 3))
+    for joint, node in nodes.items():
+        joints[:, joint] = positions[node]
+
+    line = np.stack([positions[node] for node in spine], axis=1)
+    along = np.cumsum([0, *np.median(quat.norm(np.diff(line, axis=1))[..., 0], axis=0)])
+    _check_proportions(joints, along[-1])
+    along /= along[-1]
+    shares = _TRUNK_SHARES.copy()
+    if len(spine) == len(_TRUNK) + 2 and np.diff(along).min() > 0.03:
+        shares = along[1:-1]
+    else:
+        for share in np.unique(along[1:-1].round(3)):
+            nearest = np.argmin(np.abs(_TRUNK_SHARES - share))
+            if abs(share - _TRUNK_SHARES[nearest]) < _SNAP and share < 0.96:
+                shares[nearest] = share
+    for joint, share in zip(_TRUNK, shares, strict=True):
+        place = np.interp(share, along, np.arange(len(spine)))
+        low = min(int(place), len(spine) - 2)
+        joints[:, joint] = line[:, low] + (place - low) * (line[:, low + 1] - line[:, low])
+        if abs(place - round(place)) < 0.02:
+            nodes[joint] = spine[round(place)]
+
+    middles = (along[:-1] + along[1:]) / 2
+    drivers = {
+        node: [sk.PELVIS, *_TRUNK][np.searchsorted(shares, middle)]
+        for node, middle in zip(spine, middles, strict=False)
+    }
+    drivers |= {node: joint for joint, node in named.items()} | {pelvis: sk.PELVIS}
+    clavicles = [bvh.nodes[named[shoulder]].parent for shoulder in sk.SHOULDERS]
+    drivers |= {node: collar for node, collar in zip(clavicles, sk.COLLARS, strict=True) if node not in spine}
+    left, right = (positions[node] for node in clavicles)
+    if _distance(left, right) > 0.1 * _distance(*joints[:, sk.SHOULDERS].swapaxes(0, 1)):
+        nodes |= dict(zip(sk.COLLARS, clavicles, strict=True))
+        joints[:, sk.COLLARS] = np.stack([left, right], axis=1)
+    else:  # the clavicles start on the spine, or there are none
+        joints[:, sk.COLLARS] = (
+            joints[:, sk.SHOULDERS] + joints[:, [sk.CHEST, sk.NECK]].mean(axis=1, keepdims=True)
+        ) / 2
+    return Landmarks(joints, nodes, drivers)
+
+
+def _distance(a: np.ndarray, b: np.ndarray) -> float:
+    return max(float(np.median(quat.norm(a - b))), 1e-12)
+
+
+def _limb(joints: np.ndarray, ends: list[int]) -> float:
+    return sum(_distance(joints[:, joint], joints[:, sk.PARENTS[joint]]) for joint in ends) / 2
+
+
+def _check_proportions(joints: np.ndarray, trunk: float) -> None:
+    leg = _limb(joints, sk.KNEES + sk.ANKLES)
+    for part, length, low, high in (
+        ("trunk and neck", trunk, 0.4, 1.25),
+        ("arms", _limb(joints, sk.ELBOWS + sk.WRISTS), 0.4, 1.1),
+    ):
+        if not low <= length / leg <= high:
+            raise InvalidInputError(
+                f"is not a human rig: its {part} are {length / leg:.2g} times as long as its legs, not {low} to {high}"
+            )
+
+
+def metres_per_unit(joints: np.ndarray) -> float:
+    """The usual unit that gives a human height, or else whatever makes the legs as long as the default body's."""
+    to_default = sk.leg_length(sk.OFFSETS) / _limb(joints, sk.KNEES + sk.ANKLES)
+    return next((unit for unit in _METRES_PER_UNIT if 0.6 < unit / to_default < 1.4), to_default)
+
+
+def upright(joints: np.ndarray, rest_spine: np.ndarray) -> np.ndarray:
+    """The rotation from the file's world to Y up, given joints in metres.
+
+    Up is the axis that the body stands along, that its lowest point is near zero on, and that its rest pose
+    stands along. Lying or floating misleads one of these, but not all.
+    """
+    stands = quat.unit(joints[:, sk.HEAD] - joints[:, sk.ANKLES].mean(axis=1)).mean(axis=0)
+    off_floor = np.minimum(np.abs(joints.min(axis=1)).mean(axis=0), 1)
+    evidence = stands - off_floor + 0.35 * quat.unit(rest_spine)
+    return _Y_UP_FROM_Z_UP if evidence[2] > evidence[1] + 0.15 else quat.IDENTITY

@@ -1,0 +1,147 @@
+"""A user's rig as a motion, and a changed motion put back on that rig."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from physdiff.errors import InvalidInputError
+from physdiff.formats.bvh import landmarks, names
+from physdiff.formats.bvh.tree import Bvh, euler_curves
+from physdiff.motion import checks, ik
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+
+_LIMB_BONES = sk.KNEES + sk.ANKLES + sk.ELBOWS + sk.WRISTS
+_T_POSE_COSINE = np.cos(np.radians(15))
+
+
+class Rig:
+    def __init__(self, bvh: Bvh, given_names: Mapping[str, str]) -> None:
+        self._file = bvh
+        self._calibration_frame = _starts_with_calibration(bvh)
+        self._bvh = replace(
+            bvh, values=bvh.values[np.maximum(np.arange(len(bvh.values)), int(self._calibration_frame))]
+        )
+        named = names.find(bvh, given_names)
+        positions, self._rotations = self._bvh.world(named.values())
+        self._marks = landmarks.locate(self._bvh, named, positions)
+        self._unit = landmarks.metres_per_unit(self._marks.joints)
+        spine = bvh.lineage(named[sk.HEAD])
+        rest_spine = sum(bvh.nodes[node].offset for node in spine if node > self._marks.nodes[sk.PELVIS])
+        self._to_ours = landmarks.upright(self._marks.joints * self._unit, np.asarray(rest_spine))
+
+        joints = checks.positions(
+            "joints", quat.rotate(self._to_ours, self._marks.joints * self._unit), (None, sk.JOINTS, 3)
+        )
+        # Frame times are written to a few digits: 0.033333 means 30 fps, and 0.033367 does not.
+        rate = checks.fps(1 / bvh.frame_time)
+        fps = float(round(rate)) if abs(rate / round(rate) - 1) < 5e-4 else rate
+        offsets, world = self._as_t_pose() or self._by_ik(joints, fps)
+        self._motion = Motion(joints[:, sk.PELVIS], sk.local_from_world(world), fps, offsets)
+
+    def motion(self) -> Motion:
+        return replace(self._motion, source=self)
+
+    def _world_rotation(self, joint: int) -> np.ndarray:
+        return quat.multiply(self._to_ours, self._rotations[self._marks.nodes[joint]])
+
+    def _as_t_pose(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Offsets and world rotations just as the file has them, if its skeleton is laid out like ours."""
+        nodes = [self._marks.nodes.get(joint) for joint in range(sk.JOINTS)]
+        offsets = np.zeros((sk.JOINTS, 3))
+        for joint, node in enumerate(nodes[1:], start=1):
+            if node is None or self._bvh.nodes[node].parent != nodes[sk.PARENTS[joint]]:
+                return None
+            offsets[joint] = np.median(self._bvh.translation(node), axis=0) * self._unit
+        # The rest pose is in the file's world too, unless the root's rotation is what stands it up.
+        for to_ours in self._to_ours, quat.IDENTITY:
+            turned = quat.rotate(to_ours, offsets)
+            likeness = quat.dot(quat.unit(turned), quat.unit(sk.OFFSETS))
+            if (
+                likeness[_LIMB_BONES].min() > _T_POSE_COSINE
+                and likeness[sk.FEET].min() > 0.85
+                and turned[sk.NECK, 1] > 0
+            ):
+                world = np.stack([self._world_rotation(joint) for joint in range(sk.JOINTS)], axis=1)
+                return turned, quat.multiply(world, quat.inverse(to_ours))
+        return None
+
+    def _by_ik(self, joints: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
+        """The same from positions, which mean the same in any rest pose."""
+        offsets = checks.offsets("the rig", ik.fit_offsets(joints, _straight_template(joints, fps)))
+        world = sk.world_from_local(ik.fit_rotations(joints, offsets, fps))
+        # Positions cannot show how head, hands and toes turn. Their average over the clip is taken as neutral.
+        for joint in sk.LEAVES:
+            own = self._world_rotation(joint)
+            samples = quat.relative(own, world[:, joint])
+            world[:, joint] = quat.multiply(own, np.linalg.eigh(samples.T @ samples)[1][:, -1])
+        return offsets, world
+
+    def fits(self, motion: Motion) -> bool:
+        return (motion.frames, motion.fps) == (self._motion.frames, self._motion.fps)
+
+    def pose(self, motion: Motion) -> Bvh:
+        """The file with each bone turned by as much as `motion` differs from it. Other channels are untouched."""
+        changes = quat.multiply(motion.world_rotations, quat.inverse(self._motion.world_rotations))
+        changes[..., :3] = quat.rotate(quat.inverse(self._to_ours), changes[..., :3])
+        values, change_of = self._bvh.values.copy(), {-1: quat.IDENTITY}
+        for index in sorted(self._rotations.keys() - {-1}):
+            node = self._bvh.nodes[index]
+            change_of[index] = change_of[node.parent]
+            if index not in self._marks.drivers or not node.name:
+                continue
+            change = changes[:, self._marks.drivers[index]]
+            if quat.norm(quat.relative(change_of[node.parent], change)[..., :3]).max() > 1e-6:
+                if len(columns := node.columns("rotation")) < 3:
+                    raise InvalidInputError(
+                        f"the rig's {node.name!r} needs three rotation channels to hold the result"
+                    )
+                parent = quat.multiply(change_of[node.parent], self._rotations[node.parent])
+                local = quat.relative(parent, quat.multiply(change, self._rotations[index]))
+                values[:, list(columns.values())], change_of[index] = (
+                    euler_curves(local, "".join(columns)),
+                    change,
+                )
+
+        if np.any(
+            shift := quat.rotate(quat.inverse(self._to_ours), motion.root - self._motion.root) / self._unit
+        ):
+            lineage = (
+                self._bvh.nodes[index] for index in reversed(self._bvh.lineage(self._marks.nodes[sk.PELVIS]))
+            )
+            if not (mover := next((node for node in lineage if len(node.columns("position")) == 3), None)):
+                raise InvalidInputError("the rig's root needs three position channels to hold the result")
+            columns = mover.columns("position")
+            values[:, [columns[axis] for axis in "XYZ"]] += quat.rotate(
+                quat.inverse(self._rotations[mover.parent]), shift
+            )
+        if self._calibration_frame:
+            values[0] = self._file.values[0]
+        return replace(self._file, values=values)
+
+
+def _starts_with_calibration(bvh: Bvh) -> bool:
+    """Whether frame 0 is a T-pose put there for retargeting: a jump to frame 1 unlike any that follows."""
+    columns = [column for node in bvh.nodes for column in node.columns("rotation").values()]
+    if len(bvh.values) < 5 or not columns:
+        return False
+    start = replace(bvh, values=bvh.values[:12])
+    rotations = np.stack([start.rotation(index) for index, node in enumerate(bvh.nodes) if node.name], axis=1)
+    turns = quat.norm(quat.to_rotvec(quat.relative(rotations[:-1], rotations[1:]))).sum(axis=(1, 2))
+    return bool(turns[0] > 1.5 and turns[0] > 5 * turns[1:].max())
+
+
+def _straight_template(joints: np.ndarray, fps: float) -> np.ndarray:
+    """Bone directions for a rig: a straight spine and limbs, and feet pitched as they are when planted."""
+    template = sk.OFFSETS.copy()
+    template[[*sk.SPINE[1:], sk.NECK, sk.HEAD, *sk.KNEES, *sk.ANKLES]] *= quat.Y
+    template[sk.ELBOWS + sk.WRISTS] *= quat.X
+    ankles, toes = joints[:, sk.ANKLES], joints[:, sk.FEET]
+    speed = (quat.norm(np.gradient(ankles, axis=0)) + quat.norm(np.gradient(toes, axis=0)))[..., 0] * fps
+    unrest = speed + 10 * ankles[..., 1]
+    pitch = np.median(-np.arcsin(quat.unit(toes - ankles)[..., 1][unrest <= np.percentile(unrest, 15)]))
+    if 0.05 < pitch < 0.9:  # otherwise the feet are never flat
+        template[sk.FEET] = 0, -np.sin(pitch), np.cos(pitch)
+    return template

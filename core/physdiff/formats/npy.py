@@ -1,0 +1,74 @@
+""".npy: MDM's results, HumanML3D features, or bare joint positions."""
+
+from typing import Any
+
+import numpy as np
+
+from physdiff.errors import InvalidInputError
+from physdiff.formats import Hints, humanml3d
+from physdiff.formats.arrays import read_npy
+from physdiff.motion import checks, skeleton
+from physdiff.motion.clip import Motion
+
+_JOINT_COUNTS = (skeleton.JOINTS, 24)  # SMPL's last two are the hands
+
+
+def read(data: bytes, hints: Hints) -> list[Motion]:
+    contents = read_npy(data)
+    return (
+        _from_results(contents, hints.fps) if isinstance(contents, dict) else from_array(contents, hints.fps)
+    )
+
+
+def joint_positions(array: np.ndarray) -> np.ndarray:
+    return checks.positions("joints", array, (None, skeleton.JOINTS, 3))
+
+
+def from_array(array: np.ndarray, fps: float | None) -> list[Motion]:
+    """One motion, or a stack of them."""
+    if array.size and array.ndim in (2, 3) and array.shape[-1] == humanml3d.COLUMNS:
+        stack = array.reshape(-1, *array.shape[-2:])
+        return [
+            Motion.from_joints(humanml3d.to_joints(each), humanml3d.FPS if fps is None else fps)
+            for each in stack
+        ]
+    if (
+        not array.size
+        or array.ndim not in (3, 4)
+        or array.shape[-1] != 3
+        or array.shape[-2] not in _JOINT_COUNTS
+    ):
+        raise InvalidInputError(
+            f"has shape {array.shape}; joints are (frames, 22, 3), and HumanML3D features are (frames, 263)"
+        )
+    if fps is None:
+        raise InvalidInputError(
+            "a bare array of joints has no frame rate; give one with --fps, or fps= in Python"
+        )
+    return [
+        Motion.from_joints(each[:, : skeleton.JOINTS], fps) for each in array.reshape(-1, *array.shape[-3:])
+    ]
+
+
+def _from_results(results: dict[str, Any], fps: float | None) -> list[Motion]:
+    """MDM's results.npy. Frames past each length are padding."""
+    joints = results.get("motion")
+    if (
+        not isinstance(joints, np.ndarray)
+        or not joints.size
+        or joints.ndim != 4
+        or joints.shape[1] not in _JOINT_COUNTS
+        or joints.shape[2] != 3
+    ):
+        raise InvalidInputError(
+            f"motion: must have shape (motions, 22, 3, frames), not {getattr(joints, 'shape', 'be missing')}"
+        )
+    count, frames = len(joints), joints.shape[3]
+    lengths = checks.finite("lengths", results.get("lengths", [frames] * count), (count,))
+    if lengths.min() < 2:
+        raise InvalidInputError("lengths: each must be at least 2")
+    rate = humanml3d.FPS if fps is None else fps
+    return [
+        from_array(each.transpose(2, 0, 1)[: int(length)], rate)[0]
+        for each, length in zip(joints, lengths, strict=True)
+    ]

@@ -1,0 +1,27 @@
+"""The stated limits. Input past one is refused before any work is done."""
+
+from physdiff.errors import InvalidInputError
+
+DEFAULT_SECONDS = 5.0  # of a generated motion
+MAX_SECONDS = 900.0  # of motion in one call
+MAX_FRAMES = 220_000  # in one call: 15 minutes at 240 fps
+MAX_BATCH = 64  # motions in one call
+MAX_SEGMENTS = 256  # in one timeline
+MAX_PROMPT_CHARACTERS = 500
+MAX_GUIDANCE = 10.0
+MAX_MESSAGE_BYTES = 128 << 20
+MAX_FILE_BYTES = 1 << 30  # of a motion file, unpacked
+
+
+def within(field: str, value: float, low: float, high: float) -> None:
+    """NaN is never within."""
+    if not low <= value <= high:
+        raise InvalidInputError(f"{field}: must be from {low:g} to {high:g}, not {value:g}")
+
+
+def check_length(field: str, frames: int, seconds: float) -> None:
+    if frames > MAX_FRAMES or seconds > MAX_SECONDS:
+        raise InvalidInputError(
+            f"{field}: {seconds:g} s in {frames} frames is more than the {MAX_SECONDS:g} s or {MAX_FRAMES} frames "
+            "that one call takes"
+        )

@@ -1,0 +1,1 @@
+"""The wire contract's generated stubs. `make stubs` writes them from protos/."""

@@ -1,0 +1,123 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    STATUS_UNSPECIFIED: _ClassVar[Status]
+    STATUS_UNASSISTED: _ClassVar[Status]
+    STATUS_ASSISTED: _ClassVar[Status]
+    STATUS_SUPPORTED: _ClassVar[Status]
+    STATUS_KINEMATIC: _ClassVar[Status]
+STATUS_UNSPECIFIED: Status
+STATUS_UNASSISTED: Status
+STATUS_ASSISTED: Status
+STATUS_SUPPORTED: Status
+STATUS_KINEMATIC: Status
+
+class Motion(_message.Message):
+    __slots__ = ("fps", "root_m", "rotations", "offsets_m", "report", "recipe")
+    FPS_FIELD_NUMBER: _ClassVar[int]
+    ROOT_M_FIELD_NUMBER: _ClassVar[int]
+    ROTATIONS_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_M_FIELD_NUMBER: _ClassVar[int]
+    REPORT_FIELD_NUMBER: _ClassVar[int]
+    RECIPE_FIELD_NUMBER: _ClassVar[int]
+    fps: float
+    root_m: bytes
+    rotations: bytes
+    offsets_m: bytes
+    report: Report
+    recipe: Recipe
+    def __init__(self, fps: _Optional[float] = ..., root_m: _Optional[bytes] = ..., rotations: _Optional[bytes] = ..., offsets_m: _Optional[bytes] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., recipe: _Optional[_Union[Recipe, _Mapping]] = ...) -> None: ...
+
+class TimeRange(_message.Message):
+    __slots__ = ("start_seconds", "end_seconds")
+    START_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    END_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    start_seconds: float
+    end_seconds: float
+    def __init__(self, start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ...) -> None: ...
+
+class PhysicalErrors(_message.Message):
+    __slots__ = ("penetrate_mm", "float_mm", "skate_mm")
+    PENETRATE_MM_FIELD_NUMBER: _ClassVar[int]
+    FLOAT_MM_FIELD_NUMBER: _ClassVar[int]
+    SKATE_MM_FIELD_NUMBER: _ClassVar[int]
+    penetrate_mm: float
+    float_mm: float
+    skate_mm: float
+    def __init__(self, penetrate_mm: _Optional[float] = ..., float_mm: _Optional[float] = ..., skate_mm: _Optional[float] = ...) -> None: ...
+
+class Residual(_message.Message):
+    __slots__ = ("mean_force_bw", "peak_force_bw", "mean_torque_nm", "peak_torque_nm")
+    MEAN_FORCE_BW_FIELD_NUMBER: _ClassVar[int]
+    PEAK_FORCE_BW_FIELD_NUMBER: _ClassVar[int]
+    MEAN_TORQUE_NM_FIELD_NUMBER: _ClassVar[int]
+    PEAK_TORQUE_NM_FIELD_NUMBER: _ClassVar[int]
+    mean_force_bw: float
+    peak_force_bw: float
+    mean_torque_nm: float
+    peak_torque_nm: float
+    def __init__(self, mean_force_bw: _Optional[float] = ..., peak_force_bw: _Optional[float] = ..., mean_torque_nm: _Optional[float] = ..., peak_torque_nm: _Optional[float] = ...) -> None: ...
+
+class Report(_message.Message):
+    __slots__ = ("status", "errors", "residual", "joint_error_mm", "helped_ranges", "supported_ranges", "regrounded_ranges", "projected_steps", "failed_steps")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_FIELD_NUMBER: _ClassVar[int]
+    JOINT_ERROR_MM_FIELD_NUMBER: _ClassVar[int]
+    HELPED_RANGES_FIELD_NUMBER: _ClassVar[int]
+    SUPPORTED_RANGES_FIELD_NUMBER: _ClassVar[int]
+    REGROUNDED_RANGES_FIELD_NUMBER: _ClassVar[int]
+    PROJECTED_STEPS_FIELD_NUMBER: _ClassVar[int]
+    FAILED_STEPS_FIELD_NUMBER: _ClassVar[int]
+    status: Status
+    errors: PhysicalErrors
+    residual: Residual
+    joint_error_mm: float
+    helped_ranges: _containers.RepeatedCompositeFieldContainer[TimeRange]
+    supported_ranges: _containers.RepeatedCompositeFieldContainer[TimeRange]
+    regrounded_ranges: _containers.RepeatedCompositeFieldContainer[TimeRange]
+    projected_steps: _containers.RepeatedScalarFieldContainer[int]
+    failed_steps: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, status: _Optional[_Union[Status, str]] = ..., errors: _Optional[_Union[PhysicalErrors, _Mapping]] = ..., residual: _Optional[_Union[Residual, _Mapping]] = ..., joint_error_mm: _Optional[float] = ..., helped_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., supported_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., regrounded_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., projected_steps: _Optional[_Iterable[int]] = ..., failed_steps: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Condition(_message.Message):
+    __slots__ = ("prompt", "action")
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    prompt: str
+    action: str
+    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ...) -> None: ...
+
+class Segment(_message.Message):
+    __slots__ = ("condition", "seconds")
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    condition: Condition
+    seconds: float
+    def __init__(self, condition: _Optional[_Union[Condition, _Mapping]] = ..., seconds: _Optional[float] = ...) -> None: ...
+
+class Recipe(_message.Message):
+    __slots__ = ("segments", "seed", "schedule", "steps", "guidance", "eta", "model")
+    SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    GUIDANCE_FIELD_NUMBER: _ClassVar[int]
+    ETA_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    segments: _containers.RepeatedCompositeFieldContainer[Segment]
+    seed: int
+    schedule: str
+    steps: int
+    guidance: float
+    eta: float
+    model: str
+    def __init__(self, segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., model: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,98 @@
+"""Between protobuf messages and PhysDiff's own types."""
+
+import math
+from dataclasses import asdict
+from typing import Any, cast
+
+import numpy as np
+
+from physdiff import limits
+from physdiff.errors import InvalidInputError
+from physdiff.motion import skeleton
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import PhysicalErrors, Recipe, Report, Residual, Segment, Status
+from physdiff.v1 import motion_pb2 as pb
+
+_RANGES = ("helped_ranges", "supported_ranges", "regrounded_ranges")
+
+
+def to_bytes(array: np.ndarray) -> bytes:
+    return array.astype("<f4", copy=False).tobytes()
+
+
+def from_bytes(field: str, data: bytes, *row: int) -> np.ndarray:
+    """A read-only array of shape (rows, *row)."""
+    if len(data) % (4 * math.prod(row)):
+        raise InvalidInputError(f"{field}: {len(data)} bytes is not a whole number of {row} float32 rows")
+    return np.frombuffer(data, "<f4").reshape(-1, *row)
+
+
+def motion_to_proto(motion: Motion) -> pb.Motion:
+    return pb.Motion(
+        fps=motion.fps,
+        root_m=to_bytes(motion.root),
+        rotations=to_bytes(motion.rotations),
+        offsets_m=b"" if np.array_equal(motion.offsets, skeleton.OFFSETS) else to_bytes(motion.offsets),
+        report=report_to_proto(motion.report) if motion.report else None,
+        recipe=recipe_to_proto(motion.recipe) if motion.recipe else None,
+    )
+
+
+def motion_from_proto(message: pb.Motion, field: str = "motion") -> Motion:
+    """A checked motion. Errors name `field`."""
+    try:
+        motion = Motion(
+            from_bytes("root_m", message.root_m, 3),
+            from_bytes("rotations", message.rotations, skeleton.JOINTS, 4),
+            message.fps,
+            from_bytes("offsets_m", message.offsets_m, 3) if message.offsets_m else skeleton.OFFSETS,
+            _report_from_proto(message.report) if message.HasField("report") else None,
+            _recipe_from_proto(message.recipe) if message.HasField("recipe") else None,
+        )
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{field}.{error}") from None
+    limits.check_length(field, motion.frames, motion.seconds)
+    return motion
+
+
+def report_to_proto(report: Report) -> pb.Report:
+    fields = asdict(report) | {"status": f"STATUS_{report.status.upper()}"}
+    for name in _RANGES:
+        fields[name] = [pb.TimeRange(start_seconds=start, end_seconds=end) for start, end in fields[name]]
+    return pb.Report(**fields)
+
+
+def _fields(message: Any) -> dict[str, Any]:
+    return {field.name: getattr(message, field.name) for field in message.DESCRIPTOR.fields}
+
+
+def _report_from_proto(message: pb.Report) -> Report:
+    if message.status not in pb.Status.values():
+        raise InvalidInputError(f"report.status: {message.status} is not a status")
+    fields = _fields(message) | {
+        "status": cast(Status, pb.Status.Name(message.status).removeprefix("STATUS_").lower()),
+        "errors": PhysicalErrors(**_fields(message.errors)),
+        "residual": Residual(**_fields(message.residual)),
+        "projected_steps": tuple(message.projected_steps),
+        "failed_steps": tuple(message.failed_steps),
+    }
+    for name in _RANGES:
+        fields[name] = tuple((each.start_seconds, each.end_seconds) for each in fields[name])
+    return Report(**fields)
+
+
+def segment_to_proto(segment: Segment) -> pb.Segment:
+    condition = pb.Condition(action=segment.action) if segment.action else pb.Condition(prompt=segment.prompt)
+    return pb.Segment(condition=condition, seconds=segment.seconds)
+
+
+def segment_from_proto(message: pb.Segment) -> Segment:
+    return Segment(message.seconds, message.condition.prompt, message.condition.action)
+
+
+def recipe_to_proto(recipe: Recipe) -> pb.Recipe:
+    return pb.Recipe(**asdict(recipe) | {"segments": map(segment_to_proto, recipe.segments)})
+
+
+def _recipe_from_proto(message: pb.Recipe) -> Recipe:
+    return Recipe(**_fields(message) | {"segments": tuple(map(segment_from_proto, message.segments))})

@@ -1,0 +1,86 @@
+"""The diffusion service's gRPC face."""
+
+import asyncio
+
+import grpc
+import numpy as np
+
+from physdiff import limits, wire
+from physdiff.errors import InvalidInputError, ModelChangedError
+from physdiff.motion import checks
+from physdiff.serving.batcher import Batcher
+from physdiff.serving.status import reporting
+from physdiff.v1 import diffusion_pb2 as pb
+from physdiff.v1 import diffusion_pb2_grpc
+from physdiff_diffusion.denoiser import Denoiser, Window
+
+Context = grpc.aio.ServicerContext
+
+
+class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
+    def __init__(self, denoiser: Denoiser) -> None:
+        self._denoiser = denoiser
+        self._batcher = Batcher(denoiser.denoise, limits.MAX_BATCH)
+        blank = np.zeros((8, denoiser.columns), dtype=np.float32)
+        self._batcher.warm_up([Window(blank, 0, "a person walks", 1.0)])
+        denoiser.encode(denoiser.decode(blank, 30.0, 8), 4)
+
+    async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
+        d = self._denoiser
+        return pb.DescribeResponse(
+            model=pb.Model(
+                name=d.name,
+                sigmas=d.sigmas.tolist(),
+                columns=d.columns,
+                fps=d.fps,
+                max_frames=d.max_frames,
+                actions=sorted(d.actions),
+            )
+        )
+
+    async def Denoise(self, request: pb.DenoiseRequest, context: Context) -> pb.DenoiseResponse:
+        async with reporting(context):
+            self._check_model(request.model)
+            estimates = await self._batcher([self._window(each) for each in request.windows])
+            return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
+
+    async def Decode(self, request: pb.DecodeRequest, context: Context) -> pb.DecodeResponse:
+        async with reporting(context):
+            self._check_model(request.model)
+            limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
+            x = self._features(request.features, limits.MAX_FRAMES)
+            motion = await asyncio.to_thread(
+                self._denoiser.decode, x, checks.fps(request.fps), request.frames
+            )
+            return pb.DecodeResponse(motion=wire.motion_to_proto(motion))
+
+    async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:
+        async with reporting(context):
+            self._check_model(request.model)
+            limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
+            x = await asyncio.to_thread(
+                lambda: self._denoiser.encode(wire.motion_from_proto(request.motion), request.frames)
+            )
+            return pb.EncodeResponse(features=wire.to_bytes(x))
+
+    def _check_model(self, name: str) -> None:
+        if name != self._denoiser.name:
+            raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
+
+    def _features(self, data: bytes, longest: int) -> np.ndarray:
+        x = wire.from_bytes("features", data, self._denoiser.columns)
+        limits.within("features: their frames", len(x), 2, longest)
+        if not np.isfinite(x).all():
+            raise InvalidInputError("features: hold NaN or infinity")
+        return x
+
+    def _window(self, message: pb.Window) -> Window:
+        limits.within("level", message.level, 0, len(self._denoiser.sigmas) - 1)
+        limits.within("guidance", message.guidance, 0, limits.MAX_GUIDANCE)
+        prompt = self._denoiser.prompt_for(message.condition.prompt, message.condition.action)
+        return Window(
+            self._features(message.features, self._denoiser.max_frames),
+            message.level,
+            prompt,
+            message.guidance,
+        )

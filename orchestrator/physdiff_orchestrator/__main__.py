@@ -1,0 +1,40 @@
+"""The process behind `physdiff serve orchestrator`."""
+
+import argparse
+import sys
+
+from physdiff import command
+from physdiff.serving.options import LOOPBACK, PORTS, add_listening
+
+
+def _serve(options: argparse.Namespace) -> None:
+    from physdiff.serving.server import serve
+    from physdiff.v1 import orchestrator_pb2, orchestrator_pb2_grpc
+    from physdiff_orchestrator.servicer import Servicer
+
+    serve(
+        orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"],
+        options,
+        lambda server: orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(
+            Servicer(options.diffusion, options.physics), server
+        ),
+    )
+
+
+def main() -> int:
+    parser = command.Parser(prog="physdiff")
+    serve = parser.add_subparsers(required=True).add_parser("serve", prog="physdiff serve orchestrator")
+    add_listening(serve, "orchestrator")
+    for worker in "diffusion", "physics":
+        serve.add_argument(
+            f"--{worker}",
+            default=f"{LOOPBACK}:{PORTS[worker]}",
+            metavar="HOST:PORT",
+            help="default: %(default)s",
+        )
+    serve.set_defaults(run=_serve)
+    return command.run(parser)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,92 @@
+"""Checks generation requests, and fills in their defaults."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from physdiff import formats, limits, wire
+from physdiff.errors import InvalidInputError
+from physdiff.motion.report import Recipe, Segment
+from physdiff.v1.orchestrator_pb2 import GenerateRequest
+from physdiff_orchestrator import schedules
+
+_SHORTEST_S = 0.1
+_MAX_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One motion to generate. Its recipe does not name the model yet."""
+
+    recipe: Recipe
+    schedule: schedules.Schedule
+    fps: float
+    file_format: str
+
+    @property
+    def seconds(self) -> float:
+        return sum(segment.seconds for segment in self.recipe.segments)
+
+    @property
+    def frames(self) -> int:
+        return max(2, round(self.seconds * self.fps))
+
+
+def parse(requests: Sequence[GenerateRequest]) -> list[Shot]:
+    limits.within("requests: their number", len(requests), 1, limits.MAX_BATCH)
+    shots = [_shot(request) for request in requests]
+    if len({(shot.schedule, shot.recipe.steps, shot.recipe.eta) for shot in shots}) > 1:
+        raise InvalidInputError("requests: one batch must share its schedule, steps and eta")
+    limits.check_length("seconds", sum(shot.frames for shot in shots), sum(shot.seconds for shot in shots))
+    for shot in shots:
+        if shot.file_format:
+            formats.check_writable("file_format", shot.file_format, shot.seconds)
+    return shots
+
+
+def _shot(request: GenerateRequest) -> Shot:
+    def number(field: str, default: float, low: float, high: float) -> float:
+        value = getattr(request, field) if request.HasField(field) else default  # type: ignore[arg-type]
+        limits.within(field, value, low, high)
+        return value
+
+    if sum(map(bool, (request.prompt, request.action, request.segments))) > 1:
+        raise InvalidInputError("prompt: give only one of prompt, action and segments")
+    if request.segments:
+        if request.HasField("seconds"):
+            raise InvalidInputError("seconds: leave it out with segments, which have their own lengths")
+        limits.within("segments: their number", len(request.segments), 1, limits.MAX_SEGMENTS)
+        segments = [
+            _checked(wire.segment_from_proto(each), f"segments[{n}].")
+            for n, each in enumerate(request.segments)
+        ]
+    else:
+        seconds = request.seconds if request.HasField("seconds") else limits.DEFAULT_SECONDS
+        segments = [_checked(Segment(seconds, request.prompt, request.action), "")]
+    if request.seed < 0:
+        raise InvalidInputError(f"seed: must not be negative, not {request.seed}")
+
+    steps = int(number("steps", 50, 1, _MAX_STEPS))
+    schedule = request.schedule if request.HasField("schedule") else schedules.default(steps)
+    recipe = Recipe(
+        segments=tuple(segments),
+        seed=request.seed if request.HasField("seed") else secrets.randbelow(2**31),
+        schedule=schedule,
+        steps=steps,
+        guidance=number("guidance", 2.5, 0, limits.MAX_GUIDANCE),
+        eta=number("eta", 0.0, 0, 1),
+        model="",
+    )
+    return Shot(recipe, schedules.parse(schedule, steps), number("fps", 30.0, 10, 240), request.file_format)
+
+
+def _checked(segment: Segment, prefix: str) -> Segment:
+    if not segment.action and not segment.prompt.strip():
+        raise InvalidInputError(f"{prefix}prompt: is empty; describe a motion, or give an action")
+    for field, text in ("prompt", segment.prompt), ("action", segment.action):
+        if len(text) > limits.MAX_PROMPT_CHARACTERS:
+            raise InvalidInputError(
+                f"{prefix}{field}: has {len(text)} characters; the limit is {limits.MAX_PROMPT_CHARACTERS}"
+            )
+    limits.within(f"{prefix}seconds", segment.seconds, _SHORTEST_S, limits.MAX_SECONDS)
+    return segment

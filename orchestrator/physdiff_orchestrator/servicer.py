@@ -1,0 +1,76 @@
+"""The orchestrator's gRPC face."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any
+
+import grpc
+
+from physdiff import formats, wire
+from physdiff.serving.status import reporting
+from physdiff.v1 import motion_pb2, orchestrator_pb2_grpc
+from physdiff.v1 import orchestrator_pb2 as pb
+from physdiff_orchestrator import requests
+from physdiff_orchestrator.generation import Generation
+from physdiff_orchestrator.workers import Workers, connect
+
+Context = grpc.aio.ServicerContext
+
+
+class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
+    def __init__(self, diffusion: str, physics: str) -> None:
+        self._channels = connect(diffusion, physics)
+
+    async def Generate(self, request: pb.GenerateRequest, context: Context) -> pb.GenerateResponse:
+        async with reporting(context):
+            return (await self._generate(requests.parse([request]), context, lambda done: None))[0]
+
+    async def StreamGenerate(
+        self, request: pb.StreamGenerateRequest, context: Context
+    ) -> AsyncIterator[pb.StreamGenerateResponse]:
+        async with reporting(context):
+            shots = requests.parse(request.requests)
+            progress: asyncio.Queue[int | None] = asyncio.Queue()
+            work = asyncio.create_task(self._generate(shots, context, progress.put_nowait))
+            work.add_done_callback(lambda _: progress.put_nowait(None))
+            context.add_done_callback(lambda _: work.cancel())
+            while (done := await progress.get()) is not None:
+                yield pb.StreamGenerateResponse(
+                    progress=pb.Progress(steps_done=done, steps=shots[0].recipe.steps)
+                )
+            for result in await work:
+                yield pb.StreamGenerateResponse(result=result)
+
+    async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
+        async with reporting(context):
+            seconds = (await asyncio.to_thread(wire.motion_from_proto, request.motion)).seconds
+            if request.file_format:
+                formats.check_writable("file_format", request.file_format, seconds)
+            (motion,) = await self._workers(context).project([request.motion])
+            return pb.ProjectResponse(**await _reply(motion, request.file_format))
+
+    async def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.GetModelResponse:
+        async with reporting(context):
+            return pb.GetModelResponse(model=await self._workers(context).describe())
+
+    def _workers(self, context: Context) -> Workers:
+        return Workers(self._channels, context.time_remaining)
+
+    async def _generate(
+        self, shots: Sequence[requests.Shot], context: Context, on_step: Callable[[int], object]
+    ) -> list[pb.GenerateResponse]:
+        workers = self._workers(context)
+        motions = await Generation(shots, await workers.describe(), workers).run(on_step)
+        return [
+            pb.GenerateResponse(**await _reply(motion, shot.file_format))
+            for motion, shot in zip(motions, shots, strict=True)
+        ]
+
+
+async def _reply(motion: motion_pb2.Motion, file_format: str) -> dict[str, Any]:
+    """The motion, or a file and the motion without its arrays."""
+    if not file_format:
+        return {"motion": motion}
+    file = await asyncio.to_thread(lambda: formats.encode(wire.motion_from_proto(motion), file_format))
+    motion.root_m = motion.rotations = motion.offsets_m = b""
+    return {"motion": motion, "file": file}

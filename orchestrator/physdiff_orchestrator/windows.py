@@ -1,0 +1,45 @@
+"""Cuts a timeline into overlapping windows that the denoiser can take, and weighs their estimates."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from physdiff.motion.report import Segment
+
+_OVERLAP_S = 1.5
+
+
+@dataclass(frozen=True)
+class Window:
+    rows: slice
+    segment: Segment
+    weights: np.ndarray  # (rows, 1); over all windows, each row's add up to 1
+
+
+def cut(segments: Sequence[Segment], rows: int, fps: float, longest: int) -> list[Window]:
+    """Windows over `rows` rows of features at `fps`, none longer than `longest`."""
+    reach = min(round(_OVERLAP_S * fps / 2), longest // 4)
+    edges = np.cumsum([0, *(segment.seconds for segment in segments)])
+    edges = np.round(edges / edges[-1] * rows)
+    spans = []
+    for segment, first, last in zip(segments, edges[:-1], edges[1:], strict=True):
+        fits = min(last + reach, rows) - max(first - reach, 0) <= longest
+        cuts = np.linspace(
+            first, last, 2 if fits else math.ceil((last - first) / (longest - 2 * reach)) + 1
+        ).astype(int)
+        spans += [
+            (max(a - reach, 0), min(b + reach, rows), segment)
+            for a, b in zip(cuts[:-1], cuts[1:], strict=True)
+        ]
+
+    total, fades = np.zeros(rows), []
+    for start, stop, _ in spans:
+        inset = np.minimum(np.arange(stop - start), np.arange(stop - start)[::-1]) + 0.5
+        fades.append(np.sin(np.minimum(inset / max(2 * reach, 1), 1) * np.pi / 2) ** 2)
+        total[start:stop] += fades[-1]
+    return [
+        Window(slice(start, stop), segment, (fade / total[start:stop]).astype(np.float32)[:, None])
+        for (start, stop, segment), fade in zip(spans, fades, strict=True)
+    ]

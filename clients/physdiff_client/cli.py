@@ -39,9 +39,7 @@ def _add_input(parser: argparse.ArgumentParser) -> None:
         metavar="JOINT=NAME",
         help="a BVH joint that is not recognised",
     )
-    parser.add_argument(
-        "--smpl", type=Path, metavar="MODEL", help="your SMPL model, to use an AMASS file's own body"
-    )
+    parser.add_argument("--smpl", type=Path, metavar="MODEL", help="your SMPL model, to use an AMASS file's own body")
 
 
 def _add_call(parser: argparse.ArgumentParser) -> None:
@@ -62,9 +60,7 @@ def _add_call(parser: argparse.ArgumentParser) -> None:
 def _add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names:
         trainer = "denoiser" if name == "model" else name
-        parser.add_argument(
-            f"--{name}", type=Path, metavar="FILE", help=f"weights from `physdiff train {trainer}`"
-        )
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"weights from `physdiff train {trainer}`")
 
 
 def _parser() -> command.Parser:
@@ -78,9 +74,7 @@ def _parser() -> command.Parser:
 
     generate = add("generate", "turn a prompt into a motion")
     generate.add_argument("prompt", nargs="?", default="", metavar="PROMPT")
-    generate.add_argument(
-        "--action", default="", metavar="LABEL", help="in place of a prompt; see `physdiff actions`"
-    )
+    generate.add_argument("--action", default="", metavar="LABEL", help="in place of a prompt; see `physdiff actions`")
     generate.add_argument("--seconds", type=float, metavar="S", help="default: 5")
     generate.add_argument("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
     generate.add_argument("--schedule", metavar="SPEC", help="when to apply physics; default: end:4")
@@ -106,28 +100,20 @@ def _parser() -> command.Parser:
     actions.add_argument("--server", metavar="HOST:PORT")
     _add_weights(actions, "model")
 
-    services = commands.add_parser("serve", help="run the services").add_subparsers(
-        required=True, metavar="SERVICE"
-    )
+    services = commands.add_parser("serve", help="run the services").add_subparsers(required=True, metavar="SERVICE")
     everything = services.add_parser("all", help="all three, each a process")
     add_listening(everything, "orchestrator")
     _add_weights(everything, "model", "policy")
     everything.set_defaults(run=_later("serve_all"))
     for name in "diffusion", "physics", "orchestrator":
-        _hand_over(
-            services.add_parser(name, help="this one alone", add_help=False, prefix_chars="\0"), name, "serve"
-        )
+        _hand_over(services.add_parser(name, help="this one alone", add_help=False, prefix_chars="\0"), name, "serve")
 
-    trainers = commands.add_parser("train", help="train a model").add_subparsers(
-        required=True, metavar="MODEL"
-    )
+    trainers = commands.add_parser("train", help="train a model").add_subparsers(required=True, metavar="MODEL")
     for name, service, summary in (
         ("denoiser", "diffusion", "text to motion"),
         ("policy", "physics", "imitation"),
     ):
-        _hand_over(
-            trainers.add_parser(name, help=summary, add_help=False, prefix_chars="\0"), service, "train"
-        )
+        _hand_over(trainers.add_parser(name, help=summary, add_help=False, prefix_chars="\0"), service, "train")
     return parser
 
 

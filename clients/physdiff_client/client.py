@@ -103,14 +103,10 @@ class PhysDiffClient:
     def project(self, motion: Motion) -> Motion:
         """The simulated body's imitation of a motion, with the same bones, place, frame rate and length."""
         if not isinstance(motion, Motion):
-            raise InvalidInputError(
-                f"motion: must be a Motion, not {type(motion).__name__}; see Motion.from_joints"
-            )
+            raise InvalidInputError(f"motion: must be a Motion, not {type(motion).__name__}; see Motion.from_joints")
         limits.check_length("motion", motion.frames, motion.seconds)
         with self._calling():
-            response = self._stub.Project(
-                pb.ProjectRequest(motion=wire.motion_to_proto(motion)), timeout=self.timeout
-            )
+            response = self._stub.Project(pb.ProjectRequest(motion=wire.motion_to_proto(motion)), timeout=self.timeout)
         return replace(wire.motion_from_proto(response.motion), offsets=motion.offsets, source=motion.source)
 
     def actions(self) -> list[str]:
@@ -149,9 +145,7 @@ def _request(prompt: Prompt, **fields: Any) -> pb.GenerateRequest:
     for name, value in {"prompt": prompt, **fields}.items():
         try:
             if name == "prompt" and not isinstance(value, str):
-                request.segments.extend(
-                    wire.segment_to_proto(Segment(seconds, text)) for text, seconds in value
-                )
+                request.segments.extend(wire.segment_to_proto(Segment(seconds, text)) for text, seconds in value)
             elif value is not None:
                 setattr(request, name, value)
         except (TypeError, ValueError, OverflowError):
@@ -162,9 +156,7 @@ def _request(prompt: Prompt, **fields: Any) -> pb.GenerateRequest:
                 "seed": "a whole number below 2**63",
                 "steps": "a whole number",
             }
-            raise InvalidInputError(
-                f"{name}: must be {wanted.get(name, 'a number')}, not {repr(value)[:60]}"
-            ) from None
+            raise InvalidInputError(f"{name}: must be {wanted.get(name, 'a number')}, not {repr(value)[:60]}") from None
     return request
 
 
@@ -173,9 +165,7 @@ def _batches(requests: list[pb.GenerateRequest]) -> Iterator[list[pb.GenerateReq
     batch: list[pb.GenerateRequest] = []
     seconds = 0.0
     for request in requests:
-        length = (
-            request.seconds or sum(segment.seconds for segment in request.segments) or limits.DEFAULT_SECONDS
-        )
+        length = request.seconds or sum(segment.seconds for segment in request.segments) or limits.DEFAULT_SECONDS
         if batch and (len(batch) == limits.MAX_BATCH or seconds + length > limits.MAX_SECONDS):
             yield batch
             batch, seconds = [], 0.0

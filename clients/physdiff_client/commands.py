@@ -34,9 +34,7 @@ def generate(options: argparse.Namespace) -> None:
             bar.total = steps
             bar.update(done - bar.n)
 
-        motion = client.generate(
-            options.prompt, action=options.action, seed=options.seed, on_progress=show, **settings
-        )
+        motion = client.generate(options.prompt, action=options.action, seed=options.seed, on_progress=show, **settings)
     assert motion.recipe
     _save(motion, options.output, f"seed {motion.recipe.seed}; {motion.report}")
 
@@ -73,10 +71,7 @@ def score(options: argparse.Namespace) -> None:
     body, motions = _read(options)
     for index, motion in enumerate(motions):
         errors = body.physical_errors(motion) if body else metrics.physical_errors(motion)
-        print(
-            f"{index}: " * (len(motions) > 1)
-            + f"{errors}; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm"
-        )
+        print(f"{index}: " * (len(motions) > 1) + f"{errors}; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm")
 
 
 def actions(options: argparse.Namespace) -> None:
@@ -122,8 +117,7 @@ def _plan(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion], l
     if len(motions) > 1:
         digits = max(2, len(str(len(motions) - 1)))
         outputs = [
-            [path.with_stem(f"{path.stem}_{n:0{digits}}") for path in options.output]
-            for n in range(len(motions))
+            [path.with_stem(f"{path.stem}_{n:0{digits}}") for path in options.output] for n in range(len(motions))
         ]
     for motion, paths in zip(motions, outputs, strict=True):
         _check_outputs(paths, motion.seconds)

@@ -93,9 +93,7 @@ class LocalServices:
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
             self._services.append(_Service("orchestrator", host=host, port=port, **workers))
-            self.addresses = {
-                service.name: service.wait_until("ready") for service in reversed(self._services)
-            }
+            self.addresses = {service.name: service.wait_until("ready") for service in reversed(self._services)}
         except BaseException:
             self.stop()
             raise

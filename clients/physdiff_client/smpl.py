@@ -56,21 +56,17 @@ class SmplBody:
         self._sole_depth = joints[sk.ANKLES, 1] - rest.vertices[0, :, 1].min().item()
 
     @classmethod
-    def load_amass(
-        cls, path: str | os.PathLike[str], model: str | os.PathLike[str]
-    ) -> tuple[SmplBody, Motion]:
+    def load_amass(cls, path: str | os.PathLike[str], model: str | os.PathLike[str]) -> tuple[SmplBody, Motion]:
         """The body of an AMASS file's betas and gender, and the file's motion on it."""
         with formats.blaming(path):
             archive = Archive(formats.read_bytes(Path(path)))
             if "poses" not in archive:
-                raise InvalidInputError(
-                    "is not an AMASS file, the only kind that has betas for an SMPL model"
-                )
+                raise InvalidInputError("is not an AMASS file, the only kind that has betas for an SMPL model")
             gender = archive["gender"].astype(str).ravel()[0].lower() if "gender" in archive else "neutral"
             # Files that passed through Python 2 and back hold the text "b'male'".
             body = cls(
                 model,
-                archive["betas"] if "betas" in archive else (),
+                archive["betas"],
                 gender.removeprefix("b'").removesuffix("'"),
             )
             return body, amass.read(archive, body.offsets, body.rest_pelvis)
@@ -80,12 +76,8 @@ class SmplBody:
         heights = []
         for start in range(0, motion.frames, _FRAMES_PER_PASS):
             rotations = motion.rotations[start : start + _FRAMES_PER_PASS]
-            rotations = np.concatenate(
-                [rotations, np.tile(quat.IDENTITY, (len(rotations), 2, 1))], axis=1
-            )  # the hands
-            matrices = (
-                torch.from_numpy(quat.rotate(rotations[:, :, None], np.eye(3))).float().transpose(-1, -2)
-            )
+            rotations = np.concatenate([rotations, np.tile(quat.IDENTITY, (len(rotations), 2, 1))], axis=1)  # the hands
+            matrices = torch.from_numpy(quat.rotate(rotations[:, :, None], np.eye(3))).float().transpose(-1, -2)
             mesh = self._layer(self._betas.expand(len(matrices), -1), matrices[:, 1:], matrices[:, :1])
             heights.append(mesh.vertices[..., 1].amin(dim=1).numpy())
         height = np.concatenate(heights) + motion.root[:, 1] - self.rest_pelvis[1]

@@ -69,9 +69,7 @@ class Clock:
         saved = logged = self.elapsed_s
         layout = "{percentage:3.0f}%|{bar:20}| {n:.0f}/{total:.0f} s{postfix}"
         try:
-            with tqdm(
-                total=self.total_s, initial=min(self.elapsed_s, self.total_s), bar_format=layout
-            ) as bar:
+            with tqdm(total=self.total_s, initial=min(self.elapsed_s, self.total_s), bar_format=layout) as bar:
                 while self.elapsed_s < self.total_s and not self._stopping:
                     yield self.elapsed_s / self.total_s
                     self.elapsed_s = time.monotonic() - origin

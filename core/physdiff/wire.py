@@ -1,8 +1,8 @@
 """Between protobuf messages and PhysDiff's own types."""
 
 import math
-from dataclasses import asdict
-from typing import Any, cast
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.motion import skeleton
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import PhysicalErrors, Recipe, Report, Residual, Segment, Status
+from physdiff.motion.report import PhysicalErrors, Recipe, Report, Residual, Segment
 from physdiff.v1 import motion_pb2 as pb
 
 _RANGES = ("helped_ranges", "supported_ranges", "regrounded_ranges")
@@ -56,7 +56,7 @@ def motion_from_proto(message: pb.Motion, field: str = "motion") -> Motion:
 
 
 def report_to_proto(report: Report) -> pb.Report:
-    fields = asdict(report) | {"status": f"STATUS_{report.status.upper()}"}
+    fields: dict[str, Any] = asdict(report) | {"status": f"STATUS_{report.status.upper()}"}
     for name in _RANGES:
         fields[name] = [pb.TimeRange(start_seconds=start, end_seconds=end) for start, end in fields[name]]
     return pb.Report(**fields)
@@ -69,8 +69,8 @@ def _fields(message: Any) -> dict[str, Any]:
 def _report_from_proto(message: pb.Report) -> Report:
     if message.status not in pb.Status.values():
         raise InvalidInputError(f"report.status: {message.status} is not a status")
-    fields = _fields(message) | {
-        "status": cast(Status, pb.Status.Name(message.status).removeprefix("STATUS_").lower()),
+    fields: dict[str, Any] = _fields(message) | {
+        "status": pb.Status.Name(message.status).removeprefix("STATUS_").lower(),
         "errors": PhysicalErrors(**_fields(message.errors)),
         "residual": Residual(**_fields(message.residual)),
         "projected_steps": tuple(message.projected_steps),
@@ -91,8 +91,9 @@ def segment_from_proto(message: pb.Segment) -> Segment:
 
 
 def recipe_to_proto(recipe: Recipe) -> pb.Recipe:
-    return pb.Recipe(**asdict(recipe) | {"segments": map(segment_to_proto, recipe.segments)})
+    fields: dict[str, Any] = asdict(recipe) | {"segments": map(segment_to_proto, recipe.segments)}
+    return pb.Recipe(**fields)
 
 
 def _recipe_from_proto(message: pb.Recipe) -> Recipe:
-    return Recipe(**_fields(message) | {"segments": tuple(map(segment_from_proto, message.segments))})
+    return replace(Recipe(**_fields(message)), segments=tuple(map(segment_from_proto, message.segments)))

@@ -48,9 +48,7 @@ class Denoiser:
             label = " ".join(action.lower().replace("_", " ").split())
             if label not in self.actions:
                 nearest = ", ".join(difflib.get_close_matches(label, self.actions, n=3, cutoff=0))
-                raise InvalidInputError(
-                    f"action: {action!r} is not one of the model's; the nearest are {nearest}"
-                )
+                raise InvalidInputError(f"action: {action!r} is not one of the model's; the nearest are {nearest}")
             return self.actions[label]
         tokens = self._encoder.count_tokens(prompt)  # with the two that mark start and end
         if tokens <= 2:
@@ -61,11 +59,7 @@ class Denoiser:
 
     def denoise(self, windows: Sequence[Window]) -> list[np.ndarray]:
         starts = range(0, len(windows), _WINDOWS_PER_PASS)
-        return [
-            estimate
-            for start in starts
-            for estimate in self._pass(windows[start : start + _WINDOWS_PER_PASS])
-        ]
+        return [estimate for start in starts for estimate in self._pass(windows[start : start + _WINDOWS_PER_PASS])]
 
     @torch.inference_mode()
     def _pass(self, windows: Sequence[Window]) -> list[np.ndarray]:

@@ -49,9 +49,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             self._check_model(request.model)
             limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
             x = self._features(request.features, limits.MAX_FRAMES)
-            motion = await asyncio.to_thread(
-                self._denoiser.decode, x, checks.fps(request.fps), request.frames
-            )
+            motion = await asyncio.to_thread(self._denoiser.decode, x, checks.fps(request.fps), request.frames)
             return pb.DecodeResponse(motion=wire.motion_to_proto(motion))
 
     async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:

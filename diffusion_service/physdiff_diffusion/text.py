@@ -56,8 +56,7 @@ class TextEncoder:
         ids = torch.tensor([each.ids for each in encodings], device=self._device)
         mask = torch.tensor([each.attention_mask for each in encodings], device=self._device).bool()
         word, position, kind = (
-            self._tensors[f"embeddings.{name}_embeddings.weight"]
-            for name in ("word", "position", "token_type")
+            self._tensors[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
         )
         x = self._norm("embeddings", word[ids] + position[: ids.shape[1]] + kind[0])
         for index in range(self._config["num_hidden_layers"]):
@@ -71,12 +70,8 @@ class TextEncoder:
             .transpose(1, 2)
             for part in ("query", "key", "value")
         )
-        attended = (
-            F.scaled_dot_product_attention(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2)
-        )
-        x = self._norm(
-            f"{name}.attention.output", x + self._linear(f"{name}.attention.output.dense", attended)
-        )
+        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2)
+        x = self._norm(f"{name}.attention.output", x + self._linear(f"{name}.attention.output.dense", attended))
         hidden = F.gelu(self._linear(f"{name}.intermediate.dense", x))
         return self._norm(f"{name}.output", x + self._linear(f"{name}.output.dense", hidden))
 

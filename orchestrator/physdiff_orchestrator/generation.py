@@ -65,10 +65,7 @@ class Generation:
         """Each shot draws from its own seed, whatever it is batched with."""
         shapes = [(rows, self._model.columns) for rows in self._rows]
         return np.concatenate(
-            [
-                rng.standard_normal(shape, np.float32)
-                for rng, shape in zip(self._generators, shapes, strict=True)
-            ]
+            [rng.standard_normal(shape, np.float32) for rng, shape in zip(self._generators, shapes, strict=True)]
         )
 
     async def _denoise(self, x: np.ndarray, level: int) -> np.ndarray:

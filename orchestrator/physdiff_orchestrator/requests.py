@@ -46,7 +46,7 @@ def parse(requests: Sequence[GenerateRequest]) -> list[Shot]:
 
 def _shot(request: GenerateRequest) -> Shot:
     def number(field: str, default: float, low: float, high: float) -> float:
-        value = getattr(request, field) if request.HasField(field) else default  # type: ignore[arg-type]
+        value = getattr(request, field) if request.HasField(field) else default
         limits.within(field, value, low, high)
         return value
 
@@ -57,8 +57,7 @@ def _shot(request: GenerateRequest) -> Shot:
             raise InvalidInputError("seconds: leave it out with segments, which have their own lengths")
         limits.within("segments: their number", len(request.segments), 1, limits.MAX_SEGMENTS)
         segments = [
-            _checked(wire.segment_from_proto(each), f"segments[{n}].")
-            for n, each in enumerate(request.segments)
+            _checked(wire.segment_from_proto(each), f"segments[{n}].") for n, each in enumerate(request.segments)
         ]
     else:
         seconds = request.seconds if request.HasField("seconds") else limits.DEFAULT_SECONDS

@@ -33,11 +33,9 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             progress: asyncio.Queue[int | None] = asyncio.Queue()
             work = asyncio.create_task(self._generate(shots, context, progress.put_nowait))
             work.add_done_callback(lambda _: progress.put_nowait(None))
-            context.add_done_callback(lambda _: work.cancel())
+            context.add_done_callback(lambda _: work.cancel())  # type: ignore[arg-type]
             while (done := await progress.get()) is not None:
-                yield pb.StreamGenerateResponse(
-                    progress=pb.Progress(steps_done=done, steps=shots[0].recipe.steps)
-                )
+                yield pb.StreamGenerateResponse(progress=pb.Progress(steps_done=done, steps=shots[0].recipe.steps))
             for result in await work:
                 yield pb.StreamGenerateResponse(result=result)
 

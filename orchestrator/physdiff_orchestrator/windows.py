@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,13 +27,10 @@ def cut(segments: Sequence[Segment], rows: int, fps: float, longest: int) -> lis
     spans = []
     for segment, first, last in zip(segments, edges[:-1], edges[1:], strict=True):
         fits = min(last + reach, rows) - max(first - reach, 0) <= longest
-        cuts = np.linspace(
-            first, last, 2 if fits else math.ceil((last - first) / (longest - 2 * reach)) + 1
-        ).astype(int)
-        spans += [
-            (max(a - reach, 0), min(b + reach, rows), segment)
-            for a, b in zip(cuts[:-1], cuts[1:], strict=True)
-        ]
+        cuts = np.linspace(first, last, 2 if fits else math.ceil((last - first) / (longest - 2 * reach)) + 1).astype(
+            int
+        )
+        spans += [(max(a - reach, 0), min(b + reach, rows), segment) for a, b in pairwise(cuts)]
 
     total, fades = np.zeros(rows), []
     for start, stop, _ in spans:

@@ -12,9 +12,7 @@ from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc, motion_pb2, physics_p
 
 
 def connect(diffusion: str, physics: str) -> tuple[grpc.aio.Channel, grpc.aio.Channel]:
-    first, second = (
-        grpc.aio.insecure_channel(target, options.for_channel(target)) for target in (diffusion, physics)
-    )
+    first, second = (grpc.aio.insecure_channel(target, options.for_channel(target)) for target in (diffusion, physics))
     return first, second
 
 
@@ -29,13 +27,9 @@ class Workers:
         self._time_left = time_left
 
     async def describe(self) -> diffusion_pb2.Model:
-        return (
-            await self._diffusion.Describe(diffusion_pb2.DescribeRequest(), timeout=self._time_left())
-        ).model
+        return (await self._diffusion.Describe(diffusion_pb2.DescribeRequest(), timeout=self._time_left())).model
 
-    async def denoise(
-        self, model: diffusion_pb2.Model, windows: Sequence[diffusion_pb2.Window]
-    ) -> list[np.ndarray]:
+    async def denoise(self, model: diffusion_pb2.Model, windows: Sequence[diffusion_pb2.Window]) -> list[np.ndarray]:
         request = diffusion_pb2.DenoiseRequest(model=model.name, windows=windows)
         response = await self._diffusion.Denoise(request, timeout=self._time_left())
         return [wire.from_bytes("features", each, model.columns) for each in response.features]
@@ -61,13 +55,9 @@ class Workers:
         projections = await self._project(motions, draft=False)
         for index, each in enumerate(projections):
             if each.failure:
-                raise CannotFollowError(
-                    each.failure if len(motions) == 1 else f"requests[{index}]: {each.failure}"
-                )
+                raise CannotFollowError(each.failure if len(motions) == 1 else f"requests[{index}]: {each.failure}")
         return [each.motion for each in projections]
 
-    async def _project(
-        self, motions: Sequence[motion_pb2.Motion], draft: bool
-    ) -> Sequence[physics_pb2.Projection]:
+    async def _project(self, motions: Sequence[motion_pb2.Motion], draft: bool) -> Sequence[physics_pb2.Projection]:
         request = physics_pb2.PhysicsServiceProjectRequest(motions=motions, draft=draft)
         return (await self._physics.Project(request, timeout=self._time_left())).projections

@@ -82,9 +82,7 @@ class Character:
         self.mass = float(self.surface.masses.sum())
         self.strength = self.size * self.mass / _DEFAULT_SURFACE.masses.sum()
         # The paper's attribute vector: size, then each group of bones against the default body at that size.
-        ratios = [
-            sk.length(offsets, group) / sk.length(sk.OFFSETS, group) / self.size for group in _PROPORTIONS
-        ]
+        ratios = [sk.length(offsets, group) / sk.length(sk.OFFSETS, group) / self.size for group in _PROPORTIONS]
         self.attributes = np.clip(np.array([self.size, *ratios]) - 1, -0.25, 0.25)
 
     @cached_property
@@ -105,9 +103,7 @@ class Character:
         contact = spec.default.geom
         contact.solref, contact.solimp = (TIMESTEP, 1), (0.15, 0.95, 0.01, 0.5, 1)
 
-        floor = spec.worldbody.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=1, conaffinity=0
-        )
+        floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=1, conaffinity=0)
         floor.margin = 0.003
         floor.quat = (1, -1, 0, 0)  # a plane's normal is its Z
         bodies = {sk.PELVIS: spec.worldbody.add_body(name="pelvis")}

@@ -39,23 +39,17 @@ def project(
     ):
         if rollout.lost_at is not None:
             results.append(
-                CannotFollowError(
-                    f"the body cannot follow the motion at {rollout.lost_at / CONTROL_HZ:.1f} s"
-                )
+                CannotFollowError(f"the body cannot follow the motion at {rollout.lost_at / CONTROL_HZ:.1f} s")
             )
             continue
         simulated = reference.to_motion(rollout.states, followed, motion)
         results.append(
-            simulated
-            if draft
-            else replace(simulated, report=_report(simulated, rollout, character, followed))
+            simulated if draft else replace(simulated, report=_report(simulated, rollout, character, followed))
         )
     return results
 
 
-def _report(
-    simulated: Motion, rollout: Rollout, character: Character, followed: reference.Reference
-) -> Report:
+def _report(simulated: Motion, rollout: Rollout, character: Character, followed: reference.Reference) -> Report:
     """The status goes by the residual that was used, not by the help that was on offer."""
     wrenches = rollout.wrenches[:-1]
     force = np.linalg.norm(wrenches[:, :3], axis=1) / (character.mass * GRAVITY)

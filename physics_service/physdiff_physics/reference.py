@@ -68,9 +68,7 @@ def prepare(motion: Motion) -> Reference:
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
     forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
     bones = quat.unit(motion.offsets[sk.WRISTS])
-    twists = quat.unit(
-        np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1)
-    )
+    twists = quat.unit(np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1))
     return Reference(motion, twists, states, floor.clearance, floor.height)
 
 
@@ -87,9 +85,7 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     rotations[:, _BALLS] = states[:, _BALL_QPOS]
     rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, QPOS_AT[_HINGES]])
     rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
-    simulated = Motion(states[:, :3], rotations, CONTROL_HZ, original.offsets).resample(
-        original.fps, original.frames
-    )
+    simulated = Motion(states[:, :3], rotations, CONTROL_HZ, original.offsets).resample(original.fps, original.frames)
     rotations = np.where(DOFS[:, None] > 0, simulated.rotations, original.rotations)
     rotations[:, sk.PELVIS] = simulated.rotations[:, sk.PELVIS]
     return Motion(simulated.root, quat.continuous(rotations), original.fps, original.offsets)

@@ -77,7 +77,4 @@ def roll_out(
         ids = ids[w.frame[ids] < w.last[ids]]
 
     spans = [slice(first, first + length) for first, length in zip(firsts, lengths, strict=True)]
-    return [
-        Rollout(states[span], wrenches[span], errors[span], lost_at.get(world))
-        for world, span in enumerate(spans)
-    ]
+    return [Rollout(states[span], wrenches[span], errors[span], lost_at.get(world)) for world, span in enumerate(spans)]

@@ -45,9 +45,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
 
 def _motions(request: pb.PhysicsServiceProjectRequest) -> list[Motion]:
     limits.within("motions: their number", len(request.motions), 1, limits.MAX_BATCH)
-    motions = [
-        wire.motion_from_proto(each, f"motions[{index}]") for index, each in enumerate(request.motions)
-    ]
+    motions = [wire.motion_from_proto(each, f"motions[{index}]") for index, each in enumerate(request.motions)]
     # Rounding to whole frames may add a little to each motion of a batch that was within the limit.
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)

@@ -31,10 +31,7 @@ class Tracker:
             help=np.zeros(count, dtype=np.int64),
             offsets=np.array([character.offsets for character in characters]),
             capsules=np.array(
-                [
-                    np.column_stack([s.ends.reshape(-1, 6), s.radii, s.masses / s.masses.sum()])
-                    for s in surfaces
-                ]
+                [np.column_stack([s.ends.reshape(-1, 6), s.radii, s.masses / s.masses.sum()]) for s in surfaces]
             ),
             attributes=np.array([character.attributes for character in characters]),
             mass=np.array([character.mass for character in characters]),
@@ -54,9 +51,7 @@ class Tracker:
             error=np.zeros(count),
         )
 
-    def place(
-        self, ids: np.ndarray, frames: np.ndarray, states: np.ndarray, actions: np.ndarray | float = 0
-    ) -> None:
+    def place(self, ids: np.ndarray, frames: np.ndarray, states: np.ndarray, actions: np.ndarray | float = 0) -> None:
         """Put worlds at rows of the reference, in the given states."""
         self._engine.restart(ids)
         w = self.worlds
@@ -83,6 +78,4 @@ class Tracker:
         if parts <= 1:
             kernel(self.worlds, *rows)
         else:
-            list(
-                self._pool.map(kernel, [self.worlds] * parts, *(np.array_split(each, parts) for each in rows))
-            )
+            list(self._pool.map(kernel, [self.worlds] * parts, *(np.array_split(each, parts) for each in rows)))

@@ -63,9 +63,7 @@ def load(folder: Path) -> list[Clip]:
             start, frames = int(row["start"]), int(row["frames"])
             if _subject(row["trial"]) != _SKATEBOARDER and not _NEEDS_A_PROP.search(row["description"]):
                 # The first frame is often a calibration pose.
-                trial = _Trial(
-                    row["trial"], row["description"], points[start + 1 : start + frames], float(row["fps"])
-                )
+                trial = _Trial(row["trial"], row["description"], points[start + 1 : start + frames], float(row["fps"]))
                 if len(trial.points) > _SHORTEST_S * trial.fps:
                     subjects[_subject(trial.name)].append(trial)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:

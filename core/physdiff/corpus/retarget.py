@@ -35,9 +35,7 @@ def _frames(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Uncalibrated rotations of pelvis and trunk, and the bones of `Posture.bones` in the world."""
     hips, shoulders = points[:, LEGS[:, 0]], points[:, ARMS[:, 0]]
     pelvis = quat.align(quat.X, hips[:, 0] - hips[:, 1], quat.Y, points[:, PELVIS] - hips.mean(axis=1))
-    trunk = quat.align(
-        quat.Y, points[:, THORAX] - hips.mean(axis=1), quat.X, shoulders[:, 0] - shoulders[:, 1]
-    )
+    trunk = quat.align(quat.Y, points[:, THORAX] - hips.mean(axis=1), quat.X, shoulders[:, 0] - shoulders[:, 1])
     return pelvis, trunk, points[:, [HEAD, HEAD_TOP, *ARMS[:, 0]]] - points[:, [THORAX, HEAD, THORAX, THORAX]]
 
 
@@ -84,9 +82,7 @@ def retarget(points: np.ndarray, fps: float, posture: Posture) -> Motion:
 
     arms = points[:, ARMS]
     lengths = quat.norm(sk.OFFSETS[np.transpose([sk.ELBOWS, sk.WRISTS])])
-    arm_points = np.cumsum(
-        np.insert(quat.unit(np.diff(arms[:, :, :3], axis=2)) * lengths, 0, 0, axis=2), axis=2
-    )
+    arm_points = np.cumsum(np.insert(quat.unit(np.diff(arms[:, :, :3], axis=2)) * lengths, 0, 0, axis=2), axis=2)
     world[:, sk.SHOULDERS], world[:, sk.ELBOWS] = ik.fit_arms(world[:, sk.CHEST], arm_points, sk.OFFSETS, fps)
     hands = ik.aim(world[:, sk.ELBOWS], sk.OFFSETS[sk.WRISTS], arms[:, :, 3] - arms[:, :, 2])
     world[:, sk.WRISTS] = quat.slerp(world[:, sk.ELBOWS], hands, 0.5)  # the hand markers are noisy

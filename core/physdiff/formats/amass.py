@@ -26,9 +26,7 @@ def read(archive: Archive, offsets: np.ndarray, rest_pelvis: np.ndarray) -> Moti
     body = poses.reshape(len(poses), -1)[:, : 3 * skeleton.JOINTS].reshape(-1, skeleton.JOINTS, 3)
     rotations = quat.from_rotvec(checks.finite("poses", body, body.shape))
     rotations[:, 0] = quat.multiply(_Y_UP_FROM_Z_UP, rotations[:, 0])
-    return Motion(
-        quat.rotate(_Y_UP_FROM_Z_UP, trans + rest_pelvis), rotations, archive.number(rates[0]), offsets
-    )
+    return Motion(quat.rotate(_Y_UP_FROM_Z_UP, trans + rest_pelvis), rotations, archive.number(rates[0]), offsets)
 
 
 def read_on_default_body(archive: Archive) -> Motion:

@@ -6,7 +6,7 @@ import pickle
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ def _parsing(kind: str) -> Iterator[None]:
         raise InvalidInputError(f"is truncated, or not a valid {kind} file ({str(error)[:120]})") from None
 
 
-class Archive(Mapping[str, np.ndarray]):
+class Archive:
     """An .npz. Entries are unpacked when asked for, so a pickled one that nobody needs does no harm."""
 
     def __init__(self, data: bytes) -> None:
@@ -42,11 +42,8 @@ class Archive(Mapping[str, np.ndarray]):
     def __iter__(self) -> Iterator[str]:
         return (name.removesuffix(".npy") for name in self._zip.namelist())
 
-    def __len__(self) -> int:
-        return len(self._zip.namelist())
-
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return f"{name}.npy" in self._zip.namelist()
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self:
@@ -78,9 +75,7 @@ class _ArraysOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type:
         if module.partition(".")[0] == "numpy" and name in ("_reconstruct", "ndarray", "dtype", "scalar"):
             return type(name, (_Recorded,), {})
-        raise InvalidInputError(
-            f"holds a pickled {module[:60]}.{name[:60]}; only arrays, numbers and text are read"
-        )
+        raise InvalidInputError(f"holds a pickled {module[:60]}.{name[:60]}; only arrays, numbers and text are read")
 
 
 def _rebuild(value: Any) -> Any:
@@ -92,9 +87,7 @@ def _rebuild(value: Any) -> Any:
     )
     if isinstance(data, list):
         return data[0] if shape == () else data
-    return np.frombuffer(data, dtype.state[1] + dtype.arguments[0]).reshape(
-        shape, order="F" if fortran else "C"
-    )
+    return np.frombuffer(data, dtype.state[1] + dtype.arguments[0]).reshape(shape, order="F" if fortran else "C")
 
 
 def read_npy(data: bytes) -> np.ndarray | dict[str, Any]:

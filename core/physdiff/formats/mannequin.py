@@ -41,9 +41,7 @@ def draw_frames(
     for capsules, target in zip(ends, targets, strict=True):
         image = Image.new("RGB", (side, side), _SKY)
         draw = ImageDraw.Draw(image)
-        cells = (
-            np.indices((2 * _TILES_AROUND,) * 2).reshape(2, -1).T - _TILES_AROUND + target[[0, 2]] // _TILE_M
-        )
+        cells = np.indices((2 * _TILES_AROUND,) * 2).reshape(2, -1).T - _TILES_AROUND + target[[0, 2]] // _TILE_M
         corners = np.insert((cells[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]) * _TILE_M, 1, 0, axis=2)
         for cell, tile in zip(cells, project(corners, target), strict=True):
             draw.polygon(tile[:, :2].ravel().tolist(), fill=_TILES[int(cell.sum()) % 2])
@@ -56,9 +54,7 @@ def draw_frames(
         yield image.reduce(_SUPERSAMPLE)
 
 
-def _capsule(
-    draw: ImageDraw.ImageDraw, ends: np.ndarray, radius: float, colour: tuple[int, int, int]
-) -> None:
+def _capsule(draw: ImageDraw.ImageDraw, ends: np.ndarray, radius: float, colour: tuple[int, int, int]) -> None:
     (x0, y0, scale), (x1, y1, _) = ends.tolist()
     draw.line((x0, y0, x1, y1), fill=colour, width=round(2 * radius * scale))
     for centre in (x0, y0), (x1, y1):

@@ -15,9 +15,7 @@ _JOINT_COUNTS = (skeleton.JOINTS, 24)  # SMPL's last two are the hands
 
 def read(data: bytes, hints: Hints) -> list[Motion]:
     contents = read_npy(data)
-    return (
-        _from_results(contents, hints.fps) if isinstance(contents, dict) else from_array(contents, hints.fps)
-    )
+    return _from_results(contents, hints.fps) if isinstance(contents, dict) else from_array(contents, hints.fps)
 
 
 def joint_positions(array: np.ndarray) -> np.ndarray:
@@ -28,26 +26,14 @@ def from_array(array: np.ndarray, fps: float | None) -> list[Motion]:
     """One motion, or a stack of them."""
     if array.size and array.ndim in (2, 3) and array.shape[-1] == humanml3d.COLUMNS:
         stack = array.reshape(-1, *array.shape[-2:])
-        return [
-            Motion.from_joints(humanml3d.to_joints(each), humanml3d.FPS if fps is None else fps)
-            for each in stack
-        ]
-    if (
-        not array.size
-        or array.ndim not in (3, 4)
-        or array.shape[-1] != 3
-        or array.shape[-2] not in _JOINT_COUNTS
-    ):
+        return [Motion.from_joints(humanml3d.to_joints(each), humanml3d.FPS if fps is None else fps) for each in stack]
+    if not array.size or array.ndim not in (3, 4) or array.shape[-1] != 3 or array.shape[-2] not in _JOINT_COUNTS:
         raise InvalidInputError(
             f"has shape {array.shape}; joints are (frames, 22, 3), and HumanML3D features are (frames, 263)"
         )
     if fps is None:
-        raise InvalidInputError(
-            "a bare array of joints has no frame rate; give one with --fps, or fps= in Python"
-        )
-    return [
-        Motion.from_joints(each[:, : skeleton.JOINTS], fps) for each in array.reshape(-1, *array.shape[-3:])
-    ]
+        raise InvalidInputError("a bare array of joints has no frame rate; give one with --fps, or fps= in Python")
+    return [Motion.from_joints(each[:, : skeleton.JOINTS], fps) for each in array.reshape(-1, *array.shape[-3:])]
 
 
 def _from_results(results: dict[str, Any], fps: float | None) -> list[Motion]:

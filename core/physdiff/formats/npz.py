@@ -40,9 +40,7 @@ def read(data: bytes, hints: Hints) -> list[Motion]:
         return [amass.read_on_default_body(archive)]
     if "joints" in archive:
         return npy.from_array(archive["joints"], archive.number("fps") if "fps" in archive else hints.fps)
-    raise InvalidInputError(
-        f"has neither 'joints' nor AMASS's 'poses', only {', '.join(archive)[:200] or 'nothing'}"
-    )
+    raise InvalidInputError(f"has neither 'joints' nor AMASS's 'poses', only {', '.join(archive)[:200] or 'nothing'}")
 
 
 def _read_native(archive: Archive) -> Motion:
@@ -56,9 +54,7 @@ def _read_native(archive: Archive) -> Motion:
         recipe = _recipe(json.loads(str(archive["recipe"]))) if "recipe" in archive else None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise InvalidInputError("its report or recipe is damaged") from None
-    motion = Motion(
-        joints[:, 0], archive["rotations"], archive.number("fps"), archive["offsets"], report, recipe
-    )
+    motion = Motion(joints[:, 0], archive["rotations"], archive.number("fps"), archive["offsets"], report, recipe)
     if np.abs(motion.joints - joints).max() > 1e-3:
         raise InvalidInputError(
             "its joints do not match its rotations; to use the joints, save them with fps and nothing else"
@@ -68,9 +64,8 @@ def _read_native(archive: Archive) -> Motion:
 
 def _report(fields: dict[str, Any]) -> Report:
     fields = {name: _tuples(value) for name, value in fields.items()}
-    return Report(
-        **fields | {"errors": PhysicalErrors(**fields["errors"]), "residual": Residual(**fields["residual"])}
-    )
+    errors, residual = PhysicalErrors(**fields.pop("errors")), Residual(**fields.pop("residual"))
+    return Report(errors=errors, residual=residual, **fields)
 
 
 def _tuples(value: Any) -> Any:
@@ -78,4 +73,4 @@ def _tuples(value: Any) -> Any:
 
 
 def _recipe(fields: dict[str, Any]) -> Recipe:
-    return Recipe(**fields | {"segments": tuple(Segment(**each) for each in fields["segments"])})
+    return Recipe(tuple(Segment(**each) for each in fields.pop("segments")), **fields)

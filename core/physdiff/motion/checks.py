@@ -23,15 +23,11 @@ def finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.nda
         array = np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InvalidInputError(f"{name}: must be an array of numbers") from None
-    if array.ndim != len(shape) or any(
-        want not in (None, n) for want, n in zip(shape, array.shape, strict=True)
-    ):
+    if array.ndim != len(shape) or any(want not in (None, n) for want, n in zip(shape, array.shape, strict=True)):
         wanted = ", ".join("frames" if n is None else str(n) for n in shape)
         raise InvalidInputError(f"{name}: must have shape ({wanted}), not {array.shape}")
     if not np.isfinite(array).all():
-        raise InvalidInputError(
-            f"{name}: NaN or infinity at index {np.argwhere(~np.isfinite(array))[0].tolist()}"
-        )
+        raise InvalidInputError(f"{name}: NaN or infinity at index {np.argwhere(~np.isfinite(array))[0].tolist()}")
     return array
 
 

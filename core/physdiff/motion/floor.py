@@ -27,9 +27,7 @@ def implied_floor(motion: Motion) -> Floor:
     """
     body, ends = surface.place(motion)
     height = surface.lowest(body, ends)
-    ground = scipy.ndimage.grey_opening(
-        height, size=round(_LONGEST_FLIGHT_S * motion.fps) | 1, mode="reflect"
-    )
+    ground = scipy.ndimage.grey_opening(height, size=round(_LONGEST_FLIGHT_S * motion.fps) | 1, mode="reflect")
     centre = smooth(surface.centre_of_mass(body, ends)[:, 1], 0.02 * motion.fps)
     fall = -np.gradient(np.gradient(centre)) * motion.fps**2 / surface.GRAVITY
 
@@ -37,9 +35,7 @@ def implied_floor(motion: Motion) -> Floor:
     margin = round(0.04 * motion.fps)  # differencing blurs take-off and landing
     for start, stop in runs(raised & (fall > 0)):
         if (frames := start + np.flatnonzero(fall[start:stop] > 0.45)).size:
-            flight[
-                max(max(start, frames[0] - margin) - margin, 0) : min(stop, frames[-1] + 1 + margin) + margin
-            ] = True
+            flight[max(max(start, frames[0] - margin) - margin, 0) : min(stop, frames[-1] + 1 + margin) + margin] = True
     flight &= raised
     standing = np.flatnonzero(~flight)
     floor = np.interp(np.arange(motion.frames), standing, height[standing])

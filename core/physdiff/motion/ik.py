@@ -82,21 +82,15 @@ def _fit_limbs(
     return upper, quat.multiply(upper, quat.about(axis, angle))
 
 
-def fit_arms(
-    chest: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: float
-) -> tuple[np.ndarray, np.ndarray]:
+def fit_arms(chest: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
     """World rotations (frames, 2, 4) of upper arms and forearms, from shoulder, elbow, wrist (frames, 2, 3, 3)."""
     rest = offsets[sk.ELBOWS], offsets[sk.WRISTS]
-    centre = quat.multiply(
-        chest[:, None], quat.align(rest[0], _ARM_CENTRE, sk.ELBOW_AXES, _ARM_CENTRE_ELBOW_AXES)
-    )
+    centre = quat.multiply(chest[:, None], quat.align(rest[0], _ARM_CENTRE, sk.ELBOW_AXES, _ARM_CENTRE_ELBOW_AXES))
     natural = aim(centre, rest[0], points[:, :, 1] - points[:, :, 0])
     return _fit_limbs(natural, rest, points, sk.ELBOW_AXES, fps, max_twist=2.6)
 
 
-def fit_legs(
-    pelvis: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: float
-) -> tuple[np.ndarray, np.ndarray]:
+def fit_legs(pelvis: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
     """World rotations (frames, 2, 4) of thighs and shins, from hip, knee, ankle, toe (frames, 2, 4, 3)."""
     rest = offsets[sk.KNEES], offsets[sk.ANKLES]
     thigh, shin, foot = np.moveaxis(quat.unit(np.diff(points, axis=2)), 2, 0)

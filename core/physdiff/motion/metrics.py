@@ -14,9 +14,7 @@ SKATE_FPS = 20.0
 
 def physical_errors(motion: Motion) -> PhysicalErrors:
     """On the capsule surface."""
-    return errors_on_surface(
-        motion, surface.lowest(*surface.place(motion)), surface.sole_depth(motion.offsets)
-    )
+    return errors_on_surface(motion, surface.lowest(*surface.place(motion)), surface.sole_depth(motion.offsets))
 
 
 def errors_on_surface(motion: Motion, height: np.ndarray, sole_depth: np.ndarray) -> PhysicalErrors:
@@ -44,11 +42,7 @@ def _skate(motion: Motion, depth: np.ndarray) -> float:
 
 def jerk(motion: Motion) -> float:
     """The joints' mean third difference, in m/s³. It depends on the frame rate."""
-    return (
-        float(quat.norm(np.diff(motion.joints, 3, axis=0)).mean() * motion.fps**3)
-        if motion.frames > 3
-        else 0.0
-    )
+    return float(quat.norm(np.diff(motion.joints, 3, axis=0)).mean() * motion.fps**3) if motion.frames > 3 else 0.0
 
 
 def limb_overlap_mm(motion: Motion) -> float:
@@ -58,9 +52,7 @@ def limb_overlap_mm(motion: Motion) -> float:
     worst = np.zeros(motion.frames)
     for limb in np.flatnonzero(limbs):
         joint = body.joints[limb]
-        others = (
-            (body.joints != joint) & (body.joints != sk.PARENTS[joint]) & (sk.PARENTS[body.joints] != joint)
-        )
+        others = (body.joints != joint) & (body.joints != sk.PARENTS[joint]) & (sk.PARENTS[body.joints] != joint)
         gaps = _segment_distance(ends[:, limb, None], ends[:, others]) - body.radii[limb] - body.radii[others]
         worst = np.maximum(worst, -gaps.min(axis=1))
     return 1000 * float(worst.mean())

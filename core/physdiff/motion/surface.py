@@ -70,9 +70,7 @@ def build(offsets: np.ndarray) -> Surface:
     add(sk.NECK, skull + 0.05 * size * quat.Y, skull + 0.1 * size * quat.Y, 0.085, 6)
 
     joints, starts, ends, radii, shares = map(np.array, zip(*rows, strict=True))
-    return Surface(
-        joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5
-    )
+    return Surface(joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5)
 
 
 def place(motion: Motion) -> tuple[Surface, np.ndarray]:

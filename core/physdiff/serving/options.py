@@ -28,8 +28,6 @@ def port(text: str) -> int:
 
 def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
     parser.add_argument("--host", default=LOOPBACK, help="default: %(default)s, this machine only")
-    parser.add_argument(
-        "--port", type=port, default=PORTS[service], help="default: %(default)s; 0 for any free one"
-    )
+    parser.add_argument("--port", type=port, default=PORTS[service], help="default: %(default)s; 0 for any free one")
     # For a parent process: it holds this one's standard input open for as long as it lives.
     parser.add_argument("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)

@@ -19,9 +19,7 @@ from physdiff.serving import options as grpc_options
 _DRAIN_S = 20.0
 
 
-def serve(
-    service: ServiceDescriptor, options: argparse.Namespace, install: Callable[[grpc.aio.Server], None]
-) -> None:
+def serve(service: ServiceDescriptor, options: argparse.Namespace, install: Callable[[grpc.aio.Server], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `install` loads and warms the servicer, and adds it to the server.
 
     Prints "... starting on HOST:PORT" once the port is held, and "... ready on HOST:PORT" once calls are answered.
@@ -38,9 +36,7 @@ def _exit_with_stdin() -> None:
     os._exit(0)
 
 
-async def _serve(
-    service: ServiceDescriptor, host: str, port: int, install: Callable[[grpc.aio.Server], None]
-) -> None:
+async def _serve(service: ServiceDescriptor, host: str, port: int, install: Callable[[grpc.aio.Server], None]) -> None:
     server = grpc.aio.server(options=grpc_options.SERVER)
     host = f"[{host}]" if ":" in host and not host.startswith("[") else host
     try:
@@ -55,9 +51,7 @@ async def _serve(
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     await checks.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
-    reflection.enable_server_reflection(
-        [service.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-    )
+    reflection.enable_server_reflection([service.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))

@@ -12,30 +12,37 @@ from physdiff_diffusion.training.phases import ACTIONS, GAITS, UNKNOWN, Phases
 
 _TRAVEL = {"walk", "run", *GAITS}
 _COUNTED = {"jump", "kick", "punch"}
-_SUBJECTS = ("a person",) * 8 + (
-    "a man",
-    "a woman",
-    "someone",
-    "the person",
-    "a figure",
-    "the character",
-    "he",
-    "she",
-    "person",
-)
+_SUBJECTS = ("a person",) * 8 + ("a man", "a woman", "someone", "the person", "a figure", "the character", "he", "she")
 _WAYS = {
     "forward": ("forward", "forward", "forward", "forwards", "ahead", "straight ahead", "in a straight line", "", ""),
     "backward": ("backward", "backwards", "backwards", "back", "in reverse"),
     "sideways": ("sideways to the <side>", "sideways to the <side>", "sideways", "to the <side> side", "to the <side>"),
-    "bend": ("forward and {turn} <side>", "and {turn} <side>", "and {turn} to the <side>", "forward, veering <side>", "in a curve to the <side>"),
-    "about": ("forward, {turn} around and {come} back", "and {turn} around", "forward and {make} a u-turn to the <side>"),
-    "circle": ("in a circle", "in a circle", "in a <clock> circle", "around in a circle to the <side>", "in circles", "<clock>"),
+    "bend": (
+        "forward and {turn} <side>",
+        "and {turn} <side>",
+        "and {turn} to the <side>",
+        "forward, veering <side>",
+        "in a curve to the <side>",
+    ),
+    "about": (
+        "forward, {turn} around and {come} back",
+        "and {turn} around",
+        "forward and {make} a u-turn to the <side>",
+    ),
+    "circle": (
+        "in a circle",
+        "in a circle",
+        "in a <clock> circle",
+        "around in a circle to the <side>",
+        "in circles",
+        "<clock>",
+    ),
     "wander": ("around", "about", "back and forth", "around in different directions", "in a zigzag"),
     "up": ("", "", "", "up", "up", "in place", "straight up", "into the air", "on the spot"),
     "leap": ("forward", "forward", "forwards", "ahead", "a long way forward", ""),
     "spin": ("and {spin} around", "and {turn} in the air", "with a twist"),
     "turn": ("to the <side>", "<side>", "around", "around to the <side>", "<clock>"),
-}  # fmt: skip
+}
 _PACE = {
     "slow": ("slowly", "slowly", "at a slow pace", ""),
     "fast": ("quickly", "fast", "at a fast pace", ""),
@@ -45,8 +52,9 @@ _TIMES = {
     2: ("twice", "two times", "", ""),
     3: ("repeatedly", "several times", "again and again", "", "", ""),
 }
-_DOUBLED = {"run", "jog", "step", "hop", "sit", "get", "put", "jab", "squat", "hit", "spar", "slip", "dig", "chop", "mop",
-            "drum", "swim", "drag", "tug", "sob", "flap", "strut", "shrug", "spin"}  # fmt: skip
+_DOUBLED = re.compile(  # verbs whose last letter doubles before -ing
+    "run|jog|step|hop|sit|get|put|jab|squat|hit|spar|slip|dig|chop|mop|drum|swim|drag|tug|sob|flap|strut|shrug|spin"
+)
 
 
 @dataclass(frozen=True)
@@ -64,9 +72,7 @@ def facts(phases: Phases, start: int, stop: int) -> tuple[Fact, ...]:
     """What happens in these frames, in order. Empty if that is unclear, or too much for one sentence."""
     spans: list[tuple[str, str, int, int, int]] = []
     at, explained = start, 0
-    for (action, detail), group in groupby(
-        zip(phases.actions[start:stop], phases.details[start:stop], strict=True)
-    ):
+    for (action, detail), group in groupby(zip(phases.actions[start:stop], phases.details[start:stop], strict=True)):
         first, at = at, at + len(list(group))
         if action != UNKNOWN and at - first >= min(0.7 * phases.fps, stop - start):
             explained += at - first
@@ -101,15 +107,7 @@ def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times
 
     slow, fast = (2.3, 3.3) if action == "run" else (0.75, 1.4)
     speed = phases.speed[start:stop].mean()
-    pace = (
-        ""
-        if detail != "forward" or action in GAITS
-        else "slow"
-        if speed < slow
-        else "fast"
-        if speed > fast
-        else ""
-    )
+    pace = "" if detail != "forward" or action in GAITS else "slow" if speed < slow else "fast" if speed > fast else ""
     if detail != "forward":
         return Fact(action, "sideways" if side else detail, side, pace)
     heading = phases.heading[start:stop]
@@ -122,27 +120,17 @@ def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times
         return Fact(action, "wander", pace=pace)
     if abs(turned) > 2.8 and quarters.min() > 0.12 * abs(turned):
         return Fact(action, "circle", side, pace)
-    return Fact(
-        action, "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander", side, pace
-    )
+    return Fact(action, "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander", side, pace)
 
 
 def _inflect(phrase: str, form: str) -> str:
     def verb(match: re.Match[str]) -> str:
         word = match[1]
         if form == "s":
-            return (
-                "cries"
-                if word == "cry"
-                else word + ("es" if word.endswith(("o", "x", "ch", "sh", "ss")) else "s")
-            )
+            return "cries" if word == "cry" else word + ("es" if word.endswith(("o", "x", "ch", "sh", "ss")) else "s")
         if form == "ing":
             stem = (
-                "ly"
-                if word == "lie"
-                else word + word[-1]
-                if word in _DOUBLED
-                else re.sub("(?<!o)e$", "", word)
+                "ly" if word == "lie" else word + word[-1] if _DOUBLED.fullmatch(word) else re.sub("(?<!o)e$", "", word)
             )
             return stem + "ing"
         return word
@@ -178,10 +166,7 @@ def sentence(happenings: tuple[Fact, ...], rng: Random) -> str:
     phrases = [_phrase(fact, rng) for fact in happenings]
     body = phrases[0]
     for index, phrase in enumerate(phrases[1:], start=2):
-        body += (
-            rng.choice((" and ", " and then ", ", then ") if index == len(phrases) else (", ", ", then "))
-            + phrase
-        )
+        body += rng.choice((" and ", " and then ", ", then ") if index == len(phrases) else (", ", ", then ")) + phrase
     subject = rng.choice(_SUBJECTS)
     lead, form = rng.choices(
         [(subject, "s"), (f"{subject} is", "ing"), (subject, "ing"), ("", "ing"), ("", "")], (12, 3, 1, 2, 2)

@@ -38,11 +38,7 @@ class Examples:
 
 def build(clips: Sequence[Clip], seed: int) -> Examples:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        cut = [
-            take
-            for takes in pool.map(_cut, clips, range(seed, seed + len(clips)), chunksize=32)
-            for take in takes
-        ]
+        cut = [take for takes in pool.map(_cut, clips, range(seed, seed + len(clips)), chunksize=32) for take in takes]
     origins = np.cumsum([0, *(len(rows) for rows, _ in cut)])
     windows = [
         (origin + start, length, facts)
@@ -51,12 +47,11 @@ def build(clips: Sequence[Clip], seed: int) -> Examples:
     ]
     starts, lengths, happenings = zip(*windows, strict=True)
 
-    rng, texts, ranges = Random(seed), [""], {(): (0, 1)}
+    rng, texts = Random(seed), [""]
+    ranges: dict[tuple[Fact, ...], tuple[int, int]] = {(): (0, 1)}
     for facts, count in Counter(happenings).items():
         if facts:
-            wanted = np.clip(
-                count * (4 if len(facts) == 1 else 1), 2 if len(facts) > 1 else _WORDINGS[0], _WORDINGS[1]
-            )
+            wanted = np.clip(count * (4 if len(facts) == 1 else 1), 2 if len(facts) > 1 else _WORDINGS[0], _WORDINGS[1])
             ranges[facts] = len(texts), len(texts) + wanted
             texts += [captions.sentence(facts, rng) for _ in range(wanted)]
     kinds = [_kind(facts) for facts in happenings]
@@ -97,15 +92,11 @@ def _cut(clip: Clip, seed: int) -> list[Take]:
         rows, phases = features.encode(motion), Phases(motion, clip.description)
         takes.append((rows, list(_windows(phases, rng))))
         for looped in _loops(rows, phases):
-            takes.append(
-                (looped, list(_windows(Phases(features.decode(looped), clip.description), rng, 0.4)))
-            )
+            takes.append((looped, list(_windows(Phases(features.decode(looped), clip.description), rng, 0.4))))
     return takes
 
 
-def _windows(
-    phases: Phases, rng: Random, density: float = 1.0
-) -> Iterator[tuple[int, int, tuple[Fact, ...]]]:
+def _windows(phases: Phases, rng: Random, density: float = 1.0) -> Iterator[tuple[int, int, tuple[Fact, ...]]]:
     frames = len(phases.actions)
     spans = []
     for _ in range(max(2, round(density * _WINDOWS_PER_SECOND * frames / phases.fps))):
@@ -126,9 +117,7 @@ def _loops(rows: np.ndarray, phases: Phases) -> Iterator[np.ndarray]:
 
     The capture volume ends a run after two seconds, and a prompt does not.
     """
-    poses = rows[:, features.ROTATIONS] * np.where(
-        features.GROUPS[features.ROTATIONS] == features.LOWER, 1.3, 0.7
-    )
+    poses = rows[:, features.ROTATIONS] * np.where(features.GROUPS[features.ROTATIONS] == features.LOWER, 1.3, 0.7)
     poses = np.hstack([poses, 4 * np.gradient(poses, axis=0), 25 * rows[:, : features.HEIGHT]])
 
     def best(firsts: np.ndarray, lasts: np.ndarray, seam: float) -> Iterator[np.ndarray]:

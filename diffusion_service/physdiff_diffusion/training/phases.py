@@ -21,9 +21,7 @@ UNKNOWN = ""
 
 
 def _matches(table: dict[str, dict[str, str]], description: str) -> list[str]:
-    return [
-        name for name, entry in table.items() if re.search(entry.get("match", ""), description, re.IGNORECASE)
-    ]
+    return [name for name, entry in table.items() if re.search(entry.get("match", ""), description, re.IGNORECASE)]
 
 
 class Phases:
@@ -85,9 +83,7 @@ class Phases:
             self._mark(walk, moving & (ways == way), way)
             self._mark("run", running & (ways == way), way)
         lift = np.diff(heights[:, sk.ANKLES], axis=1)[:, 0]
-        alternating = (smooth(np.abs(lift), 0.4 * self.fps) > 0.06) & (
-            np.abs(smooth(lift, 0.4 * self.fps)) < 0.04
-        )
+        alternating = (smooth(np.abs(lift), 0.4 * self.fps) > 0.06) & (np.abs(smooth(lift, 0.4 * self.fps)) < 0.04)
         self._mark("jog in place", alternating & (self.speed < 0.5) & upright)
 
     def _find_gestures(self) -> None:
@@ -117,9 +113,7 @@ class Phases:
         self._mark("bend over", bent, lead_s=0.6)
         self._mark("crouch", low & (pelvis > 0.25), lead_s=0.5)
         self._mark("squat", low, lead_s=0.7)
-        self._mark(
-            "pick up", still & (self._local[:, sk.WRISTS, 1].min(axis=1) < 0.5) & (pelvis > 0.3), lead_s=0.7
-        )
+        self._mark("pick up", still & (self._local[:, sk.WRISTS, 1].min(axis=1) < 0.5) & (pelvis > 0.3), lead_s=0.7)
         behind_feet = self._local[:, sk.ANKLES, 2].mean(axis=1) > 0.2
         self._mark("sit down", still & (pelvis < 0.75) & behind_feet, lead_s=0.8)
         self._mark("crawl", (head < 0.85) & (pelvis > 0.3) & (self.speed > 0.1), lead_s=0.3)
@@ -136,9 +130,7 @@ class Phases:
 
     def _find_jumps(self, flight: np.ndarray) -> None:
         ankles, gait = self._local[:, sk.ANKLES], self.actions.copy()
-        hands_up = self._widen(
-            (self._local[:, sk.WRISTS, 1] > self._local[:, sk.SHOULDERS, 1]).all(axis=1), 0.6
-        )
+        hands_up = self._widen((self._local[:, sk.WRISTS, 1] - self._local[:, sk.SHOULDERS, 1]).min(axis=1) > 0, 0.6)
         for start, stop in runs(flight):
             spell = np.zeros_like(flight)
             spell[start:stop] = True

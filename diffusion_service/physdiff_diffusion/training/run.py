@@ -44,7 +44,11 @@ def train(options: argparse.Namespace) -> None:
 
     average = copy.deepcopy(network.to(device)).eval().requires_grad_(False)
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    parts = {"network": network, "average": average, "optimiser": optimiser}
+    parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
+        "network": network,
+        "average": average,
+        "optimiser": optimiser,
+    }
     clock, steps = training.Clock(options.minutes, options.out / "denoiser-log.jsonl"), 0
     if state:
         for name, part in parts.items():
@@ -52,7 +56,7 @@ def train(options: argparse.Namespace) -> None:
         clock.elapsed_s, steps = state["elapsed_s"], state["steps"]
 
     def save() -> None:
-        facts = {"elapsed_s": clock.elapsed_s, "steps": steps}
+        facts: dict[str, object] = {"elapsed_s": clock.elapsed_s, "steps": steps}
         state = {name: part.state_dict() for name, part in parts.items()}
         torch.save(
             state | facts | {"format": CHECKPOINT_FORMAT, "shape": asdict(network.shape)},
@@ -62,9 +66,7 @@ def train(options: argparse.Namespace) -> None:
         facts |= {"actions": captions.label_prompts(seen.actions), "max_frames": examples.MAX_FRAMES}
         model.save(options.out / "denoiser.safetensors", average, facts)
 
-    halved = torch.autocast(
-        device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    )
+    halved = torch.autocast(device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported())
     with halved:
         batches = Batches(seen, network, encoder)
     test_clips = [clip for clip in clips if clip.is_test]

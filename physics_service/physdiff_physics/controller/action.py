@@ -79,12 +79,8 @@ def _set_residual(w: Worlds, i: int) -> None:
         force = v.scale(v.capped((x, max(y, 0.0) if lifts else 0.0, z), cap), w.mass[i] * GRAVITY)
 
         wanted_spin = v.vec(goal[0], SPIN)
-        gap = v.sub(
-            v.turn(v.quat(pose[0], ROTATION), v.quat(goal[0], ROTATION)), v.scale(wanted_spin, _PERIOD)
-        )
-        pull = v.scale(
-            v.add(v.scale(gap, 500.0), v.scale(v.sub(wanted_spin, v.vec(pose[0], SPIN)), 20.0)), gain
-        )
+        gap = v.sub(v.turn(v.quat(pose[0], ROTATION), v.quat(goal[0], ROTATION)), v.scale(wanted_spin, _PERIOD))
+        pull = v.scale(v.add(v.scale(gap, 500.0), v.scale(v.sub(wanted_spin, v.vec(pose[0], SPIN)), 20.0)), gain)
         torque = v.add(pull, v.scale(v.rotate(from_heading, v.vec(w.action[i], MOTORS + 3)), 50.0))
         torque = v.capped(v.scale(torque, w.strength[i]), TORQUE_PER_CAP * cap)
     v.put(w.wrench[i], 0, force)

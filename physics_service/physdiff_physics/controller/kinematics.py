@@ -60,9 +60,7 @@ def compute_pose(pose: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, offsets: 
 def surface_point(pose: np.ndarray, capsules: np.ndarray, point: int) -> Vec:
     """The bottom of one end of a capsule. Points count both ends of each capsule in turn."""
     capsule, joint = capsules[point // 2], pose[CAPSULE_JOINTS[point // 2]]
-    x, y, z = v.add(
-        v.vec(joint, POSITION), v.rotate(v.quat(joint, ROTATION), v.vec(capsule, 3 * (point % 2)))
-    )
+    x, y, z = v.add(v.vec(joint, POSITION), v.rotate(v.quat(joint, ROTATION), v.vec(capsule, 3 * (point % 2))))
     return x, y - capsule[6], z
 
 

@@ -109,9 +109,7 @@ def _balance(
 def _future(out: np.ndarray, at: int, goal: np.ndarray, later: np.ndarray, to_heading: Quat) -> None:
     """How the reference goes on from its next pose."""
     for joint in AHEAD_JOINTS:
-        at = v.put(
-            out, at, v.rotate(to_heading, v.sub(v.vec(later[joint], POSITION), v.vec(goal[joint], POSITION)))
-        )
+        at = v.put(out, at, v.rotate(to_heading, v.sub(v.vec(later[joint], POSITION), v.vec(goal[joint], POSITION))))
     at = v.put(out, at, v.rotate(to_heading, v.turn(v.quat(goal[0], ROTATION), v.quat(later[0], ROTATION))))
     at = v.put(out, at, v.rotate(to_heading, v.sub(v.vec(later[0], VELOCITY), v.vec(goal[0], VELOCITY))))
     out[at] = 1

@@ -69,8 +69,6 @@ class Environment:
         stretch = np.searchsorted(self._cumulative, drawn, side="right") - 1
         rows = np.clip(stretch * _STRETCH + rng.integers(_STRETCH, size=len(ids)), low, high)
         rows = np.maximum(rows - 1 - rng.integers(_RUN_UP, size=len(ids)), library.first[rows])
-        self._tracker.place(
-            ids, rows, reference.starting_states(library.states[rows], library.clearance[rows])
-        )
+        self._tracker.place(ids, rows, reference.starting_states(library.states[rows], library.clearance[rows]))
         self.worlds.last[ids], self._age[ids] = library.last[rows], 0
         self._draw_help(ids)

@@ -32,9 +32,7 @@ def build(motions: Sequence[Motion], bodies: int, seed: int) -> Library:
     rng = np.random.default_rng(seed)
     motions = [*motions, *(motion.mirrored() for motion in motions)]
     shares = np.array_split(rng.permutation(len(motions)), min(bodies, len(motions)))
-    offsets = [
-        sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))
-    ]
+    offsets = [sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         dealt = [[motions[n] for n in share] for share in shares]
         groups = list(pool.map(_prepare, dealt, offsets, rng.spawn(len(shares))))

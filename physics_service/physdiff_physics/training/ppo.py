@@ -24,9 +24,7 @@ class Rollout(NamedTuple):
     returns: torch.Tensor
 
 
-def advantages(
-    rewards: torch.Tensor, values: torch.Tensor, lost: torch.Tensor, ended: torch.Tensor
-) -> torch.Tensor:
+def advantages(rewards: torch.Tensor, values: torch.Tensor, lost: torch.Tensor, ended: torch.Tensor) -> torch.Tensor:
     """Generalised advantage estimates (steps, worlds); `values` has one more step.
 
     An episode that merely ran out is worth what it was worth a step before. One that was lost is worth nothing.
@@ -39,9 +37,7 @@ def advantages(
 
 
 @torch.no_grad()
-def collect(
-    environment: Environment, network: ActorCritic, deviation: float
-) -> tuple[Rollout, dict[str, float]]:
+def collect(environment: Environment, network: ActorCritic, deviation: float) -> tuple[Rollout, dict[str, float]]:
     """Run every world for HORIZON steps."""
     device, w = network.mean.device, environment.worlds
     seen, means, actions, outcomes = [], [], [], []
@@ -50,9 +46,7 @@ def collect(
         means.append(network.actor(network.normalise(seen[-1])).float())
         actions.append(means[-1] + deviation * torch.randn_like(means[-1]))
         alone = w.help == UNASSISTED
-        outcomes.append(
-            (*environment.step(actions[-1].cpu().numpy()), alone, w.reward.copy(), w.error.copy())
-        )
+        outcomes.append((*environment.step(actions[-1].cpu().numpy()), alone, w.reward.copy(), w.error.copy()))
     seen.append(torch.from_numpy(environment.observe()).to(device))
     environment.reweigh()
 
@@ -60,9 +54,7 @@ def collect(
     raw = torch.stack(seen)
     observations = network.normalise(raw)
     values = network.critic(observations)[..., 0].float()
-    scaled, was_lost, has_ended = (
-        torch.from_numpy(each).to(device) for each in (rewards * _VALUE_SCALE, lost, ended)
-    )
+    scaled, was_lost, has_ended = (torch.from_numpy(each).to(device) for each in (rewards * _VALUE_SCALE, lost, ended))
     gains = advantages(scaled, values, was_lost, has_ended)
     network.learn_scale(raw.flatten(0, 1))
     parts = observations[:-1], torch.stack(means), torch.stack(actions), gains, gains + values[:-1]
@@ -78,15 +70,11 @@ def loss(network: ActorCritic, batch: Rollout, deviation: float) -> tuple[torch.
     """The clipped objective plus the critic's error; and the KL divergence from the policy that acted."""
     means = network.actor(batch.observations).float()
     variance = 2 * deviation**2
-    log_ratio = ((batch.actions - batch.means).square() - (batch.actions - means).square()).sum(
-        dim=1
-    ) / variance
+    log_ratio = ((batch.actions - batch.means).square() - (batch.actions - means).square()).sum(dim=1) / variance
     ratio = log_ratio.clamp(max=3).exp()
     gain = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
     objective = torch.minimum(ratio * gain, ratio.clamp(1 - CLIP, 1 + CLIP) * gain).mean()
     critic_error = (network.critic(batch.observations)[:, 0].float() - batch.returns).square().mean()
     # Past the torque limit an action does nothing more, so nothing else would pull it back.
     excess = (means.abs() - 3).relu().square().mean()
-    return critic_error + excess - objective, (means.detach() - batch.means).square().sum(
-        dim=1
-    ).mean() / variance
+    return critic_error + excess - objective, (means.detach() - batch.means).square().sum(dim=1).mean() / variance

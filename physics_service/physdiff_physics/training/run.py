@@ -51,9 +51,7 @@ def train(options: argparse.Namespace) -> None:
         write_atomically(checkpoint, buffer.getvalue())
         # The critic goes too, so that training can go on from the shipped file.
         tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-        halved = {
-            name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()
-        }
+        halved = {name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()}
         weights.write(options.out / "policy.safetensors", policy.FORMAT, halved, facts)
 
     motions = [motion for path in options.motions for motion in formats.load_all(path)]
@@ -78,18 +76,14 @@ def train(options: argparse.Namespace) -> None:
     print(f"Wrote {options.out / 'policy.safetensors'}")
 
 
-def _update(
-    network: ActorCritic, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, deviation: float
-) -> float:
+def _update(network: ActorCritic, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, deviation: float) -> float:
     """Returns the KL divergence at the end. Passes are nearly free on a GPU, and half the cost on a CPU."""
     device = rollout.actions.device
     native_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     for _ in range(5 if device.type == "cuda" else 3):
         for rows in torch.randperm(len(rollout.actions), device=device).chunk(_MINIBATCHES):
             with torch.autocast("cpu", torch.bfloat16, enabled=native_bf16):
-                loss, divergence = ppo.loss(
-                    network, ppo.Rollout(*(part[rows] for part in rollout)), deviation
-                )
+                loss, divergence = ppo.loss(network, ppo.Rollout(*(part[rows] for part in rollout)), deviation)
             optimiser.zero_grad()
             loss.backward()
             for part in network.actor, network.critic:

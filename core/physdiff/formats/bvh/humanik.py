@@ -29,9 +29,7 @@ def from_motion(motion: Motion) -> Bvh:
     def add(joint: int, parent: int) -> None:
         channels = tuple(f"{axis}rotation" for axis in _order(joint))
         if joint == sk.PELVIS:
-            nodes.append(
-                Node(NAMES[joint], parent, np.zeros(3), ("Xposition", "Yposition", "Zposition", *channels))
-            )
+            nodes.append(Node(NAMES[joint], parent, np.zeros(3), ("Xposition", "Yposition", "Zposition", *channels)))
         else:
             nodes.append(Node(NAMES[joint], parent, 100 * motion.offsets[joint], channels, 3 * len(columns)))
         columns.append(euler_curves(motion.rotations[:, joint], _order(joint)))

@@ -45,9 +45,7 @@ def _meaning(name: str) -> str:
         words[-1:] = joined.groups()
     side = next((_SIDES[word] for word in reversed(words) if word in _SIDES), "")
     words = [word for word in words if word not in _SIDES]
-    return side + next(
-        (ending for start in range(len(words)) if (ending := "".join(words[start:])) in _KNOWN), "?"
-    )
+    return side + next((ending for start in range(len(words)) if (ending := "".join(words[start:])) in _KNOWN), "?")
 
 
 def find(bvh: Bvh, given: Mapping[str, str]) -> dict[int, int]:
@@ -64,9 +62,7 @@ def find(bvh: Bvh, given: Mapping[str, str]) -> dict[int, int]:
         above = None
         for ours in chain:
             side, _, part = ours.rpartition("_")
-            below = [
-                index for index in range(len(names)) if above is None or above in bvh.lineage(index)[:-1]
-            ]
+            below = [index for index in range(len(names)) if above is None or above in bvh.lineage(index)[:-1]]
             wanted = [f"{side}_{alias}".lstrip("_") for alias in _ALIASES[part]]
             matches = (
                 [names.index(given[ours])]
@@ -79,14 +75,12 @@ def find(bvh: Bvh, given: Mapping[str, str]) -> dict[int, int]:
                 matches = sorted(children, key=lambda index: -abs(bvh.nodes[index].offset).sum())
             if matches:
                 if matches[0] not in below:
-                    raise InvalidInputError(
-                        f"--map: {given[ours]!r} is not below the joint before {ours} in its limb"
-                    )
+                    raise InvalidInputError(f"--map: {given[ours]!r} is not below the joint before {ours} in its limb")
                 above = found[ours] = matches[0]
     found.pop("neck", None)
     if missing := [ours for ours in _NAMED if ours not in found and ours != "neck"]:
         raise InvalidInputError(
             f"the rig is not recognised: no joint stands for {', '.join(missing)}. Name each with "
-            f"--map {missing[0]}=NAME, or names={{...}} in Python; its joints are {', '.join(filter(None, names))[:400]}"
+            f"--map {missing[0]}=NAME, or names= in Python; its joints are {', '.join(filter(None, names))[:400]}"
         )
     return {sk.NAMES.index(ours): node for ours, node in found.items()}

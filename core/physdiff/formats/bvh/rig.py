@@ -95,9 +95,7 @@ class Rig:
             change = changes[:, self._marks.drivers[index]]
             if quat.norm(quat.relative(change_of[node.parent], change)[..., :3]).max() > 1e-6:
                 if len(columns := node.columns("rotation")) < 3:
-                    raise InvalidInputError(
-                        f"the rig's {node.name!r} needs three rotation channels to hold the result"
-                    )
+                    raise InvalidInputError(f"the rig's {node.name!r} needs three rotation channels to hold the result")
                 parent = quat.multiply(change_of[node.parent], self._rotations[node.parent])
                 local = quat.relative(parent, quat.multiply(change, self._rotations[index]))
                 values[:, list(columns.values())], change_of[index] = (
@@ -105,12 +103,8 @@ class Rig:
                     change,
                 )
 
-        if np.any(
-            shift := quat.rotate(quat.inverse(self._to_ours), motion.root - self._motion.root) / self._unit
-        ):
-            lineage = (
-                self._bvh.nodes[index] for index in reversed(self._bvh.lineage(self._marks.nodes[sk.PELVIS]))
-            )
+        if np.any(shift := quat.rotate(quat.inverse(self._to_ours), motion.root - self._motion.root) / self._unit):
+            lineage = (self._bvh.nodes[index] for index in reversed(self._bvh.lineage(self._marks.nodes[sk.PELVIS])))
             if not (mover := next((node for node in lineage if len(node.columns("position")) == 3), None)):
                 raise InvalidInputError("the rig's root needs three position channels to hold the result")
             columns = mover.columns("position")

@@ -73,13 +73,9 @@ def parse(data: bytes) -> Bvh:
 def _table(text: str, frames: int, columns: int) -> np.ndarray:
     rows = [row for row in text.split("\n") if row.strip(" \t\x1a")]
     if len(rows) < frames or (rows and len(rows[-1].split()) < columns <= len(rows[0].split())):
-        raise InvalidInputError(
-            f"is truncated: it declares {frames} frames and ends after {len(rows)}, or within it"
-        )
+        raise InvalidInputError(f"is truncated: it declares {frames} frames and ends after {len(rows)}, or within it")
     if len(rows) > frames or frames < 2:
-        raise InvalidInputError(
-            f"declares {frames} frames and has {len(rows)}; they must agree, and be at least 2"
-        )
+        raise InvalidInputError(f"declares {frames} frames and has {len(rows)}; they must agree, and be at least 2")
     try:
         values = np.loadtxt(rows, ndmin=2, comments=None)
     except ValueError as error:
@@ -87,9 +83,7 @@ def _table(text: str, frames: int, columns: int) -> np.ndarray:
             f"its frames are not a table of numbers: {str(error).partition(';')[0][:120]}"
         ) from None
     if values.shape[1] != columns:
-        raise InvalidInputError(
-            f"its frames have {values.shape[1]} values, and its joints {columns} channels"
-        )
+        raise InvalidInputError(f"its frames have {values.shape[1]} values, and its joints {columns} channels")
     if not np.isfinite(values).all():
         raise InvalidInputError(f"frame {np.argwhere(~np.isfinite(values))[0, 0]} holds NaN or infinity")
     return values

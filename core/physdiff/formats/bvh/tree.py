@@ -45,9 +45,7 @@ class Bvh:
     def rotation(self, index: int) -> np.ndarray:
         result = np.tile(quat.IDENTITY, (len(self.values), 1))
         for axis, column in self.nodes[index].columns("rotation").items():
-            result = quat.multiply(
-                result, quat.about(getattr(quat, axis), np.radians(self.values[:, column]))
-            )
+            result = quat.multiply(result, quat.about(getattr(quat, axis), np.radians(self.values[:, column])))
         return result
 
     def world(self, wanted: Iterable[int]) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:

@@ -1,0 +1,95 @@
+"""The real services, with a relay in front of each worker that notes what it is asked."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from numpy.testing import assert_array_equal
+
+from physdiff import wire
+from physdiff.v1 import physics_pb2
+from physdiff_client import CannotFollowError, PhysDiffClient
+from physdiff_client.local import _kill, _Service
+
+
+class Relay(grpc.GenericRpcHandler):
+    def __init__(self, addresses):
+        self.channels = {name: grpc.insecure_channel(address) for name, address in addresses.items()}
+        self.denoised, self.projections, self.failing = 0, [], set()
+
+    def service(self, details):
+        def forward(request, context):
+            is_physics = "PhysicsService" in details.method
+            self.denoised += details.method.endswith("Denoise")
+            response = self.channels["physics" if is_physics else "diffusion"].unary_unary(details.method)(request)
+            if not is_physics:
+                return response
+            reply = physics_pb2.PhysicsServiceProjectResponse.FromString(response)
+            if len(self.projections) in self.failing:
+                reply.projections[0].failure = "the body cannot follow the motion at 0.5 s"
+            self.projections.append(
+                (self.denoised, physics_pb2.PhysicsServiceProjectRequest.FromString(request).draft, reply)
+            )
+            return reply.SerializeToString()
+
+        return grpc.unary_unary_rpc_method_handler(forward)
+
+
+@pytest.fixture(scope="module")
+def relayed(services):
+    relay = Relay(services.addresses)
+    server = grpc.server(ThreadPoolExecutor(2), [relay])
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    orchestrator = _Service("orchestrator", port=0, diffusion=address, physics=address)
+    with PhysDiffClient(orchestrator.wait_until("ready")) as client:
+        yield client, relay
+    _kill([orchestrator])
+    server.stop(0)
+
+
+@pytest.fixture
+def watched(relayed):
+    relayed[1].denoised, relayed[1].projections, relayed[1].failing = 0, [], set()
+    return relayed
+
+
+@pytest.mark.parametrize(
+    ("schedule", "steps"),
+    [
+        (None, [3, 2, 1, 0]),
+        ("end:4,space:3", [9, 6, 3, 0]),
+        ("uniform:4", [45, 30, 15, 0]),
+        ("start:2,end:2", [49, 48, 1, 0]),
+        ("steps:3,6", [6, 3]),
+        ("post:4", [0, 0, 0, 0]),
+        ("none", []),
+    ],
+)
+def test_physics_is_called_at_the_scheduled_steps_and_no_others(watched, schedule, steps):
+    client, relay = watched
+    motion = client.generate("a person walks forward", seconds=1.5, seed=0, schedule=schedule)
+    assert relay.denoised == 50
+    assert [50 - denoised for denoised, _, _ in relay.projections] == steps
+    assert (motion.report.status == "kinematic") == (0 not in steps)
+    if 0 in steps:
+        assert [draft for _, draft, _ in relay.projections] == [True, True, True, False]
+        simulated = wire.motion_from_proto(relay.projections[-1][2].projections[0].motion)
+        assert_array_equal(motion.joints, simulated.joints)
+
+
+def test_a_failed_draft_keeps_the_estimate_and_is_reported(watched):
+    client, relay = watched
+    relay.failing = {0}
+    motion = client.generate("a person walks forward", seconds=1.5, seed=0, schedule="steps:0,5")
+    assert (motion.report.projected_steps, motion.report.failed_steps) == ((0,), (5,))
+    assert_array_equal(
+        motion.joints, client.generate("a person walks forward", seconds=1.5, seed=0, schedule="end:1").joints
+    )
+
+
+def test_a_failed_last_projection_fails_the_call(watched):
+    client, relay = watched
+    relay.failing = {0}
+    with pytest.raises(CannotFollowError, match=r"at 0\.5 s"):
+        client.generate("a person walks forward", seconds=1.5, seed=0, schedule="end:1")

@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from physdiff.motion.report import Segment
+from physdiff_orchestrator.windows import cut
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_windows_fit_and_their_weights_add_up_to_one(seed):
+    rng = np.random.default_rng(seed)
+    segments = [Segment(seconds, str(n)) for n, seconds in enumerate(np.exp(rng.uniform(-2.3, 4, rng.integers(1, 6))))]
+    total = np.zeros(max(2, round(20 * sum(each.seconds for each in segments))))
+    windows = cut(segments, len(total), 20, 201)
+    for window in windows:
+        assert 2 <= len(window.weights) <= 201
+        total[window.rows] += window.weights[:, 0]
+    assert total == pytest.approx(1, abs=1e-6)
+    assert list(dict.fromkeys(window.segment for window in windows)) == segments
+
+
+def test_what_fits_is_one_window():
+    assert [window.rows for window in cut([Segment(10, "walk")], 201, 20, 201)] == [slice(0, 201)]

@@ -1,0 +1,89 @@
+"""No magic: what comes out of a projection obeys physics, and its report is true."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from physdiff.errors import CannotFollowError
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion import surface
+from physdiff.motion.clip import Motion
+from physdiff.motion.metrics import physical_errors
+from physdiff.motion.signal import runs
+
+
+def distance(a, b):
+    return np.linalg.norm(a.joints - b.joints, axis=-1).mean()
+
+
+@pytest.mark.parametrize("lift", [0.4, -0.15])
+def test_a_lifted_or_sunken_clip_comes_back_on_the_floor(project, walk, lift):
+    (result,) = project(walk.moved((0, lift, 0)))
+    assert result.report.status == "unassisted" and result.report.residual.peak_force_bw == 0
+    assert result.report.errors.float_mm + result.report.errors.penetrate_mm < 0.5
+    assert result.report.regrounded_ranges == ((0, 3),)
+    assert distance(result, walk) < 0.04
+
+
+@pytest.mark.parametrize("speed", [0.3, 1.5])
+def test_a_dragged_statue_steps_stays_behind_or_is_supported(project, make, speed):
+    dragged = make.standing(120).moved(np.outer(np.arange(120) / 30, (0, 0, speed)))
+    (result,) = project(dragged)
+    stepped = surface.place(result)[1][:, :4, :, 1].min(axis=2).max() > 0.035
+    behind = dragged.root[-1, 2] - result.root[-1, 2] > 0.1
+    assert stepped or behind or result.report.status == "supported"
+    assert result.report.status == "supported" or result.report.errors.skate_mm < physical_errors(dragged).skate_mm / 4
+
+
+def test_in_flight_the_centre_of_mass_falls_at_g(project, stored):
+    (result,) = project(Motion.load(stored / "jump-format-1.npz"))
+    body, ends = surface.place(result)
+    start, stop = max(runs(surface.lowest(body, ends) > 0.02), key=lambda run: run[1] - run[0])
+    assert stop - start >= 6 and result.report.status == "unassisted"
+    curve = np.polyfit(np.arange(start, stop) / 30, surface.centre_of_mass(body, ends)[start:stop], 2)
+    assert_allclose(2 * curve[0], (0, -9.81, 0), atol=0.4)  # the integrator's error at 60 Hz, while limbs swing
+
+
+def test_sitting_on_a_missing_chair_is_supported_and_says_when(project, make):
+    seat = np.clip(np.arange(150) / 30 - 1.5, 0, 1)[:, None] * np.pi / 2
+    rotations = make.standing(150).rotations.copy()
+    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, seat)
+    pose = Motion(np.zeros((150, 3)), rotations)
+    (result,) = project(pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1)))
+    assert result.report.status == "supported" and result.report.residual.peak_force_bw > 0.15
+    assert result.report.supported_ranges[0][0] > 0.3 and result.root[-1, 1] == pytest.approx(0.55, abs=0.1)
+
+
+def test_a_teleport_fails_with_the_time_and_spares_its_batch(project, walk):
+    teleport = walk.moved(np.outer(np.arange(walk.frames) >= 45, (20, 0, 0)))
+    failed, fine = project(teleport, walk)
+    assert isinstance(failed, CannotFollowError) and "at 1.5 s" in str(failed)
+    assert distance(fine, project(walk)[0]) < 1e-3
+
+
+@pytest.mark.parametrize(("height", "fps"), [(1.4, 24), (2.0, 120), (1.7, 29.97)])
+def test_bones_place_heading_rate_and_unsimulated_joints_are_kept(project, walk, height, fps):
+    scale, turn = height / 1.7, quat.about(quat.Y, 2.5)
+    source = walk.resample(fps)
+    rotations = source.rotations.copy()
+    rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
+    rotations[:, sk.LEAVES] = quat.about(quat.Z, 0.3 * np.sin(np.arange(source.frames)))[:, None]
+    source = Motion(quat.rotate(turn, source.root * scale) + np.array([30, 0, -7]), rotations, fps, sk.OFFSETS * scale)
+    (result,) = project(source)
+    assert (result.frames, result.fps) == (source.frames, fps) and (result.offsets == source.offsets).all()
+    assert_allclose(result.rotations[:, sk.LEAVES], source.rotations[:, sk.LEAVES], atol=1e-12)
+    assert distance(result, source) < 0.05 and result.report.status in ("unassisted", "assisted")
+
+
+def test_knees_do_not_bend_backwards(project, make):
+    rotations = make.standing().rotations.copy()
+    rotations[:, sk.KNEES[0]] = quat.about(quat.X, -np.linspace(0, 1, 60))
+    (result,) = project(replace(make.standing(), rotations=rotations))
+    assert quat.to_rotvec(result.rotations[:, sk.KNEES])[..., 0].min() > sk.HINGE_RANGE[0] - 0.08
+
+
+def test_two_frames_are_enough(project, walk):
+    assert project(walk.cut(10, 12))[0].frames == 2

@@ -1,0 +1,93 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from physdiff.motion import skeleton as sk
+from physdiff.motion import surface
+from physdiff_client import InvalidInputError, physical_errors
+
+
+def speed(motion):
+    return np.linalg.norm((motion.root[-1] - motion.root[0])[[0, 2]]) / motion.seconds
+
+
+def test_walking_running_jumping_and_boxing_are_what_they_say(client):
+    prompts = ["a person walks forward", "a person runs", "a person jumps", "a person is boxing"]
+    walk, run, jump, box = client.generate_many(prompts, seconds=4, seed=0)
+    assert walk.joints.shape == (120, 22, 3) and walk.rotations.shape == (120, 22, 4) and walk.fps == 30
+    assert 0.5 < speed(walk) < 1.8 < speed(run) and walk.root[-1, 2] > 3 * abs(walk.root[-1, 0])
+    assert surface.lowest(*surface.place(jump)).max() > 0.08 > surface.lowest(*surface.place(walk)).max()
+    fists = box.joints[:, sk.WRISTS] - box.joints[:, sk.SHOULDERS]
+    assert np.median(fists[..., 1]) > -0.25 and np.ptp(np.linalg.norm(fists, axis=-1), axis=0).max() > 0.15
+    assert all(motion.report.status in ("unassisted", "assisted") for motion in (walk, run, jump, box))
+
+
+def test_physics_lowers_the_error_and_the_report_is_of_the_result(client):
+    plain, simulated = (client.generate("a person walks forward", seed=3, schedule=each) for each in ("none", None))
+    assert simulated.report.errors.phys_err_mm < plain.report.errors.phys_err_mm
+    for motion in plain, simulated:
+        assert motion.report.errors.phys_err_mm == pytest.approx(physical_errors(motion).phys_err_mm, abs=0.01)
+
+
+@pytest.mark.parametrize("eta", [0, 0.7])
+def test_the_same_seed_gives_the_same_motion(client, eta):
+    first = client.generate("a person dances", seconds=2, eta=eta)
+    again, other = (client.generate("a person dances", seconds=2, eta=eta, seed=first.recipe.seed + n) for n in (0, 1))
+    assert_array_equal(first.joints, again.joints)
+    assert np.abs(first.joints - other.joints).max() > 0.05
+
+
+def test_company_changes_a_motion_by_rounding_only(client):
+    prompts, settings = ["a person waves", "a person walks backward", "a person squats"], {"seconds": 2, "steps": 20}
+    batched = client.generate_many(prompts, seed=5, **settings)
+    with ThreadPoolExecutor(3) as pool:
+        concurrent = list(pool.map(lambda n: client.generate(prompts[n], seed=5 + n, **settings), range(3)))
+    for first, second in zip(batched, concurrent, strict=True):
+        assert first.recipe == second.recipe
+        assert np.linalg.norm(first.joints - second.joints, axis=-1).mean() < 0.005
+
+
+def test_progress_actions_rates_and_timelines(client):
+    seen = []
+    jump = client.generate(action="jump", seconds=1, fps=60, steps=3, on_progress=lambda *done: seen.append(done))
+    assert seen == [(1, 3), (2, 3), (3, 3)] and (jump.frames, jump.fps, jump.recipe.schedule) == (60, 60, "end:3")
+    assert {"walk", "run", "jump", "box"} <= set(client.actions())
+
+    shot = client.generate([("a person walks forward", 11), ("a person stands still", 3)], seed=0, steps=20)
+    assert shot.frames == 420 and speed(shot.cut(30, 300)) > 0.4 > 0.15 > speed(shot.cut(375, 420))
+
+
+def test_more_prompts_than_fit_in_one_call(client):
+    motions = client.generate_many(["a person walks"] * 66, seconds=0.1, steps=1, seed=10, schedule="none")
+    assert [motion.recipe.seed for motion in motions] == list(range(10, 76))
+    assert client.generate_many([]) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field"),
+    [
+        ({"prompt": ""}, "prompt"),
+        ({"prompt": " \n"}, "prompt"),
+        ({"prompt": "\u200b"}, "prompt"),
+        ({"prompt": "walk " * 200}, "prompt"),
+        ({"prompt": "!" * 200}, "prompt"),
+        ({"prompt": 7}, "prompt"),
+        ({"action": "walk"}, "prompt"),
+        ({"prompt": "", "action": "wlak"}, "action.*walk"),
+        ({"prompt": [("walk", 2), ("run", 0)]}, r"segments\[1\]\.seconds"),
+        ({"prompt": [("walk", 2)], "seconds": 2}, "seconds"),
+        *(({"seconds": value}, "seconds") for value in (0, -1, float("nan"), 1e9, "long")),
+        ({"schedule": "sometimes"}, "schedule"),
+        ({"steps": 0}, "steps"),
+        ({"guidance": -1}, "guidance"),
+        ({"eta": 2}, "eta"),
+        ({"fps": 0}, "fps"),
+        ({"seed": -1}, "seed"),
+        ({"seed": 2**70}, "seed"),
+    ],
+)
+def test_bad_requests_name_the_field(client, arguments, field):
+    with pytest.raises(InvalidInputError, match=f"^{field}"):
+        client.generate(**{"prompt": "a person walks"} | arguments)

@@ -93,7 +93,7 @@ class Character:
         option = spec.option
         option.timestep, option.gravity = TIMESTEP, (0, -surface.GRAVITY, 0)
         option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
-        option.iterations, option.ls_iterations, option.tolerance = 10, 10, 1e-5
+        option.iterations, option.ls_iterations, option.tolerance = 40, 20, 1e-4
         # Without speculative contacts a foot that lands at 3 m/s is 5 cm into the floor before it is seen.
         option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
         option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND

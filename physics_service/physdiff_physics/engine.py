@@ -12,7 +12,7 @@ from physdiff_physics.character import SUBSTEPS, Character
 _DIVERGED = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADCTRL) + 1)
 
 _logging = mujoco.MjLogConfig.get()
-_logging.logto_file = False  # or a divergence leaves a file in the user's folder
+_logging.logto_file = _logging.logto_console = False  # a divergence is handled here, and must leave no file behind
 _logging.set()
 
 

@@ -58,16 +58,25 @@ def load(folder: Path) -> list[Clip]:
             raise InvalidInputError(f"--data: {folder} has no {name}")
     points = np.load(folder / "joints.npz")["delta_mm"].cumsum(-1).transpose(2, 0, 1) / 1000
     subjects = defaultdict(list)
-    with (folder / "clips.csv").open(encoding="utf-8-sig", newline="") as table:
-        for row in csv.DictReader(table):
-            start, frames = int(row["start"]), int(row["frames"])
-            if _subject(row["trial"]) != _SKATEBOARDER and not _NEEDS_A_PROP.search(row["description"]):
-                # The first frame is often a calibration pose.
-                trial = _Trial(row["trial"], row["description"], points[start + 1 : start + frames], float(row["fps"]))
-                if len(trial.points) > _SHORTEST_S * trial.fps:
-                    subjects[_subject(trial.name)].append(trial)
+    for row in _rows(folder):
+        start, frames = int(row["start"]), int(row["frames"])
+        if _subject(row["trial"]) != _SKATEBOARDER and not _NEEDS_A_PROP.search(row["description"]):
+            # The first frame is often a calibration pose.
+            trial = _Trial(row["trial"], row["description"], points[start + 1 : start + frames], float(row["fps"]))
+            if len(trial.points) > _SHORTEST_S * trial.fps:
+                subjects[_subject(trial.name)].append(trial)
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         return [clip for clips in pool.map(_fit_subject, subjects.values()) for clip in clips]
+
+
+def count_test_trials(folder: Path) -> int:
+    """Before any is left out."""
+    return sum(_subject(row["trial"]) in TEST_SUBJECTS for row in _rows(folder))
+
+
+def _rows(folder: Path) -> list[dict[str, str]]:
+    with (folder / "clips.csv").open(encoding="utf-8-sig", newline="") as table:
+        return list(csv.DictReader(table))
 
 
 def _subject(trial: str) -> int:

@@ -14,10 +14,12 @@ from physdiff_physics import policy
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import Environment
 from physdiff_physics.training.network import ActorCritic
+from physdiff_physics.training.symmetry import Mirror
 
 CHECKPOINT_FORMAT = "physdiff-policy-checkpoint-1"
-_DEVIATION = (0.35, 0.12)  # of the action, at the start and the end of training
-_TARGET_KL = (0.04, 0.015)  # of one iteration, which the learning rate is steered by
+_DEVIATION = (0.32, 0.11)  # of the action, at the start and the end of training
+_TARGET_KL = (0.08, 0.012)  # of one iteration, which the actor's learning rate is steered by
+_CRITIC_RATE = (5e-4, 1e-4)
 _BODIES = 64
 _MINIBATCHES = 8
 
@@ -26,7 +28,8 @@ def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, torch.cuda.is_available())
     torch.manual_seed(options.seed)
     network = ActorCritic().to(device)
-    optimiser = torch.optim.Adam(network.parameters(), lr=1e-4, betas=(0.9, 0.99), fused=True)
+    groups = [{"params": network.actor.parameters(), "lr": 1e-4}, {"params": network.critic.parameters()}]
+    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
     checkpoint = options.out / "policy-checkpoint.pt"
     clock, samples = training.Clock(options.minutes, options.out / "policy-log.jsonl"), 0
     if checkpoint.exists():
@@ -64,14 +67,17 @@ def train(options: argparse.Namespace) -> None:
         flush=True,
     )
 
+    mirror = Mirror(device)
     torch.set_float32_matmul_precision("high")
     for spent in clock.steps(save):
-        deviation, target_kl = (np.interp(spent, (0, 1), ends).item() for ends in (_DEVIATION, _TARGET_KL))
-        rollout, figures = ppo.collect(environment, network, deviation)
+        deviation, target_kl, optimiser.param_groups[1]["lr"] = (
+            np.interp(spent, (0, 1), ends).item() for ends in (_DEVIATION, _TARGET_KL, _CRITIC_RATE)
+        )
+        rollout, figures = ppo.collect(environment, network, mirror, deviation)
         divergence = _update(network, optimiser, rollout, deviation)
         rate = optimiser.param_groups[0]["lr"] * np.clip(target_kl / divergence, 0.5, 1.5) ** 0.3
         optimiser.param_groups[0]["lr"] = float(np.clip(rate, 1e-6, 1e-3))
-        samples += len(rollout.actions)
+        samples += worlds * ppo.HORIZON
         clock.report(samples_m=samples / 1e6, **figures, kl=divergence, rate=rate)
     print(f"Wrote {options.out / 'policy.safetensors'}")
 
@@ -80,7 +86,7 @@ def _update(network: ActorCritic, optimiser: torch.optim.Optimizer, rollout: ppo
     """Returns the KL divergence at the end. Passes are nearly free on a GPU, and half the cost on a CPU."""
     device = rollout.actions.device
     native_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    for _ in range(5 if device.type == "cuda" else 3):
+    for _ in range(4 if device.type == "cuda" else 2):
         for rows in torch.randperm(len(rollout.actions), device=device).chunk(_MINIBATCHES):
             with torch.autocast("cpu", torch.bfloat16, enabled=native_bf16):
                 loss, divergence = ppo.loss(network, ppo.Rollout(*(part[rows] for part in rollout)), deviation)

@@ -60,7 +60,7 @@ def offsets(name: str, value: ArrayLike) -> np.ndarray:
     ratios = quat.norm(array[1:])[:, 0] / quat.norm(skeleton.OFFSETS[1:])[:, 0] / size
     for joint, ratio in enumerate(ratios, start=1):
         limb = joint in skeleton.KNEES + skeleton.ANKLES + skeleton.ELBOWS + skeleton.WRISTS
-        if not (0.5 <= ratio <= 1.7 if limb else 0.05 <= ratio <= 5):
+        if not (0.3 <= ratio <= 1.7 if limb else 0.05 <= ratio <= 5):
             raise InvalidInputError(
                 f"{name}: the bone that ends at {skeleton.NAMES[joint]} is {ratio:.2g} times its usual length "
                 "(are the joints in SMPL's order?)"

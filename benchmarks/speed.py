@@ -49,9 +49,8 @@ def main() -> None:
 
     def row(name: str, times: list[float]) -> None:
         median = statistics.median(times)
-        print(
-            f"| {name} | {median:.3f} | {min(times):.3f} to {max(times):.3f} | {median / statistics.median(reference):.3f} |"
-        )
+        share = median / statistics.median(reference)
+        print(f"| {name} | {median:.3f} | {min(times):.3f} to {max(times):.3f} | {share:.3f} |")
 
     row("Baseline: 9.8 s, no physics", reference)
     prompts, seeds = itertools.cycle(PROMPTS), itertools.count()  # no two calls are the same

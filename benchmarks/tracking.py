@@ -36,7 +36,8 @@ def measure(client: PhysDiffClient, motions: list[Motion]) -> dict[str, str]:
         except CannotFollowError:
             statuses["failed"] += 1
             continue
-        assert (report := result.report)
+        report = result.report
+        assert report
         statuses[report.status] += 1
         floor, before = implied_floor(motion), metrics.physical_errors(motion)
         grounded = metrics.physical_errors(motion.moved(np.outer(floor.height, (0, -1, 0))))

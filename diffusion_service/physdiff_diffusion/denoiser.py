@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import features, model, noise
+from physdiff_diffusion.packing import pack_for_cpu
 from physdiff_diffusion.text import MAX_TOKENS, TextEncoder
 
 _WINDOWS_PER_PASS = 16  # more than this no longer fits a CPU's cache
@@ -38,6 +39,8 @@ class Denoiser:
         self.actions: dict[str, str] = facts["actions"]
         self._mean, self._deviation = network.mean.numpy(), network.deviation.numpy()
         self._network, self._device = network.to(device).eval(), device
+        if device == "cpu":
+            pack_for_cpu(network)
         self._encoder = TextEncoder(text_encoder, device)
         # One prompt at a time, so that its encoding never depends on the prompts beside it.
         self._words = lru_cache(maxsize=1024)(lambda prompt: self._encoder([prompt])[0][0])

@@ -13,8 +13,9 @@ from physdiff_physics.reference import Reference
 from physdiff_physics.tracker import Tracker
 
 FOLLOWED_M = 0.5  # the mean joint error under which a motion counts as followed
-_SLIPPING_M = np.array([0.16, 0.25, 0.35, FOLLOWED_M])  # at each level of help, the error that calls for more
+_SLIPPING_M = np.array([0.2, 0.38, 0.42, FOLLOWED_M])  # at each level of help, the error that calls for more
 _REWIND, _CARRY_ON = 30, 20  # frames before and after a slip that get more help
+_LONG_REWIND = 60
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ def roll_out(
     """One rollout per reference, all stepped together. A draft gets generous help throughout and no second try.
 
     The others start with no help. Where tracking slips, the world goes back a second and takes that stretch
-    again with the next level of help, so each result is still one continuous simulation.
+    again with the next level of help; if it slips again, two seconds, before the level rises further. Each
+    result is still one continuous simulation.
     """
     lengths = np.array([len(each.states) for each in references])
     firsts = np.cumsum(lengths) - lengths
@@ -66,11 +68,14 @@ def roll_out(
 
         for world in ids[errors[rows] > limits[before]].tolist():
             row, level = w.frame[world], w.help[world]
-            if drafts[world] or level == UTMOST:
+            start, stop = max(row - _LONG_REWIND, firsts[world]), min(row + _CARRY_ON, w.last[world])
+            if helps[start:row].min() >= level:  # this much help from earlier on has been tried
+                start, level = max(row - _REWIND, firsts[world]), level + 1
+            if drafts[world] or level > UTMOST:
                 lost_at[world], w.frame[world] = int(row - firsts[world]), w.last[world]
                 continue
-            stretch = slice(max(row - _REWIND, firsts[world]), min(row + _CARRY_ON, w.last[world]))
-            helps[stretch] = np.maximum(helps[stretch], level + 1)
+            stretch = slice(start, stop)
+            helps[stretch] = np.maximum(helps[stretch], level)
             limits[stretch] = _SLIPPING_M[helps[stretch]]
             back = np.array([stretch.start])
             tracker.place(np.array([world], dtype=np.int32), back, states[back], actions[back])

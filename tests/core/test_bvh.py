@@ -32,6 +32,12 @@ def load(tmp_path):
     return read
 
 
+def assert_close(read, expected):
+    """A rig that is not in a T-pose is read with straight legs, and the default body's knees bow out by 26 mm."""
+    errors = np.abs(read.joints - expected.joints)
+    assert errors[:, sk.KNEES].max() < 0.03 and np.delete(errors, sk.KNEES, axis=1).max() < 0.012
+
+
 def reframed(bvh, rng, order):
     """The same movement with another rest pose and channel order: each joint's frame is turned at random."""
     frames = {-1: quat.IDENTITY} | {n: quat.unit(rng.normal(size=4)) for n in range(len(bvh.nodes))}
@@ -88,14 +94,14 @@ def test_any_units_up_axis_rest_pose_and_channel_order(walk, load, tmp_path, met
     bvh.values[:, :3] *= 0.01 / metres
     bvh = replace(bvh, nodes=[replace(node, offset=node.offset * 0.01 / metres) for node in bvh.nodes])
     motion = load(reframed(bvh, np.random.default_rng(0), order) if order else bvh)
-    assert_allclose(motion.joints, walk.joints, atol=0.012)
+    assert_close(motion, walk)
 
     # A change goes back onto the file's own rig.
     rotations = motion.rotations.copy()
     rotations[:, sk.HIPS] = quat.multiply(rotations[:, sk.HIPS], quat.about(quat.X, -0.2))
     changed = replace(motion, root=motion.root + np.array([0.1, 0.05, 0]), rotations=rotations)
     changed.save(tmp_path / "out.bvh")
-    assert_allclose(Motion.load(tmp_path / "out.bvh").joints, changed.joints, atol=0.012)
+    assert_close(Motion.load(tmp_path / "out.bvh"), changed)
     assert (tmp_path / "out.bvh").read_text().split("MOTION")[0] == (tmp_path / "in.bvh").read_text().split("MOTION")[0]
 
 

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import features, model
 from physdiff_diffusion.denoiser import Denoiser, Window
+from physdiff_diffusion.packing import pack_for_cpu
 from physdiff_diffusion.text import TextEncoder
 
 
@@ -40,6 +42,16 @@ def test_an_estimate_does_not_depend_on_its_batch(denoiser, frames):
     x = np.random.default_rng(0).standard_normal((90, denoiser.columns), np.float32)
     short, long = Window(x[:frames], 300, "jump", 2.5), Window(x, 700, "a person walks in a circle, then waves", 1)
     assert_allclose(denoiser.denoise([long, short])[1], denoiser.denoise([short])[0], atol=1e-4)
+
+
+def test_packing_the_weights_changes_nothing():
+    network, rng = model.load(model.SHIPPED)[0].eval(), torch.Generator().manual_seed(0)
+    x, words = torch.randn(2, 30, features.COLUMNS, generator=rng), torch.randn(2, 5, 384, generator=rng) / 3
+    inputs = x, torch.tensor([30, 17]), torch.tensor([10, 900]), words, torch.ones(2, 5, dtype=torch.bool)
+    with torch.no_grad():
+        expected = network(*inputs)
+        pack_for_cpu(network)
+        assert_allclose(network(*inputs), expected, atol=1e-4)
 
 
 def test_the_text_encoder_gives_minilms_published_similarities():

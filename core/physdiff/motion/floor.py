@@ -22,8 +22,8 @@ class Floor(NamedTuple):
 def implied_floor(motion: Motion) -> Floor:
     """The floor follows the body's lowest point, smoothly, except in flight.
 
-    A spell above the surrounding frames is a flight
-    if the centre of mass is falling freely at some time in it; otherwise the body is just floating.
+    A spell above the surrounding frames is a flight while the centre of mass is falling freely. Otherwise the
+    body is just floating.
     """
     body, ends = surface.place(motion)
     height = surface.lowest(body, ends)
@@ -32,11 +32,12 @@ def implied_floor(motion: Motion) -> Floor:
     fall = -np.gradient(np.gradient(centre)) * motion.fps**2 / surface.GRAVITY
 
     raised, flight = height - ground > _CLEARANCE_M, np.zeros(motion.frames, dtype=bool)
-    margin = round(0.04 * motion.fps)  # differencing blurs take-off and landing
     for start, stop in runs(raised & (fall > 0)):
         if (frames := start + np.flatnonzero(fall[start:stop] > 0.45)).size:
-            flight[max(max(start, frames[0] - margin) - margin, 0) : min(stop, frames[-1] + 1 + margin) + margin] = True
-    flight &= raised
+            flight[frames[0] : frames[-1] + 1] = True
+    # Differencing blurs take-off and landing, so a flight reaches a little further, short of the next low point.
+    near = scipy.ndimage.maximum_filter1d(flight, 2 * round(0.07 * motion.fps) + 1)
+    flight |= near & raised & (height > scipy.ndimage.minimum_filter1d(height, 3))
     standing = np.flatnonzero(~flight)
     floor = np.interp(np.arange(motion.frames), standing, height[standing])
     floor = smooth(floor, 0.06 * motion.fps)

@@ -156,4 +156,5 @@ class Phases:
         ankles = self._local[:, sk.ANKLES]
         reach = np.where(ankles[..., 2] > -0.1, np.hypot(ankles[..., 0], ankles[..., 2]), 0)
         for index, side in enumerate(("left", "right")):
-            self._mark("kick", (ankles[:, index, 1] > 0.42) & (reach[:, index] > 0.45), side, 0.7)
+            planted = ankles[:, 1 - index, 1] < 0.2  # or it is a flip or a handstand
+            self._mark("kick", planted & (ankles[:, index, 1] > 0.42) & (reach[:, index] > 0.45), side, 0.7)

@@ -18,7 +18,7 @@ def main() -> None:
     with PhysDiffClient.local() as client:
         timeline = [(f"a person {does}", 10.0) for does in ("walks forward", "is boxing", "dances")]
         part = client.generate(timeline, seed=0, schedule="none")
-    print("| Minutes | Time, s | Per minute | Memory above idle, MB | Per minute | Status |\n" + "|---" * 6 + "|")
+    print("| Minutes | Time, s | Memory above idle, MB | Status |\n" + "|---" * 4 + "|")
     for minutes in 1, 5, 10:
         order = np.resize(np.r_[: part.frames, part.frames - 2 : 0 : -1], minutes * 1800)  # forwards, then backwards
         motion = Motion(part.root[order], part.rotations[order])
@@ -29,9 +29,7 @@ def main() -> None:
             seconds, memory = time.perf_counter() - start, peak_mb(services.pids["physics"]) - idle
         services.stop()
         assert report
-        print(
-            f"| {minutes} | {seconds:.2f} | {seconds / minutes:.2f} | {memory:.0f} | {memory / minutes:.0f} | `{report.status}` |"
-        )
+        print(f"| {minutes} | {seconds:.2f} | {memory:.0f} | `{report.status}` |")
 
 
 if __name__ == "__main__":

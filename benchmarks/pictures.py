@@ -26,7 +26,7 @@ def comparison(client: PhysDiffClient) -> Figure:
         film.set_title(f"{name}: {metrics.physical_errors(motion)}", fontsize=10, loc="left")
         plot.axhspan(-1000 * metrics.TOLERANCE_M, 1000 * metrics.TOLERANCE_M, color="0.88")
         plot.plot(np.arange(motion.frames) / motion.fps, 1000 * surface.lowest(*surface.place(motion)), color="#26477a")
-        plot.set_title("Height of the lowest point, mm. The band counts as on the floor.", fontsize=10, loc="left")
+        plot.set_title("Lowest point, mm; the band is on the floor", fontsize=10, loc="left")
     plot.set_xlabel("seconds")
     return figure
 

@@ -25,10 +25,9 @@ if TYPE_CHECKING:
 def generate(options: argparse.Namespace) -> None:
     _check_outputs(options.output, options.seconds or 0)
     settings = {name: getattr(options, name) for name in Settings.__annotations__}
-    with (
-        _connect(options) as client,
-        tqdm(desc="Generating", unit="step", leave=False, delay=0.05, disable=None) as bar,
-    ):
+    with tqdm(desc="Starting", unit="step", leave=False, disable=None) as bar, _connect(options) as client:
+        bar.set_description("Generating")
+        bar.reset()
 
         def show(done: int, steps: int) -> None:
             bar.total = steps

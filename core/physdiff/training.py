@@ -1,16 +1,19 @@
-"""What both trainers share: their options, their clock and their progress bar."""
+"""What both trainers share: their options, checkpoints, clock and their progress bar."""
 
 import argparse
+import io
 import json
 import math
 import signal
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
 from physdiff.errors import InvalidInputError
+from physdiff.files import write_atomically
 
 _SAVE_EVERY_S = 120.0
 _LOG_EVERY_S = 15.0
@@ -45,6 +48,24 @@ def pick_device(asked: str, has_cuda: bool) -> str:
     if asked == "cuda" and not has_cuda:
         raise InvalidInputError("--device: torch finds no CUDA device")
     return "cuda" if has_cuda and asked != "cpu" else "cpu"
+
+
+def read_checkpoint(path: Path, kind: str, load: Callable[..., Any]) -> dict[str, Any] | None:
+    """None if there is none yet. `load` is `torch.load`, which core may not import."""
+    if not path.exists():
+        return None
+    try:
+        state = load(path, map_location="cpu", weights_only=True)
+    except Exception:  # unpickling can raise anything
+        raise InvalidInputError(f"{path}: is damaged; move it away to start afresh, or choose another --out") from None
+    if not isinstance(state, dict) or state.get("format") != kind:
+        raise InvalidInputError(f"{path}: its format is not {kind}")
+    return state
+
+
+def write_checkpoint(path: Path, kind: str, state: dict[str, Any], save: Callable[..., None]) -> None:
+    save(state | {"format": kind}, buffer := io.BytesIO())
+    write_atomically(path, buffer.getvalue())
 
 
 class Clock:

@@ -26,33 +26,32 @@ def _character(offsets: bytes) -> Character:
     return Character(np.frombuffer(offsets).reshape(-1, 3))
 
 
-def project(
-    policy: Policy, motions: Sequence[Motion], drafts: Sequence[bool], threads: int = 1
-) -> list[Motion | CannotFollowError]:
+class Job:
+    """A motion made ready to follow. Whatever is wrong with it is raised here, before it joins a batch."""
+
+    def __init__(self, motion: Motion, draft: bool = False) -> None:
+        self.motion, self.draft = motion, draft
+        self.character = _character(motion.offsets.tobytes())
+        self.reference = reference.prepare(motion)
+
+
+def project(policy: Policy, jobs: Sequence[Job], threads: int = 1) -> list[Motion | CannotFollowError]:
     """Each result has its input's bones, frame rate and frame count. Drafts (see `roll_out`) come with no report."""
-    characters = [_character(motion.offsets.tobytes()) for motion in motions]
-    references = [reference.prepare(motion) for motion in motions]
-    rollouts = roll_out(policy, characters, references, drafts, threads)
-    results: list[Motion | CannotFollowError] = []
-    for motion, draft, character, followed, rollout in zip(
-        motions, drafts, characters, references, rollouts, strict=True
-    ):
-        if rollout.lost_at is not None:
-            results.append(
-                CannotFollowError(f"the body cannot follow the motion at {rollout.lost_at / CONTROL_HZ:.1f} s")
-            )
-            continue
-        simulated = reference.to_motion(rollout.states, followed, motion)
-        results.append(
-            simulated if draft else replace(simulated, report=_report(simulated, rollout, character, followed))
-        )
-    return results
+    characters, references, drafts = zip(*((job.character, job.reference, job.draft) for job in jobs), strict=True)
+    return list(map(_result, jobs, roll_out(policy, characters, references, drafts, threads)))
 
 
-def _report(simulated: Motion, rollout: Rollout, character: Character, followed: reference.Reference) -> Report:
+def _result(job: Job, rollout: Rollout) -> Motion | CannotFollowError:
+    if rollout.lost_at is not None:
+        return CannotFollowError(f"the body cannot follow the motion at {rollout.lost_at / CONTROL_HZ:.1f} s")
+    simulated = reference.to_motion(rollout.states, job.reference, job.motion)
+    return simulated if job.draft else replace(simulated, report=_report(simulated, rollout, job))
+
+
+def _report(simulated: Motion, rollout: Rollout, job: Job) -> Report:
     """The status goes by the residual that was used, not by the help that was on offer."""
     wrenches = rollout.wrenches[:-1]
-    force = np.linalg.norm(wrenches[:, :3], axis=1) / (character.mass * GRAVITY)
+    force = np.linalg.norm(wrenches[:, :3], axis=1) / (job.character.mass * GRAVITY)
     torque = np.linalg.norm(wrenches[:, 3:], axis=1)
     need = np.maximum(force, torque / TORQUE_PER_CAP)
     supported = (need > HELP_CAPS[ASSISTED] + 1e-9) | (wrenches[:, 1] > 0)
@@ -63,5 +62,5 @@ def _report(simulated: Motion, rollout: Rollout, character: Character, followed:
         joint_error_mm=1000 * float(rollout.errors.mean()),
         helped_ranges=time_ranges(need > 0, CONTROL_HZ),
         supported_ranges=time_ranges(supported, CONTROL_HZ),
-        regrounded_ranges=time_ranges(np.abs(followed.lowered) > _REGROUNDED_M, CONTROL_HZ),
+        regrounded_ranges=time_ranges(np.abs(job.reference.lowered) > _REGROUNDED_M, CONTROL_HZ),
     )

@@ -15,7 +15,7 @@ from physdiff.serving.status import reporting
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import project
+from physdiff_physics.projection import Job, project
 
 
 class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
@@ -23,31 +23,29 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         self._policy, self._threads = policy, threads
         self._batcher = Batcher(self._project, limits.MAX_BATCH)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
-        self._batcher.warm_up([(at_rest, False)])
+        self._batcher.warm_up([Job(at_rest)])
 
     async def Project(
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext
     ) -> pb.PhysicsServiceProjectResponse:
         async with reporting(context):
-            motions = await asyncio.to_thread(_motions, request)
-            projections = await self._batcher([(motion, request.draft) for motion in motions])
+            projections = await self._batcher(await asyncio.to_thread(_jobs, request))
             return pb.PhysicsServiceProjectResponse(projections=projections)
 
-    def _project(self, jobs: Sequence[tuple[Motion, bool]]) -> list[pb.Projection]:
-        motions, drafts = zip(*jobs, strict=True)
+    def _project(self, jobs: Sequence[Job]) -> list[pb.Projection]:
         return [
             pb.Projection(failure=str(result))
             if isinstance(result, CannotFollowError)
             else pb.Projection(motion=wire.motion_to_proto(result))
-            for result in project(self._policy, motions, drafts, self._threads)
+            for result in project(self._policy, jobs, self._threads)
         ]
 
 
-def _motions(request: pb.PhysicsServiceProjectRequest) -> list[Motion]:
+def _jobs(request: pb.PhysicsServiceProjectRequest) -> list[Job]:
     limits.within("motions: their number", len(request.motions), 1, limits.MAX_BATCH)
     motions = [wire.motion_from_proto(each, f"motions[{index}]") for index, each in enumerate(request.motions)]
     # Rounding to whole frames may add a little to each motion of a batch that was within the limit.
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)
     )
-    return motions
+    return [Job(motion, request.draft) for motion in motions]

@@ -88,6 +88,17 @@ def test_a_failed_draft_keeps_the_estimate_and_is_reported(watched):
     )
 
 
+def test_an_interrupted_caller_stops_the_work(watched):
+    def interrupt(done, steps):
+        raise KeyboardInterrupt
+
+    client, relay = watched
+    with pytest.raises(KeyboardInterrupt):
+        client.generate("a person walks", steps=1000, on_progress=interrupt)
+    client.generate("a person walks", steps=40, schedule="none")  # the first would have kept pace with this
+    assert relay.denoised < 60 and not relay.projections
+
+
 def test_a_failed_last_projection_fails_the_call(watched):
     client, relay = watched
     relay.failing = {0}

@@ -7,4 +7,4 @@ from physdiff_physics.policy import Policy
 @pytest.fixture(scope="session")
 def project():
     policy = Policy()
-    return lambda *motions, draft=False: projection.project(policy, motions, [draft] * len(motions), threads=2)
+    return lambda *motions: projection.project(policy, [projection.Job(each) for each in motions], threads=2)

@@ -8,7 +8,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion import surface
 from physdiff.motion.clip import Motion
 from physdiff_physics import reference
-from physdiff_physics.character import DRIVEN, NQ, Character
+from physdiff_physics.character import DRIVEN, MAX_ERROR, NQ, Character
 from physdiff_physics.controller.worlds import ACTIONS, ASSISTED, GENEROUS, POSITION, UNASSISTED, VELOCITY
 from physdiff_physics.tracker import Tracker
 from physdiff_physics.training.library import random_offsets
@@ -89,3 +89,18 @@ def test_reward_falls_with_error_and_a_world_that_diverges_is_alone(make):
     assert w.reward[0] > 0.85 and 0.5 < w.reward[1] < w.reward[0] - 0.2
     assert w.error[1] == pytest.approx(0.1, abs=0.005)
     assert (w.reward[2], w.error[2]) == (0, np.inf)
+
+
+def test_no_action_asks_a_motor_for_more_than_its_strength(make):
+    tracker, ids, _ = tracking(make.flailing(0))
+    w, model = tracker.worlds, Character(sk.OFFSETS).model
+    data = mujoco.MjData(model)
+    data.qpos, data.qvel = w.qpos[0], w.qvel[0]
+    tracker.observe(ids)
+    tracker.step(ids, np.full((1, ACTIONS), 50, dtype=np.float32))
+    data.ctrl = w.targets[0]
+    mujoco.mj_forward(model, data)
+    stiffness = model.actuator_gainprm[:, 0]
+    asked = data.actuator_force - model.opt.timestep * stiffness * data.qvel[6:]  # as the implicit step sees it
+    assert_allclose(asked, MAX_ERROR * stiffness, rtol=1e-6)
+    assert asked.max() == pytest.approx(330)

@@ -82,11 +82,12 @@ def test_a_port_in_use_is_not_shared(services):
     assert second.returncode == 1 and "the port is in use" in second.stderr
 
 
-def test_serve_all_answers_and_stops_on_sigterm():
+def test_serve_all_finishes_its_calls_and_stops_on_sigterm():
     with subprocess.Popen([*PHYSDIFF, "serve", "all", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
             with PhysDiffClient(server.stdout.readline().split()[-1]) as client:
-                assert client.generate("a person walks", seconds=1, steps=4).frames == 30
+                last = client.generate("a person walks", steps=200, on_progress=lambda *_: server.terminate())
+                assert last.frames == 150
         finally:
             server.terminate()
         assert server.wait(30) == 0

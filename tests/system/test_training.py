@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors import safe_open
 
 from physdiff.corpus import cmu
 from physdiff.motion import quaternion as quat
@@ -45,8 +46,6 @@ def test_the_corpus_is_fitted_cleaned_grounded_and_split(corpus, walk):
     ("name", "count", "small"), [("denoiser", "steps", "--batch=4"), ("policy", "samples", "--worlds=8")]
 )
 def test_training_resumes_and_its_weights_serve(corpus, tmp_path, name, count, small):
-    from safetensors import safe_open
-
     progress = []
     for minutes in 0.02, 0.04:
         arguments = ["train", name, "--data", corpus, "--out", tmp_path, f"--minutes={minutes}", small]
@@ -61,3 +60,11 @@ def test_training_resumes_and_its_weights_serve(corpus, tmp_path, name, count, s
         assert (
             client.generate("a person walks", seconds=0.3, schedule="none" if name == "denoiser" else None).frames == 9
         )
+
+
+def test_a_damaged_checkpoint_is_named_and_kept(corpus, tmp_path):
+    (tmp_path / "policy-checkpoint.pt").write_text("half a file")
+    arguments = [sys.executable, "-m", "physdiff_client", "train", "policy", "--data", corpus, "--out", tmp_path]
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "is damaged" in done.stderr
+    assert (tmp_path / "policy-checkpoint.pt").read_text() == "half a file"

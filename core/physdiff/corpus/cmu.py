@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from physdiff import formats
 from physdiff.corpus import retarget
 from physdiff.errors import InvalidInputError
+from physdiff.formats.arrays import Archive
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -47,49 +49,62 @@ class Clip:
 class _Trial:
     name: str
     description: str
-    points: np.ndarray  # (frames, 20, 3)
+    rows: slice  # of the corpus's points
     fps: float
 
 
 def load(folder: Path) -> list[Clip]:
     """Fit every usable stretch of the corpus in `folder` (clips.csv and joints.npz)."""
-    for name in ("clips.csv", "joints.npz"):
-        if not (folder / name).is_file():
-            raise InvalidInputError(f"--data: {folder} has no {name}")
-    points = np.load(folder / "joints.npz")["delta_mm"].cumsum(-1).transpose(2, 0, 1) / 1000
+    with formats.blaming(folder / "joints.npz"):
+        steps = Archive(formats.read_bytes(folder / "joints.npz"))["delta_mm"]
+        if steps.ndim != 3 or steps.shape[:2] != (20, 3):
+            raise InvalidInputError(f"delta_mm: must have shape (20, 3, frames), not {steps.shape}")
+    points = steps.cumsum(-1).transpose(2, 0, 1) / 1000
     subjects = defaultdict(list)
-    for row in _rows(folder):
-        start, frames = int(row["start"]), int(row["frames"])
-        if _subject(row["trial"]) != _SKATEBOARDER and not _NEEDS_A_PROP.search(row["description"]):
-            # The first frame is often a calibration pose.
-            trial = _Trial(row["trial"], row["description"], points[start + 1 : start + frames], float(row["fps"]))
-            if len(trial.points) > _SHORTEST_S * trial.fps:
-                subjects[_subject(trial.name)].append(trial)
+    for trial in _trials(folder):
+        usable = _subject(trial.name) != _SKATEBOARDER and not _NEEDS_A_PROP.search(trial.description)
+        # The first frame is often a calibration pose.
+        if usable and len(own := points[trial.rows][1:]) > _SHORTEST_S * trial.fps:
+            subjects[_subject(trial.name)].append((trial, own))
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        return [clip for clips in pool.map(_fit_subject, subjects.values()) for clip in clips]
+        clips = [clip for clips in pool.map(_fit_subject, subjects.values()) for clip in clips]
+    if all(clip.is_test for clip in clips):
+        raise InvalidInputError(f"{folder}: has no usable trial outside the test subjects")
+    return clips
 
 
 def count_test_trials(folder: Path) -> int:
     """Before any is left out."""
-    return sum(_subject(row["trial"]) in TEST_SUBJECTS for row in _rows(folder))
+    return sum(_subject(trial.name) in TEST_SUBJECTS for trial in _trials(folder))
 
 
-def _rows(folder: Path) -> list[dict[str, str]]:
-    with (folder / "clips.csv").open(encoding="utf-8-sig", newline="") as table:
-        return list(csv.DictReader(table))
+def _trials(folder: Path) -> list[_Trial]:
+    trials = []
+    with (folder / "clips.csv").open(encoding="utf-8-sig", errors="replace", newline="") as table:
+        for line, row in enumerate(csv.DictReader(table, restval=""), start=2):
+            try:
+                start, _ = int(row["start"]), _subject(row["trial"])
+                trials.append(
+                    _Trial(row["trial"], row["description"], slice(start, start + int(row["frames"])), int(row["fps"]))
+                )
+            except (KeyError, ValueError):
+                raise InvalidInputError(
+                    f"{table.name}: row {line} needs start, frames, trial (as in 07_01), fps and description"
+                ) from None
+    return trials
 
 
 def _subject(trial: str) -> int:
     return int(trial.partition("_")[0])
 
 
-def _fit_subject(trials: list[_Trial]) -> list[Clip]:
-    posture = retarget.measure_posture([(trial.points, trial.fps) for trial in trials])
+def _fit_subject(trials: list[tuple[_Trial, np.ndarray]]) -> list[Clip]:
+    posture = retarget.measure_posture([(points, trial.fps) for trial, points in trials])
     clips = []
-    for trial in trials:
-        for start, stop in _long_runs(_well_sampled(trial), trial.fps):
+    for trial, points in trials:
+        for start, stop in _long_runs(_well_sampled(points, trial.fps), trial.fps):
             at = np.arange(0, stop - start - 1, trial.fps / FPS)
-            motion = retarget.retarget(interpolate(trial.points[start:stop], at), FPS, posture)
+            motion = retarget.retarget(interpolate(points[start:stop], at), FPS, posture)
             clips += [Clip(part, trial.name, trial.description) for part in _on_bare_floor(motion)]
     return clips
 
@@ -98,11 +113,11 @@ def _long_runs(mask: np.ndarray, fps: float) -> list[tuple[int, int]]:
     return [(start, stop) for start, stop in runs(mask) if stop - start > _SHORTEST_S * fps]
 
 
-def _well_sampled(trial: _Trial) -> np.ndarray:
+def _well_sampled(points: np.ndarray, fps: float) -> np.ndarray:
     """Frames that lie near the midpoint of their neighbours: no glitch, and not too fast for the rate."""
-    jump = np.pad(quat.norm(np.diff(trial.points, 2, axis=0))[..., 0] / 2, ((1, 1), (0, 0)))
+    jump = np.pad(quat.norm(np.diff(points, 2, axis=0))[..., 0] / 2, ((1, 1), (0, 0)))
     trunk = jump[:, [retarget.PELVIS, retarget.THORAX, *retarget.LEGS[:, 0]]]
-    return (trunk.max(axis=1) < 0.12) & (jump.max(axis=1) < (0.5 if trial.fps >= 12 else 0.2))
+    return (trunk.max(axis=1) < 0.12) & (jump.max(axis=1) < (0.5 if fps >= 12 else 0.2))
 
 
 def _on_bare_floor(motion: Motion) -> list[Motion]:

@@ -8,6 +8,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.formats import Hints, humanml3d
 from physdiff.formats.arrays import read_npy
 from physdiff.motion import checks, skeleton
+from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
 
 _JOINT_COUNTS = (skeleton.JOINTS, 24)  # SMPL's last two are the hands
@@ -25,15 +26,25 @@ def joint_positions(array: np.ndarray) -> np.ndarray:
 def from_array(array: np.ndarray, fps: float | None) -> list[Motion]:
     """One motion, or a stack of them."""
     if array.size and array.ndim in (2, 3) and array.shape[-1] == humanml3d.COLUMNS:
-        stack = array.reshape(-1, *array.shape[-2:])
-        return [Motion.from_joints(humanml3d.to_joints(each), humanml3d.FPS if fps is None else fps) for each in stack]
+        tables = array.reshape(-1, *array.shape[-2:])
+        return [Motion.from_joints(humanml3d.to_joints(each), humanml3d.FPS if fps is None else fps) for each in tables]
     if not array.size or array.ndim not in (3, 4) or array.shape[-1] != 3 or array.shape[-2] not in _JOINT_COUNTS:
         raise InvalidInputError(
             f"has shape {array.shape}; joints are (frames, 22, 3), and HumanML3D features are (frames, 263)"
         )
     if fps is None:
         raise InvalidInputError("a bare array of joints has no frame rate; give one with --fps, or fps= in Python")
-    return [Motion.from_joints(each[:, : skeleton.JOINTS], fps) for each in array.reshape(-1, *array.shape[-3:])]
+    stack = [joint_positions(each[:, : skeleton.JOINTS]) for each in array.reshape(-1, *array.shape[-3:])]
+    if any(map(_stands_on_z, stack)):
+        raise InvalidInputError("seems to have Z up; joints need Y up, which joints[..., [0, 2, 1]] * (1, 1, -1) gives")
+    return [Motion.from_joints(each, fps) for each in stack]
+
+
+def _stands_on_z(joints: np.ndarray) -> bool:
+    """The body is along Z with its feet near z = 0, and is not just lying on the floor at y = 0."""
+    along = quat.unit(joints[:, skeleton.HEAD] - joints[:, skeleton.ANKLES].mean(axis=1))[:, 2].mean()
+    _, lowest_y, lowest_z = np.abs(joints.min(axis=1)).mean(axis=0)
+    return bool(along > 0.7 and lowest_z < 0.3 and lowest_y > 0.08)
 
 
 def _from_results(results: dict[str, Any], fps: float | None) -> list[Motion]:

@@ -61,7 +61,7 @@ def build(offsets: np.ndarray) -> Surface:
         along(sk.ELBOWS[side], 0.05, 0.95, 0.042, 2.7)
         along(sk.WRISTS[side], 0.05, 1.35, 0.033, 2.2)  # with the hand
     hips = offsets[sk.HIPS]
-    across(sk.PELVIS, 0.5 * hips.mean(axis=0), 0.4 * np.linalg.norm(hips[0] - hips[1]), 0.1, 14)
+    across(sk.PELVIS, 0.5 * hips.mean(axis=0), max(0.4 * float(np.linalg.norm(hips[0] - hips[1])), 0.01), 0.1, 14)
     across(sk.SPINE1, 0.3 * offsets[sk.SPINE2] + 0.025 * size * quat.Z, 0.04 * size, 0.092, 9)
     across(sk.SPINE2, 0.5 * offsets[sk.CHEST] + 0.01 * size * quat.Z, 0.045 * size, 0.095, 9)
     across(sk.CHEST, 0.42 * offsets[sk.NECK], 0.055 * size, 0.095, 13)

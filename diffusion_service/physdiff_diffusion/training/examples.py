@@ -45,7 +45,8 @@ def build(clips: Sequence[Clip], seed: int) -> Examples:
         for origin, (_, found) in zip(origins, cut, strict=False)
         for start, length, facts in found
     ]
-    starts, lengths, happenings = zip(*windows, strict=True)
+    starts, lengths, _ = zip(*windows, strict=True)
+    happenings = [facts for _, _, facts in windows]
 
     rng, texts = Random(seed), [""]
     ranges: dict[tuple[Fact, ...], tuple[int, int]] = {(): (0, 1)}

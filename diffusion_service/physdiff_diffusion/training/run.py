@@ -2,7 +2,6 @@
 
 import argparse
 import copy
-import io
 from dataclasses import asdict
 
 import numpy as np
@@ -10,8 +9,6 @@ import torch
 
 from physdiff import training
 from physdiff.corpus import cmu
-from physdiff.errors import InvalidInputError
-from physdiff.files import write_atomically
 from physdiff_diffusion import model
 from physdiff_diffusion.network import Network, Shape
 from physdiff_diffusion.text import TextEncoder
@@ -28,11 +25,8 @@ _TEST_EVERY_STEPS = 500
 def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, torch.cuda.is_available())
     torch.manual_seed(options.seed)
-    checkpoint, state = options.out / "denoiser-checkpoint.pt", None
-    if checkpoint.exists():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
-        if state.get("format") != CHECKPOINT_FORMAT:
-            raise InvalidInputError(f"{checkpoint}: its format is not {CHECKPOINT_FORMAT}")
+    checkpoint = options.out / "denoiser-checkpoint.pt"
+    if state := training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load):
         network = Network(Shape(**state["shape"]), _DROPOUT)
     else:
         network = model.load(options.init, _DROPOUT)[0] if options.init else Network(Shape(), _DROPOUT)
@@ -58,11 +52,9 @@ def train(options: argparse.Namespace) -> None:
     def save() -> None:
         facts: dict[str, object] = {"elapsed_s": clock.elapsed_s, "steps": steps}
         state = {name: part.state_dict() for name, part in parts.items()}
-        torch.save(
-            state | facts | {"format": CHECKPOINT_FORMAT, "shape": asdict(network.shape)},
-            buffer := io.BytesIO(),
+        training.write_checkpoint(
+            checkpoint, CHECKPOINT_FORMAT, state | facts | {"shape": asdict(network.shape)}, torch.save
         )
-        write_atomically(checkpoint, buffer.getvalue())
         facts |= {"actions": captions.label_prompts(seen.actions), "max_frames": examples.MAX_FRAMES}
         model.save(options.out / "denoiser.safetensors", average, facts)
 

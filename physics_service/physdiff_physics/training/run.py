@@ -1,15 +1,12 @@
 """`physdiff train policy`."""
 
 import argparse
-import io
 
 import numpy as np
 import torch
 
 from physdiff import formats, training, weights
 from physdiff.corpus import cmu
-from physdiff.errors import InvalidInputError
-from physdiff.files import write_atomically
 from physdiff_physics import policy
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import Environment
@@ -28,14 +25,11 @@ def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, torch.cuda.is_available())
     torch.manual_seed(options.seed)
     network = ActorCritic().to(device)
-    groups = [{"params": network.actor.parameters(), "lr": 1e-4}, {"params": network.critic.parameters()}]
-    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+    groups = [{"params": part.parameters()} for part in (network.actor, network.critic)]
+    optimiser = torch.optim.Adam(groups, lr=1e-4, betas=(0.9, 0.99), fused=True)
     checkpoint = options.out / "policy-checkpoint.pt"
     clock, samples = training.Clock(options.minutes, options.out / "policy-log.jsonl"), 0
-    if checkpoint.exists():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
-        if state.get("format") != CHECKPOINT_FORMAT:
-            raise InvalidInputError(f"{checkpoint}: its format is not {CHECKPOINT_FORMAT}")
+    if state := training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load):
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
         clock.elapsed_s, samples = state["elapsed_s"], state["samples"]
@@ -46,12 +40,10 @@ def train(options: argparse.Namespace) -> None:
     def save() -> None:
         facts = {"elapsed_s": clock.elapsed_s, "samples": samples}
         state = {
-            "format": CHECKPOINT_FORMAT,
             "network": network.state_dict(),
             "optimiser": optimiser.state_dict(),
         }
-        torch.save(state | facts, buffer := io.BytesIO())
-        write_atomically(checkpoint, buffer.getvalue())
+        training.write_checkpoint(checkpoint, CHECKPOINT_FORMAT, state | facts, torch.save)
         # The critic goes too, so that training can go on from the shipped file.
         tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         halved = {name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()}

@@ -65,6 +65,8 @@ def offsets(name: str, value: ArrayLike) -> np.ndarray:
                 f"{name}: the bone that ends at {skeleton.NAMES[joint]} is {ratio:.2g} times its usual length "
                 "(are the joints in SMPL's order?)"
             )
+    if np.hypot(*array[skeleton.FEET][:, [0, 2]].T).min() < 0.01:
+        raise InvalidInputError(f"{name}: each foot joint must lie ahead of its ankle, not straight below it")
     return frozen(array)
 
 

@@ -26,7 +26,7 @@ def generate(options: argparse.Namespace) -> None:
     _check_outputs(options.output, options.seconds or 0)
     settings = {name: getattr(options, name) for name in Settings.__annotations__}
     with tqdm(desc="Starting", unit="step", leave=False, disable=None) as bar, _connect(options) as client:
-        bar.set_description("Generating")
+        bar.set_description_str("Generating")
         bar.reset()
 
         def show(done: int, steps: int) -> None:

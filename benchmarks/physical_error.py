@@ -50,10 +50,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5, help="motions per prompt")
     parser.add_argument("--schedule", default="end:4")
+    parser.add_argument("--policy", help="weights to measure in place of the shipped ones")
     parser.add_argument("--each", action="store_true", help="a row for each prompt too")
     options = parser.parse_args()
     prompts = [*ON_THE_FLOOR, *WITH_FLIGHT]
-    with PhysDiffClient.local() as client:
+    with PhysDiffClient.local(policy=options.policy) as client:
         plain, simulated = (
             client.generate_many(prompts * options.seeds, seconds=5, seed=0, schedule=schedule)
             for schedule in ("none", options.schedule)

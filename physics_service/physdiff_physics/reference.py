@@ -61,10 +61,8 @@ def prepare(motion: Motion) -> Reference:
     balls = motion.rotations[:, _BALLS]
     states = np.empty((frames, NQ + NV), dtype=np.float32)
     states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
-    states[:, _BALL_QPOS], states[:, _BALL_QVEL] = (
-        balls,
-        _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:]))),
-    )
+    states[:, _BALL_QPOS] = balls
+    states[:, _BALL_QVEL] = _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
     forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
     bones = quat.unit(motion.offsets[sk.WRISTS])

@@ -95,6 +95,5 @@ def loss(network: ActorCritic, batch: Rollout, deviation: float) -> tuple[torch.
     # Past the torque limit an action does nothing more, so nothing else would pull it back.
     excess = (means.abs() - 3).relu().square().mean()
     lopsided = _SYMMETRY * (means - batch.symmetric).square().sum(dim=1).mean() / variance
-    return critic_error + excess + lopsided - objective, (means.detach() - batch.means).square().sum(
-        dim=1
-    ).mean() / variance
+    divergence = (means.detach() - batch.means).square().sum(dim=1).mean() / variance
+    return critic_error + excess + lopsided - objective, divergence

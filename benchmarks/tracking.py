@@ -26,13 +26,19 @@ def resized(motion: Motion, height: float) -> Motion:
     return replace(motion, root=motion.root * height / 1.7, offsets=sk.OFFSETS * height / 1.7)
 
 
+def moved_again_mm(client: PhysDiffClient, result: Motion) -> float:
+    try:
+        return 1000 * np.linalg.norm(client.project(result).joints - result.joints, axis=-1).mean()
+    except CannotFollowError:
+        return 500.0  # the distance at which a motion stops counting as followed
+
+
 def measure(client: PhysDiffClient, motions: list[Motion]) -> dict[str, str]:
     statuses: Counter[str] = Counter()
     rows = []
     for motion in motions:
         try:
             result = client.project(motion)
-            again = client.project(result)
         except CannotFollowError:
             statuses["failed"] += 1
             continue
@@ -55,7 +61,7 @@ def measure(client: PhysDiffClient, motions: list[Motion]) -> dict[str, str]:
                 "Jerk out, m/s³": metrics.jerk(result),
                 "Limb overlap in, mm": metrics.limb_overlap_mm(motion),
                 "Limb overlap out, mm": metrics.limb_overlap_mm(result),
-                "Moved by projecting again, mm": 1000 * np.linalg.norm(again.joints - result.joints, axis=-1).mean(),
+                "Moved by projecting again, mm": moved_again_mm(client, result),
             }
         )
     shares = {f"`{name}`": f"{statuses[name] / len(motions):.1%}" for name in ("unassisted", "assisted", "supported")}

@@ -20,8 +20,8 @@ SHARPNESS = (60.0, 0.2, 100.0, 40.0)
 _HELP_COST = 0.8  # per body weight of force, or per TORQUE_PER_CAP of torque
 _SHAKE_COST = 1.0  # per unit of mean square change in the action
 _JERK_COST = 0.8  # per m/s by which the joints' change of velocity differs from one frame to the next
-_SLIP_COST = 130.0  # per metre that the soles slide in one frame
-_HOVER_COST = 8.0  # per metre between the lowest points of character and reference
+_SLIP_COST = 70.0  # per metre that the soles slide in one frame
+_HOVER_COST = 5.0  # per metre between the lowest points of character and reference
 _FALLEN_M = 0.45  # how far the head may be below the reference's
 
 
@@ -55,8 +55,8 @@ def score(w: Worlds, i: int) -> None:
         _HELP_COST * min(force + torque, 0.6)
         + _SHAKE_COST * w.action_change[i]
         + _JERK_COST * min(_jerk(w.pose[i], pose, w.acceleration[i]), 0.7)
-        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.008)
-        + _HOVER_COST * min(hover, 0.12)
+        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.01)
+        + _HOVER_COST * min(hover, 0.04)
     )
     # NaN, from a world that diverged, fails the comparison too.
     upright = goal[HEAD, POSITION + 1] - pose[HEAD, POSITION + 1] < _FALLEN_M and speed < 1e8

@@ -1,4 +1,4 @@
-"""Weights and training checkpoints: safetensors files that name their format."""
+"""Weights: safetensors files that name their format."""
 
 import json
 from collections.abc import Mapping
@@ -14,9 +14,9 @@ from physdiff.files import write_atomically
 
 
 def write(path: Path, kind: str, tensors: Mapping[str, np.ndarray], facts: Mapping[str, Any]) -> None:
-    """`kind` is a name and version, such as "physdiff-policy-1". `facts` go in as JSON."""
-    contiguous = {name: np.require(value, requirements="C") for name, value in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(contiguous, {"format": kind, "facts": json.dumps(facts)}))
+    """`kind` is a name and version, such as "physdiff-policy-1". Matrices are stored as fp16, and `facts` as JSON."""
+    stored = {name: np.require(value, np.float16 if value.ndim == 2 else None, "C") for name, value in tensors.items()}
+    write_atomically(path, safetensors.numpy.save(stored, {"format": kind, "facts": json.dumps(facts)}))
 
 
 def read(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from physdiff import weights
@@ -16,8 +15,7 @@ FORMAT = "physdiff-denoiser-1"  # stands for the features and the text encoder a
 
 def save(path: Path, network: Network, facts: dict[str, Any]) -> None:
     tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    halved = {name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()}
-    weights.write(path, FORMAT, halved, facts | {"shape": asdict(network.shape)})
+    weights.write(path, FORMAT, tensors, facts | {"shape": asdict(network.shape)})
 
 
 def load(path: Path, dropout: float = 0.0) -> tuple[Network, dict[str, Any]]:

@@ -15,8 +15,8 @@ class Policy:
     """An MLP with SiLU between its layers, on normalised observations."""
 
     def __init__(self, path: Path = SHIPPED) -> None:
-        self.tensors, _ = weights.read(path, FORMAT)
-        tensors = {name: value.astype(np.float32) for name, value in self.tensors.items()}
+        stored, _ = weights.read(path, FORMAT)
+        tensors = {name: value.astype(np.float32) for name, value in stored.items()}
         self._mean, self._scale = tensors["mean"], 1 / tensors["deviation"]
         layers = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("actor.")})
         self._layers = [(tensors[f"actor.{n}.weight"].T.copy(), tensors[f"actor.{n}.bias"]) for n in layers]

@@ -6,11 +6,11 @@ import numpy as np
 
 from physdiff.errors import InvalidInputError
 from physdiff.formats.arrays import Archive
+from physdiff.formats.axes import Y_UP_FROM_Z_UP
 from physdiff.motion import checks, skeleton
 from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
 
-_Y_UP_FROM_Z_UP = quat.about(quat.X, -np.pi / 2)
 _NEUTRAL_PELVIS = np.array([-0.002, -0.223, 0.028])  # in SMPL's rest pose; `trans` leaves it out
 
 
@@ -25,8 +25,8 @@ def read(archive: Archive, offsets: np.ndarray, rest_pelvis: np.ndarray) -> Moti
         )
     body = poses.reshape(len(poses), -1)[:, : 3 * skeleton.JOINTS].reshape(-1, skeleton.JOINTS, 3)
     rotations = quat.from_rotvec(checks.finite("poses", body, body.shape))
-    rotations[:, 0] = quat.multiply(_Y_UP_FROM_Z_UP, rotations[:, 0])
-    return Motion(quat.rotate(_Y_UP_FROM_Z_UP, trans + rest_pelvis), rotations, archive.number(rates[0]), offsets)
+    rotations[:, 0] = quat.multiply(Y_UP_FROM_Z_UP, rotations[:, 0])
+    return Motion(quat.rotate(Y_UP_FROM_Z_UP, trans + rest_pelvis), rotations, archive.number(rates[0]), offsets)
 
 
 def read_on_default_body(archive: Archive) -> Motion:

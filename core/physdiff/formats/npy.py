@@ -7,8 +7,8 @@ import numpy as np
 from physdiff.errors import InvalidInputError
 from physdiff.formats import Hints, humanml3d
 from physdiff.formats.arrays import read_npy
+from physdiff.formats.axes import stance
 from physdiff.motion import checks, skeleton
-from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
 
 _JOINT_COUNTS = (skeleton.JOINTS, 24)  # SMPL's last two are the hands
@@ -42,8 +42,7 @@ def from_array(array: np.ndarray, fps: float | None) -> list[Motion]:
 
 def _stands_on_z(joints: np.ndarray) -> bool:
     """The body is along Z with its feet near z = 0, and is not just lying on the floor at y = 0."""
-    along = quat.unit(joints[:, skeleton.HEAD] - joints[:, skeleton.ANKLES].mean(axis=1))[:, 2].mean()
-    _, lowest_y, lowest_z = np.abs(joints.min(axis=1)).mean(axis=0)
+    (_, _, along), (_, lowest_y, lowest_z) = stance(joints)
     return bool(along > 0.7 and lowest_z < 0.3 and lowest_y > 0.08)
 
 

@@ -46,8 +46,7 @@ def train(options: argparse.Namespace) -> None:
         training.write_checkpoint(checkpoint, CHECKPOINT_FORMAT, state | facts, torch.save)
         # The critic goes too, so that training can go on from the shipped file.
         tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-        halved = {name: value.astype(np.float16) if value.ndim == 2 else value for name, value in tensors.items()}
-        weights.write(options.out / "policy.safetensors", policy.FORMAT, halved, facts)
+        weights.write(options.out / "policy.safetensors", policy.FORMAT, tensors, facts)
 
     motions = [motion for path in options.motions for motion in formats.load_all(path)]
     motions += [clip.motion for clip in cmu.load(options.data) if not clip.is_test]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from physdiff.errors import InvalidInputError
+from physdiff.formats.axes import Y_UP_FROM_Z_UP, stance
 from physdiff.formats.bvh.tree import Bvh
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
@@ -13,7 +14,6 @@ _TRUNK = [*sk.SPINE, sk.NECK]
 _TRUNK_SHARES = np.cumsum(quat.norm(sk.OFFSETS[_TRUNK])) / sk.length(sk.OFFSETS, [*_TRUNK, sk.HEAD])
 _SNAP = 0.13  # of the trunk's length: how far one of our joints moves to coincide with one of the rig's
 _METRES_PER_UNIT = (0.01, 1.0, 0.001, 0.0254, 0.0254 / 0.45, 0.1)  # the fifth is CMU's
-_Y_UP_FROM_Z_UP = quat.about(quat.X, -np.pi / 2)
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,6 @@ def upright(joints: np.ndarray, rest_spine: np.ndarray) -> np.ndarray:
     Up is the axis that the body stands along, that its lowest point is near zero on, and that its rest pose
     stands along. Lying or floating misleads one of these, but not all.
     """
-    stands = quat.unit(joints[:, sk.HEAD] - joints[:, sk.ANKLES].mean(axis=1)).mean(axis=0)
-    off_floor = np.minimum(np.abs(joints.min(axis=1)).mean(axis=0), 1)
-    evidence = stands - off_floor + 0.35 * quat.unit(rest_spine)
-    return _Y_UP_FROM_Z_UP if evidence[2] > evidence[1] + 0.15 else quat.IDENTITY
+    stands, off_floor = stance(joints)
+    evidence = stands - np.minimum(off_floor, 1) + 0.35 * quat.unit(rest_spine)
+    return Y_UP_FROM_Z_UP if evidence[2] > evidence[1] + 0.15 else quat.IDENTITY

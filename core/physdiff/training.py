@@ -28,9 +28,9 @@ def positive(kind: type) -> Callable[[str], float]:
     return number
 
 
-def add_options(parser: argparse.ArgumentParser, name: str) -> None:
+def add_options(parser: argparse.ArgumentParser, name: str, needs_data: bool = True) -> None:
     add = parser.add_argument
-    add("--data", type=Path, required=True, metavar="DIR", help="the CMU corpus: clips.csv and joints.npz")
+    add("--data", type=Path, required=needs_data, metavar="DIR", help="the CMU corpus: clips.csv and joints.npz")
     add(
         "--out",
         type=Path,

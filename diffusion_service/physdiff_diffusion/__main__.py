@@ -8,6 +8,7 @@ from typing import Any
 
 from physdiff import command, training
 from physdiff.serving.options import add_listening
+from physdiff_diffusion.training.options import add_options
 
 
 def _serve(options: argparse.Namespace) -> None:
@@ -29,12 +30,6 @@ def _serve(options: argparse.Namespace) -> None:
     serve(diffusion_pb2.DESCRIPTOR.services_by_name["DiffusionService"], options, install)
 
 
-def _train(options: argparse.Namespace) -> None:
-    from physdiff_diffusion.training.run import train
-
-    train(options)
-
-
 def main() -> int:
     parser = command.Parser(prog="physdiff")
     commands = parser.add_subparsers(required=True)
@@ -46,9 +41,7 @@ def main() -> int:
     serve.set_defaults(run=_serve)
 
     train = commands.add_parser("train", prog="physdiff train denoiser")
-    training.add_options(train, "denoiser")
-    train.add_argument("--batch", type=training.positive(int), help="default: 512 on a GPU, 48 on a CPU")
-    train.set_defaults(run=_train)
+    add_options(train)
     for each in serve, train:
         each.add_argument(
             "--text-encoder",

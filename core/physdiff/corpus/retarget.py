@@ -1,4 +1,4 @@
-"""From CMU's 20 marker-derived points to rotations of the default skeleton."""
+"""Rotations of the default skeleton, from CMU's 20 marker-derived points or from a body of other proportions."""
 
 from dataclasses import dataclass
 
@@ -77,23 +77,13 @@ def retarget(points: np.ndarray, fps: float, posture: Posture) -> Motion:
     legs = legs * scale
     world = np.empty((len(points), sk.JOINTS, 4))
     _fit_upper_body(world, points, posture)
-    pelvis = world[:, sk.PELVIS]
-    root = legs[:, :, 0].mean(axis=1) - quat.rotate(pelvis, _REST[sk.HIPS].mean(axis=0))
 
     arms = points[:, ARMS]
-    lengths = quat.norm(sk.OFFSETS[np.transpose([sk.ELBOWS, sk.WRISTS])])
-    arm_points = np.cumsum(np.insert(quat.unit(np.diff(arms[:, :, :3], axis=2)) * lengths, 0, 0, axis=2), axis=2)
-    world[:, sk.SHOULDERS], world[:, sk.ELBOWS] = ik.fit_arms(world[:, sk.CHEST], arm_points, sk.OFFSETS, fps)
+    _fit_arms(world, arms, fps)
     hands = ik.aim(world[:, sk.ELBOWS], sk.OFFSETS[sk.WRISTS], arms[:, :, 3] - arms[:, :, 2])
     world[:, sk.WRISTS] = quat.slerp(world[:, sk.ELBOWS], hands, 0.5)  # the hand markers are noisy
 
-    hips = root[:, None] + quat.rotate(pelvis[:, None], _REST[sk.HIPS])
-    # The skeleton's knees are a little bowed, and CMU's are not.
-    bow = quat.rotate(pelvis[:, None], (_REST[sk.KNEES] - (_REST[sk.HIPS] + _REST[sk.ANKLES]) / 2) * quat.X)
-    knees = legs[:, :, 1] + (hips - legs[:, :, 0]) / 2 + bow
-    ankles = legs[:, :, 2] - np.outer(posture.ankle_drop, quat.Y)
-    leg_points = np.stack([hips, knees, ankles, legs[:, :, 3]], axis=2)
-    world[:, sk.HIPS], world[:, sk.KNEES] = ik.fit_legs(pelvis, leg_points, sk.OFFSETS, fps)
+    root = _fit_legs(world, legs, fps, ankle_drop=posture.ankle_drop)
     pitch = posture.foot_pitch[:, None]
     toe_tips = np.cos(pitch) * surface.foot_directions(sk.OFFSETS) - np.sin(pitch) * quat.Y
     feet = ik.fit_feet(world[:, sk.KNEES], toe_tips, legs[:, :, 3] - legs[:, :, 2])
@@ -102,6 +92,46 @@ def retarget(points: np.ndarray, fps: float, posture: Posture) -> Motion:
     ankle *= np.minimum(1, _ANKLE_RANGE / (quat.norm(ankle) + 1e-9))
     world[:, sk.ANKLES] = world[:, sk.FEET] = quat.multiply(world[:, sk.KNEES], quat.from_rotvec(ankle))
     return Motion(root, sk.local_from_world(world), fps)
+
+
+def onto_default_body(motion: Motion) -> Motion:
+    """As `retarget`. The trunk, head, hands and feet keep their rotations. The floor is not kept."""
+    if np.allclose(motion.offsets, sk.OFFSETS, atol=1e-6):
+        return motion
+    scale, world = sk.leg_length(sk.OFFSETS) / sk.leg_length(motion.offsets), motion.world_rotations.copy()
+    _fit_arms(world, motion.joints[:, np.transpose([sk.SHOULDERS, sk.ELBOWS, sk.WRISTS])], motion.fps)
+    legs = scale * motion.joints[:, np.transpose([sk.HIPS, sk.KNEES, sk.ANKLES, sk.FEET])]
+    root = _fit_legs(world, legs, motion.fps, own_bow=scale * _bow(motion.offsets))
+    return Motion(root, sk.local_from_world(world), motion.fps)
+
+
+def _fit_arms(world: np.ndarray, arms: np.ndarray, fps: float) -> None:
+    """Fill in the world rotations of upper arms and forearms, from shoulder, elbow and wrist."""
+    lengths = quat.norm(sk.OFFSETS[np.transpose([sk.ELBOWS, sk.WRISTS])])
+    points = np.cumsum(np.insert(quat.unit(np.diff(arms[:, :, :3], axis=2)) * lengths, 0, 0, axis=2), axis=2)
+    world[:, sk.SHOULDERS], world[:, sk.ELBOWS] = ik.fit_arms(world[:, sk.CHEST], points, sk.OFFSETS, fps)
+
+
+def _bow(offsets: np.ndarray) -> np.ndarray:
+    """(2, 3): how far each knee lies to the side of its leg's middle, at rest."""
+    return (offsets[sk.KNEES] - offsets[sk.ANKLES]) / 2 * quat.X
+
+
+def _fit_legs(
+    world: np.ndarray,
+    legs: np.ndarray,
+    fps: float,
+    own_bow: np.ndarray | float = 0.0,
+    ankle_drop: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """Fill in the world rotations of thighs and shins, from hip, knee, ankle and toe. Returns the pelvis's position."""
+    pelvis = world[:, sk.PELVIS]
+    root = legs[:, :, 0].mean(axis=1) - quat.rotate(pelvis, _REST[sk.HIPS].mean(axis=0))
+    hips = root[:, None] + quat.rotate(pelvis[:, None], _REST[sk.HIPS])
+    knees = legs[:, :, 1] + (hips - legs[:, :, 0]) / 2 + quat.rotate(pelvis[:, None], _bow(sk.OFFSETS) - own_bow)
+    points = np.stack([hips, knees, legs[:, :, 2] - np.outer(ankle_drop, quat.Y), legs[:, :, 3]], axis=2)
+    world[:, sk.HIPS], world[:, sk.KNEES] = ik.fit_legs(pelvis, points, sk.OFFSETS, fps)
+    return root
 
 
 def _fit_upper_body(world: np.ndarray, points: np.ndarray, posture: Posture) -> None:

@@ -13,7 +13,6 @@ from physdiff_diffusion.training.examples import Examples
 _NO_CONDITION = 0.1  # for classifier-free guidance
 _WORD_NOISE = 0.08  # so that wordings near the trained ones mean the same
 _SOME_KNOWN = 0.3
-_MAX_WORDS = 40
 
 # Feet stay planted only if the path, the pelvis and the legs are precise, so their errors count for more.
 _COLUMN_WEIGHTS = np.choose(features.GROUPS, (3.0, 1.5, 0.6))
@@ -51,7 +50,7 @@ class Batches:
         self._weights = self._send(_COLUMN_WEIGHTS / _COLUMN_WEIGHTS.mean()).float()
 
         # Each distinct caption is encoded once; their tokens lie end to end.
-        distinct = sorted(dict.fromkeys(examples.captions), key=len)
+        distinct = sorted(dict.fromkeys(["", *examples.captions]), key=len)
         places = {caption: place for place, caption in enumerate(distinct)}
         self._caption = np.array([places[caption] for caption in examples.captions])
         words, counts = [], []
@@ -60,7 +59,7 @@ class Batches:
             words.append(vectors[is_word].bfloat16())
             counts += is_word.sum(dim=1).tolist()
         self._words = torch.cat(words)
-        self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, _MAX_WORDS)
+        self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, text.MAX_TOKENS)
         self._word_count[places[""]] = 0
 
     def _send(self, array: np.ndarray) -> torch.Tensor:

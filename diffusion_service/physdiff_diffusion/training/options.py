@@ -1,0 +1,28 @@
+"""The arguments of `physdiff train denoiser`. Free of torch, so that --help is quick."""
+
+import argparse
+from pathlib import Path
+
+from physdiff import training
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--captions",
+        type=Path,
+        metavar="TABLE",
+        help="fine-tune the shipped weights on the files in this CSV table: file, caption[, action, start, end]",
+    )
+    training.add_options(parser, "denoiser", needs_data=False)
+    add("--from-scratch", action="store_true", help="start from random weights, as --data alone does")
+    add("--no-mirror", dest="mirror", action="store_false", help="leave out the mirror images of the table's files")
+    add("--fps", type=float, help="the frame rate of files in the table that do not state one")
+    add("--batch", type=training.positive(int), help="default: 512 on a GPU, 48 on a CPU")
+    parser.set_defaults(run=_train)
+
+
+def _train(options: argparse.Namespace) -> None:
+    from physdiff_diffusion.training.run import train
+
+    train(options)

@@ -19,6 +19,7 @@ from physdiff_diffusion.training import examples, loops, table
 from physdiff_diffusion.training.examples import MAX_FRAMES, Examples, Take, Window
 
 _SHORTEST_S = 0.2
+_LOOPED_UNDER_S = 3.0
 _ROUNDING_S = 0.1  # by which `end` may pass the file's
 _SIDED = re.compile(r"\b(?:(left|right)(?=(?:wards?|most|hand(?:ed)?)?\b)|(?:(?:counter|anti)[- ]?)?clockwise\b)", re.I)
 
@@ -66,7 +67,7 @@ def _stretch(motion: Motion, row: table.Row) -> Motion:
 def _takes(motion: Motion, caption: str, rng: Random) -> Iterator[Take[str]]:
     """A caption is true of most of a short clip, and of any part of a long or looped one."""
     encoded = features.encode(motion)
-    for rows in encoded, *loops.of_whole(encoded):
+    for rows in encoded, *(loops.of_whole(encoded) if motion.seconds < _LOOPED_UNDER_S else ()):
         frames = len(rows)
         shortest = round(0.7 * frames) if frames <= MAX_FRAMES else MAX_FRAMES // 5
         lengths = [min(rng.randint(shortest, round(1.1 * min(frames, MAX_FRAMES))), frames, MAX_FRAMES) for _ in rows]

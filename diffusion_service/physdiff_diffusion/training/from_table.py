@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 
-from physdiff import formats
+from physdiff import formats, limits
 from physdiff.corpus.retarget import onto_default_body
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
@@ -24,8 +24,12 @@ _ROUNDING_S = 0.1  # by which `end` may pass the file's
 _SIDED = re.compile(r"\b(?:(left|right)(?=(?:wards?|most|hand(?:ed)?)?\b)|(?:(?:counter|anti)[- ]?)?clockwise\b)", re.I)
 
 
-def build(path: Path, mirror: bool, fps: float | None, seed: int) -> Examples:
+def build(
+    path: Path, mirror: bool = True, fps: float | None = None, seed: int = 0, window: float | None = None
+) -> Examples:
     """Every row is drawn equally often. An action label stands for the caption that it most often has."""
+    if window:
+        limits.within("--window", window, _SHORTEST_S, (MAX_FRAMES - 1) / features.FPS)
     rows, rng = table.read(path), Random(seed)
     load = cache(lambda file: [_prepare(each) for each in Motion.load_all(file, fps=fps)])
     takes: list[Take[str]] = []
@@ -35,7 +39,7 @@ def build(path: Path, mirror: bool, fps: float | None, seed: int) -> Examples:
             versions = [(_stretch(motion, row), row.caption) for motion in load(row.file)]
         if mirror:
             versions += [(motion.mirrored(), mirrored(caption)) for motion, caption in versions]
-        own = [take for motion, caption in versions for take in _takes(motion, caption, rng)]
+        own = [take for motion, caption in versions for take in _takes(motion, caption, window, rng)]
         count = sum(len(take.windows) for take in own)
         takes += own
         odds += [1 / count] * count
@@ -64,9 +68,13 @@ def _stretch(motion: Motion, row: table.Row) -> Motion:
     return motion.moved((0, -np.median(implied_floor(motion).height), 0))
 
 
-def _takes(motion: Motion, caption: str, rng: Random) -> Iterator[Take[str]]:
+def _takes(motion: Motion, caption: str, window: float | None, rng: Random) -> Iterator[Take[str]]:
     """A caption is true of most of a short clip, and of any part of a long or looped one."""
     encoded = features.encode(motion)
+    if window:
+        length = min(round(window * features.FPS), len(encoded))
+        yield Take(encoded, [Window(start, length, caption) for start in range(len(encoded) - length + 1)])
+        return
     for rows in encoded, *(loops.of_whole(encoded) if motion.seconds < _LOOPED_UNDER_S else ()):
         frames = len(rows)
         shortest = round(0.7 * frames) if frames <= MAX_FRAMES else MAX_FRAMES // 5

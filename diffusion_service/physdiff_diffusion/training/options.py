@@ -17,6 +17,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     training.add_options(parser, "denoiser", needs_data=False)
     add("--from-scratch", action="store_true", help="start from random weights, as --data alone does")
     add("--no-mirror", dest="mirror", action="store_false", help="leave out the mirror images of the table's files")
+    add(
+        "--window",
+        type=training.positive(float),
+        metavar="S",
+        help="learn the table's files only in stretches this long, for a model that always generates that length",
+    )
     add("--fps", type=float, help="the frame rate of files in the table that do not state one")
     add("--batch", type=training.positive(int), help="default: 512 on a GPU, 48 on a CPU")
     parser.set_defaults(run=_train)

@@ -38,7 +38,7 @@ def _examples(options: argparse.Namespace) -> tuple[Examples, Examples | None]:
     """To train on, and to test on."""
     sources, test = [], None
     if options.captions:
-        sources.append(from_table.build(options.captions, options.mirror, options.fps, options.seed))
+        sources.append(from_table.build(options.captions, options.mirror, options.fps, options.seed, options.window))
     if options.data:
         clips = cmu.load(options.data)
         sources.insert(0, from_corpus.build([clip for clip in clips if not clip.is_test], options.seed))

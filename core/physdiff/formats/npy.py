@@ -26,7 +26,7 @@ def joint_positions(array: np.ndarray) -> np.ndarray:
 def from_array(array: np.ndarray, fps: float | None) -> list[Motion]:
     """One motion, or a stack of them."""
     if array.size and array.ndim in (2, 3) and array.shape[-1] == humanml3d.COLUMNS:
-        tables = array.reshape(-1, *array.shape[-2:])
+        tables = map(humanml3d.checked, array.reshape(-1, *array.shape[-2:]))
         return [Motion.from_joints(humanml3d.to_joints(each), humanml3d.FPS if fps is None else fps) for each in tables]
     if not array.size or array.ndim not in (3, 4) or array.shape[-1] != 3 or array.shape[-2] not in _JOINT_COUNTS:
         raise InvalidInputError(

@@ -10,6 +10,10 @@ from physdiff.serving.options import add_listening
 from physdiff_client.local import module_command
 
 _FILES = "the extension picks the format: .npz, .bvh or .gif"
+_WEIGHTS = {
+    "model": "weights from `physdiff train denoiser`, or an MDM checkpoint",
+    "policy": "weights from `physdiff train policy`",
+}
 
 
 def _later(name: str) -> Callable[[argparse.Namespace], None]:
@@ -59,8 +63,7 @@ def _add_call(parser: argparse.ArgumentParser) -> None:
 
 def _add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names:
-        trainer = "denoiser" if name == "model" else name
-        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"weights from `physdiff train {trainer}`")
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=_WEIGHTS[name])
 
 
 def _parser() -> command.Parser:
@@ -75,6 +78,8 @@ def _parser() -> command.Parser:
     generate = add("generate", "turn a prompt into a motion")
     generate.add_argument("prompt", nargs="?", default="", metavar="PROMPT")
     generate.add_argument("--action", default="", metavar="LABEL", help="in place of a prompt; see `physdiff actions`")
+    generate.add_argument("--unconditional", action="store_true", help="in place of a prompt: any motion at all")
+    generate.add_argument("--insist", action="store_true", help="try a prompt that is far from what the model knows")
     generate.add_argument("--seconds", type=float, metavar="S", help="default: 5")
     generate.add_argument("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
     generate.add_argument("--schedule", metavar="SPEC", help="when to apply physics; default: end:4")

@@ -32,6 +32,8 @@ class Settings(TypedDict, total=False):
     guidance: float | None  # 2.5
     eta: float | None  # 0
     fps: float | None  # 30
+    unconditional: bool | None  # True, in place of a prompt, for any motion that the model knows
+    insist: bool | None  # True tries a prompt that would be refused as far from what the model knows
 
 
 class PhysDiffClient:
@@ -51,7 +53,7 @@ class PhysDiffClient:
         """Start the services on loopback; `close` stops them.
 
         Args:
-            model: weights from `physdiff train denoiser`, in place of the shipped ones.
+            model: weights from `physdiff train denoiser`, or an MDM checkpoint, in place of the shipped ones.
             policy: weights from `physdiff train policy`, likewise.
             diffusion: False starts sooner and needs no torch, for a client that only projects.
         """
@@ -155,6 +157,8 @@ def _request(prompt: Prompt, **fields: Any) -> pb.GenerateRequest:
                 "schedule": "text",
                 "seed": "a whole number below 2**63",
                 "steps": "a whole number",
+                "unconditional": "True or False",
+                "insist": "True or False",
             }
             raise InvalidInputError(f"{name}: must be {wanted.get(name, 'a number')}, not {repr(value)[:60]}") from None
     return request

@@ -82,12 +82,12 @@ def _report_from_proto(message: pb.Report) -> Report:
 
 
 def segment_to_proto(segment: Segment) -> pb.Segment:
-    condition = pb.Condition(action=segment.action) if segment.action else pb.Condition(prompt=segment.prompt)
-    return pb.Segment(condition=condition, seconds=segment.seconds)
+    kind = "unconditional" if segment.unconditional else "action" if segment.action else "prompt"
+    return pb.Segment(condition=pb.Condition(**{kind: getattr(segment, kind)}), seconds=segment.seconds)
 
 
 def segment_from_proto(message: pb.Segment) -> Segment:
-    return Segment(message.seconds, message.condition.prompt, message.condition.action)
+    return Segment(message.seconds, **_fields(message.condition))
 
 
 def recipe_to_proto(recipe: Recipe) -> pb.Recipe:

@@ -36,7 +36,9 @@ def main() -> int:
 
     serve = commands.add_parser("serve", prog="physdiff serve diffusion")
     add_listening(serve, "diffusion")
-    serve.add_argument("--model", type=Path, metavar="FILE", help="weights from `physdiff train denoiser`")
+    serve.add_argument(
+        "--model", type=Path, metavar="FILE", help="weights from `physdiff train denoiser`, or an MDM checkpoint"
+    )
     serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="cpu")
     serve.set_defaults(run=_serve)
 
@@ -48,7 +50,7 @@ def main() -> int:
             type=Path,
             default=os.environ.get("PHYSDIFF_TEXT_ENCODER"),
             metavar="DIR",
-            help="a folder that holds all-MiniLM-L6-v2; by default it is downloaded once",
+            help="a folder that holds the model's text encoder; by default it is downloaded once",
         )
     return command.run(parser)
 

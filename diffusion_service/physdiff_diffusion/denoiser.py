@@ -13,9 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
-from physdiff_diffusion import features, model, noise
+from physdiff_diffusion import family
 from physdiff_diffusion.packing import pack_for_cpu
-from physdiff_diffusion.text import MAX_TOKENS, TextEncoder
 
 _WINDOWS_PER_PASS = 16  # more than this no longer fits a CPU's cache
 
@@ -24,40 +23,50 @@ _WINDOWS_PER_PASS = 16  # more than this no longer fits a CPU's cache
 class Window:
     x: np.ndarray  # (frames, columns): normalised features plus sigmas[level] times unit noise
     level: int
-    prompt: str
+    prompt: str  # empty for no condition
     guidance: float
+
+    @property
+    def terms(self) -> list[tuple[str, float]]:
+        """u + w(c − u) = wc + (1 − w)u, as the prompts that it needs and their weights."""
+        weight = self.guidance if self.prompt else 0
+        return [term for term in ((self.prompt, weight), ("", 1 - weight)) if term[1]]
 
 
 class Denoiser:
-    columns, fps = features.COLUMNS, features.FPS
-
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
-        network, facts = model.load(path)
+        self._model = model = family.load(path, text_encoder, device)
         self.name = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:12]}"
-        self.sigmas = noise.sigmas()
-        self.max_frames: int = facts["max_frames"]
-        self.actions: dict[str, str] = facts["actions"]
-        self._mean, self._deviation = network.mean.numpy(), network.deviation.numpy()
-        self._network, self._device = network.to(device).eval(), device
+        self.sigmas, self.actions, self.unguided, self.example = (
+            model.sigmas,
+            model.actions,
+            model.unguided,
+            model.example,
+        )
+        self.features, self.columns, self.fps = model.features, model.features.columns, model.features.fps
+        self._network, self._device = model.network.to(device).eval(), device
         if device == "cpu":
-            pack_for_cpu(network)
-        self._encoder = TextEncoder(text_encoder, device)
+            pack_for_cpu(self._network)
         # One prompt at a time, so that its encoding never depends on the prompts beside it.
-        self._words = lru_cache(maxsize=1024)(lambda prompt: self._encoder([prompt])[0][0])
+        blank = torch.zeros(1, model.word_width, device=device)
+        self._words = lru_cache(maxsize=1024)(lambda prompt: model.words(prompt) if prompt else blank)
 
-    def prompt_for(self, prompt: str, action: str) -> str:
+    def prompt_for(self, prompt: str = "", action: str = "", unconditional: bool = False, insist: bool = False) -> str:
         """The checked text to condition on."""
+        if unconditional:
+            if self.unguided:
+                raise InvalidInputError("unconditional: this model never trained without its condition")
+            return ""
         if action:
+            if not self.actions:
+                raise InvalidInputError("action: this model has no action labels")
             label = " ".join(action.lower().replace("_", " ").split())
+            label = label if label in self.actions else label.replace("-", " ")
             if label not in self.actions:
                 nearest = ", ".join(difflib.get_close_matches(label, self.actions, n=3, cutoff=0))
                 raise InvalidInputError(f"action: {action!r} is not one of the model's; the nearest are {nearest}")
             return self.actions[label]
-        tokens = self._encoder.count_tokens(prompt)  # with the two that mark start and end
-        if tokens <= 2:
-            raise InvalidInputError("prompt: has no words; describe a motion, or give an action")
-        if tokens > MAX_TOKENS:
-            raise InvalidInputError(f"prompt: has {tokens} tokens; the limit is {MAX_TOKENS}")
+        self._model.check(prompt, insist)
         return prompt
 
     def denoise(self, windows: Sequence[Window]) -> list[np.ndarray]:
@@ -66,28 +75,33 @@ class Denoiser:
 
     @torch.inference_mode()
     def _pass(self, windows: Sequence[Window]) -> list[np.ndarray]:
-        """Guidance in one pass: the batch holds each window twice, with its prompt and without."""
-        count, lengths = len(windows), [len(window.x) for window in windows]
-        x = np.zeros((count, max(lengths), self.columns), dtype=np.float32)
-        for row, window in zip(x, windows, strict=True):
+        """Guidance in one pass: the batch holds each window once for each of its terms."""
+        rows = [(window, prompt) for window in windows for prompt, _ in window.terms]
+        x = np.zeros((len(rows), max(len(window.x) for window in windows), self.columns), dtype=np.float32)
+        for row, (window, _) in zip(x, rows, strict=True):
             row[: len(window.x)] = window.x / np.hypot(1, self.sigmas[window.level])
-        words = [self._words(window.prompt) for window in windows]
-        counts = torch.tensor([len(each) for each in words] + [0] * count, device=self._device)
-        estimates = self._network(
-            torch.from_numpy(np.concatenate([x, x])).to(self._device),
-            torch.tensor(lengths * 2, device=self._device),
-            torch.tensor([window.level for window in windows] * 2, device=self._device),
-            pad_sequence(words * 2, batch_first=True),
-            torch.arange(max(map(len, words)), device=self._device) < counts[:, None],
-        )
-        conditional, unconditional = estimates.cpu().numpy().reshape(2, *x.shape)
+        words = pad_sequence([self._words(prompt) for _, prompt in rows], batch_first=True)
+        lengths, levels, counts = torch.tensor(
+            [(len(window.x), window.level, len(self._words(prompt)) if prompt else 0) for window, prompt in rows],
+            device=self._device,
+        ).T
+        is_word = torch.arange(words.shape[1], device=self._device) < counts[:, None]
+        estimates = self._network(torch.from_numpy(x).to(self._device), lengths, levels, words, is_word)
+        answers = iter(estimates.cpu().numpy())
         return [
-            (u + window.guidance * (c - u))[: len(window.x)]
-            for window, c, u in zip(windows, conditional, unconditional, strict=True)
+            np.sum([weight * next(answers)[: len(window.x)] for _, weight in window.terms], axis=0)
+            for window in windows
         ]
 
     def decode(self, x: np.ndarray, fps: float, frames: int) -> Motion:
-        return features.decode(x * self._deviation + self._mean).resample(fps, frames)
+        return self.features.decode(x).resample(fps, frames)
 
-    def encode(self, motion: Motion, frames: int) -> np.ndarray:
-        return (features.encode(motion.resample(self.fps, frames)) - self._mean) / self._deviation
+    def encode(self, motion: Motion, frames: int, estimate: np.ndarray | None = None) -> np.ndarray:
+        """Features of `motion`, which physics made from `estimate`.
+
+        Where the trip is lossy, only physics's change is carried back: x̃ + encode(P(decode x̃)) − encode(decode x̃).
+        """
+        x = self.features.encode(motion, frames)
+        if estimate is None or not self.features.lossy:
+            return x
+        return estimate + x - self.features.encode(self.decode(estimate, motion.fps, motion.frames), frames)

@@ -85,7 +85,7 @@ class Repertoire:
 
     def _respell(self, word: str) -> str:
         """A known word in place of one that is a slip away from it, and that the text encoder does not know either."""
-        if word in self._words or self._encoder.count_tokens(word) <= 3:  # with the two that mark start and end
+        if word in self._words or self._encoder.count_tokens(word) <= 3:
             return word
         slips = _slips(word)
         near = [known for known in self._words if known[0] == word[0] and not slips.isdisjoint(_slips(known))]

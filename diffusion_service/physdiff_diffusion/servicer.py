@@ -12,17 +12,20 @@ from physdiff.serving.batcher import Batcher
 from physdiff.serving.status import reporting
 from physdiff.v1 import diffusion_pb2 as pb
 from physdiff.v1 import diffusion_pb2_grpc
+from physdiff.v1.motion_pb2 import Condition
 from physdiff_diffusion.denoiser import Denoiser, Window
 
 Context = grpc.aio.ServicerContext
+_CHECKED_PROMPTS = 4096  # that are remembered
 
 
 class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
     def __init__(self, denoiser: Denoiser) -> None:
         self._denoiser = denoiser
         self._batcher = Batcher(denoiser.denoise, limits.MAX_BATCH)
+        self._prompts: dict[tuple[str, str, bool, bool], str] = {}
         blank = np.zeros((8, denoiser.columns), dtype=np.float32)
-        self._batcher.warm_up([Window(blank, 0, "a person walks", 1.0)])
+        self._batcher.warm_up([Window(blank, 0, denoiser.example, 1.0)])
         denoiser.encode(denoiser.decode(blank, 30.0, 8), 4)
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
@@ -33,15 +36,17 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
                 sigmas=d.sigmas.tolist(),
                 columns=d.columns,
                 fps=d.fps,
-                max_frames=d.max_frames,
+                max_frames=d.features.max_frames,
                 actions=sorted(d.actions),
+                unguided=d.unguided,
+                single_window=d.features.single_window,
             )
         )
 
     async def Denoise(self, request: pb.DenoiseRequest, context: Context) -> pb.DenoiseResponse:
         async with reporting(context):
             self._check_model(request.model)
-            estimates = await self._batcher([self._window(each) for each in request.windows])
+            estimates = await self._batcher([await self._window(each) for each in request.windows])
             return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
 
     async def Decode(self, request: pb.DecodeRequest, context: Context) -> pb.DecodeResponse:
@@ -56,8 +61,9 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         async with reporting(context):
             self._check_model(request.model)
             limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
+            estimate = self._features(request.estimate, request.frames, request.frames) if request.estimate else None
             x = await asyncio.to_thread(
-                lambda: self._denoiser.encode(wire.motion_from_proto(request.motion), request.frames)
+                lambda: self._denoiser.encode(wire.motion_from_proto(request.motion), request.frames, estimate)
             )
             return pb.EncodeResponse(features=wire.to_bytes(x))
 
@@ -65,20 +71,26 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         if name != self._denoiser.name:
             raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
 
-    def _features(self, data: bytes, longest: int) -> np.ndarray:
+    def _features(self, data: bytes, longest: int, shortest: int = 2) -> np.ndarray:
         x = wire.from_bytes("features", data, self._denoiser.columns)
-        limits.within("features: their frames", len(x), 2, longest)
+        limits.within("features: their frames", len(x), shortest, longest)
         if not np.isfinite(x).all():
             raise InvalidInputError("features: hold NaN or infinity")
         return x
 
-    def _window(self, message: pb.Window) -> Window:
+    async def _window(self, message: pb.Window) -> Window:
         limits.within("level", message.level, 0, len(self._denoiser.sigmas) - 1)
         limits.within("guidance", message.guidance, 0, limits.MAX_GUIDANCE)
-        prompt = self._denoiser.prompt_for(message.condition.prompt, message.condition.action)
-        return Window(
-            self._features(message.features, self._denoiser.max_frames),
-            message.level,
-            prompt,
-            message.guidance,
-        )
+        if self._denoiser.unguided and message.guidance != 1:
+            raise InvalidInputError("guidance: must be 1, because this model never trained without its condition")
+        x = self._features(message.features, self._denoiser.features.max_frames)
+        return Window(x, message.level, await self._prompt(message.condition, message.insist), message.guidance)
+
+    async def _prompt(self, condition: Condition, insist: bool) -> str:
+        """Every step names the same condition, so it is checked once."""
+        key = condition.prompt, condition.action, condition.unconditional, insist
+        if key not in self._prompts:
+            self._prompts[key] = await self._batcher.between_batches(lambda: self._denoiser.prompt_for(*key))
+            if len(self._prompts) > _CHECKED_PROMPTS:
+                del self._prompts[next(iter(self._prompts))]
+        return self._prompts[key]

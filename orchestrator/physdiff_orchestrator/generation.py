@@ -1,9 +1,7 @@
 """One batch of shots, from noise to finished motions: the sampler's callables, made from the workers."""
 
 import asyncio
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +20,7 @@ class Generation:
 
     def __init__(self, shots: Sequence[Shot], model: diffusion_pb2.Model, workers: Workers) -> None:
         self._shots, self._model, self._workers = shots, model, workers
-        self._rows = [math.ceil((shot.frames - 1) / shot.fps * model.fps - 1e-6) + 1 for shot in shots]
+        self._rows = [shot.rows(model) for shot in shots]
         self._windows = [
             windows.cut(shot.recipe.segments, rows, model.fps, model.max_frames)
             for shot, rows in zip(shots, self._rows, strict=True)
@@ -54,7 +52,7 @@ class Generation:
                 motion.report.CopyFrom(await asyncio.to_thread(_kinematic_report, motion))
             motion.report.projected_steps.extend(sorted(schedule.steps - set(failed)))
             motion.report.failed_steps.extend(sorted(failed))
-            motion.recipe.CopyFrom(wire.recipe_to_proto(replace(shot.recipe, model=self._model.name)))
+            motion.recipe.CopyFrom(wire.recipe_to_proto(shot.recipe))
         return motions
 
     def _split(self, x: np.ndarray) -> list[np.ndarray]:
@@ -75,6 +73,7 @@ class Generation:
                 level=level,
                 condition=wire.segment_to_proto(window.segment).condition,
                 guidance=shot.recipe.guidance,
+                insist=shot.insist,
             )
             for shot, rows, cut in zip(self._shots, self._split(x), self._windows, strict=True)
             for window in cut
@@ -101,7 +100,7 @@ class Generation:
             if draft is None:
                 failed.append(step)
                 return rows
-            return await self._workers.encode(self._model, draft, len(rows))
+            return await self._workers.encode(self._model, draft, rows)
 
         drafts = await self._workers.draft(motions)
         return np.concatenate(await asyncio.gather(*map(encode, drafts, self._split(estimate), self._failed)))

@@ -23,19 +23,18 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def Generate(self, request: pb.GenerateRequest, context: Context) -> pb.GenerateResponse:
         async with reporting(context):
-            return (await self._generate(requests.parse([request]), context, lambda done: None))[0]
+            return (await self._generate([request], context, lambda progress: None))[0]
 
     async def StreamGenerate(
         self, request: pb.StreamGenerateRequest, context: Context
     ) -> AsyncIterator[pb.StreamGenerateResponse]:
         async with reporting(context):
-            shots = requests.parse(request.requests)
-            progress: asyncio.Queue[int | None] = asyncio.Queue()
-            work = asyncio.create_task(self._generate(shots, context, progress.put_nowait))
+            progress: asyncio.Queue[pb.Progress | None] = asyncio.Queue()
+            work = asyncio.create_task(self._generate(request.requests, context, progress.put_nowait))
             work.add_done_callback(lambda _: progress.put_nowait(None))
             context.add_done_callback(lambda _: work.cancel())  # type: ignore[arg-type]
-            while (done := await progress.get()) is not None:
-                yield pb.StreamGenerateResponse(progress=pb.Progress(steps_done=done, steps=shots[0].recipe.steps))
+            while (event := await progress.get()) is not None:
+                yield pb.StreamGenerateResponse(progress=event)
             for result in await work:
                 yield pb.StreamGenerateResponse(result=result)
 
@@ -55,10 +54,14 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         return Workers(self._channels, context.time_remaining)
 
     async def _generate(
-        self, shots: Sequence[requests.Shot], context: Context, on_step: Callable[[int], object]
+        self, asked: Sequence[pb.GenerateRequest], context: Context, on_step: Callable[[pb.Progress], object]
     ) -> list[pb.GenerateResponse]:
         workers = self._workers(context)
-        motions = await Generation(shots, await workers.describe(), workers).run(on_step)
+        model = await workers.describe()
+        shots = requests.parse(asked, model)
+        motions = await Generation(shots, model, workers).run(
+            lambda done: on_step(pb.Progress(steps_done=done, steps=shots[0].recipe.steps))
+        )
         return [
             pb.GenerateResponse(**await _reply(motion, shot.file_format))
             for motion, shot in zip(motions, shots, strict=True)

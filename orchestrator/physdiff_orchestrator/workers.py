@@ -42,8 +42,10 @@ class Workers:
         )
         return (await self._diffusion.Decode(request, timeout=self._time_left())).motion
 
-    async def encode(self, model: diffusion_pb2.Model, motion: motion_pb2.Motion, rows: int) -> np.ndarray:
-        request = diffusion_pb2.EncodeRequest(model=model.name, motion=motion, frames=rows)
+    async def encode(self, model: diffusion_pb2.Model, motion: motion_pb2.Motion, estimate: np.ndarray) -> np.ndarray:
+        request = diffusion_pb2.EncodeRequest(
+            model=model.name, motion=motion, frames=len(estimate), estimate=wire.to_bytes(estimate)
+        )
         response = await self._diffusion.Encode(request, timeout=self._time_left())
         return wire.from_bytes("features", response.features, model.columns)
 

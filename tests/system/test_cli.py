@@ -34,6 +34,13 @@ def test_generate_starts_its_own_services_and_writes_every_format(run, client, t
     assert (tmp_path / "b/a.gif").read_bytes().startswith(b"GIF89a")
 
 
+def test_generate_with_no_condition(run, client):
+    assert (
+        run("generate", "--unconditional", "--steps=2", "--schedule=none", "-oa.npz", "--server", client.target)[0] == 0
+    )
+    assert Motion.load("a.npz").recipe.segments[0].unconditional
+
+
 def test_convert_score_and_project_several_motions(run, walk, services):
     np.save("two.npy", np.stack([walk.joints + np.array([0, 0.105, 0]), walk.joints]))
     assert run("convert", "two.npy", "two.bvh", "--fps=30")[0] == 0

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from physdiff.motion import skeleton as sk
 from physdiff.motion import surface
-from physdiff_client import InvalidInputError, physical_errors
+from physdiff_client import InvalidInputError, Motion, physical_errors
 
 
 def speed(motion):
@@ -59,6 +59,17 @@ def test_progress_actions_rates_and_timelines(client):
     assert shot.frames == 420 and speed(shot.cut(30, 300)) > 0.4 > 0.15 > speed(shot.cut(375, 420))
 
 
+def test_no_condition_is_the_estimate_that_guidance_starts_from_and_is_recorded(client, tmp_path):
+    settings = {"seconds": 2, "seed": 1, "steps": 10, "schedule": "none"}
+    free, ignored = client.generate(unconditional=True, **settings), client.generate("run", guidance=0, **settings)
+    assert np.abs(free.joints - ignored.joints).max() < 1e-3
+    for motion, unconditional in (free, True), (ignored, False):
+        motion.save(tmp_path / "a.npz")
+        assert Motion.load(tmp_path / "a.npz").recipe == motion.recipe
+        assert motion.recipe.segments[0].unconditional == unconditional
+        assert ("unconditional" in str(np.load(tmp_path / "a.npz")["recipe"])) == unconditional  # 0.1.0 reads the other
+
+
 def test_more_prompts_than_fit_in_one_call(client):
     motions = client.generate_many(["a person walks"] * 66, seconds=0.1, steps=1, seed=10, schedule="none")
     assert [motion.recipe.seed for motion in motions] == list(range(10, 76))
@@ -75,6 +86,10 @@ def test_more_prompts_than_fit_in_one_call(client):
         ({"prompt": "!" * 200}, "prompt"),
         ({"prompt": 7}, "prompt"),
         ({"action": "walk"}, "prompt"),
+        ({"unconditional": True}, "prompt"),
+        ({"prompt": "", "unconditional": False, "insist": True}, "prompt"),
+        ({"prompt": [("walk", 2), ("", 2)]}, r"segments\[1\]\.prompt"),
+        ({"insist": "no"}, "insist"),
         ({"prompt": "", "action": "wlak"}, "action.*walk"),
         ({"prompt": [("walk", 2), ("run", 0)]}, r"segments\[1\]\.seconds"),
         ({"prompt": [("walk", 2)], "seconds": 2}, "seconds"),

@@ -18,7 +18,9 @@ FORMAT_VERSION = 1
 
 def write(motion: Motion) -> bytes:
     texts: dict[str, Any] = {
-        name: json.dumps(asdict(value)) for name in ("report", "recipe") if (value := getattr(motion, name))
+        name: json.dumps(asdict(value, dict_factory=_stored))
+        for name in ("report", "recipe")
+        if (value := getattr(motion, name))
     }
     np.savez(
         file := io.BytesIO(),
@@ -30,6 +32,11 @@ def write(motion: Motion) -> bytes:
         **texts,
     )
     return file.getvalue()
+
+
+def _stored(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A field that release 0.1.0 cannot read is left out where it says nothing."""
+    return {name: value for name, value in fields if value or name != "unconditional"}
 
 
 def read(data: bytes, hints: Hints) -> list[Motion]:

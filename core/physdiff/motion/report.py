@@ -66,11 +66,12 @@ class Report:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of a generated motion, described by a prompt or by an action label."""
+    """A stretch of a generated motion, described by a prompt, by an action label, or by nothing."""
 
     seconds: float
     prompt: str = ""
     action: str = ""
+    unconditional: bool = False
 
 
 @dataclass(frozen=True)

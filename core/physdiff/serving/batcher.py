@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 class Batcher(Generic[Item, Result]):
@@ -23,6 +24,10 @@ class Batcher(Generic[Item, Result]):
     def warm_up(self, items: list[Item]) -> None:
         """Compute once on the compute thread, so that the first call finds it ready."""
         self._thread.submit(self._compute, items).result()
+
+    async def between_batches(self, work: Callable[[], Other]) -> Other:
+        """Do other work on the compute thread. A second thread would start a second pool on the same cores."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     async def __call__(self, items: Sequence[Item]) -> Sequence[Result]:
         if not items:

@@ -8,20 +8,24 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Model(_message.Message):
-    __slots__ = ("name", "sigmas", "columns", "fps", "max_frames", "actions")
+    __slots__ = ("name", "sigmas", "columns", "fps", "max_frames", "actions", "unguided", "single_window")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIGMAS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     FPS_FIELD_NUMBER: _ClassVar[int]
     MAX_FRAMES_FIELD_NUMBER: _ClassVar[int]
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    UNGUIDED_FIELD_NUMBER: _ClassVar[int]
+    SINGLE_WINDOW_FIELD_NUMBER: _ClassVar[int]
     name: str
     sigmas: _containers.RepeatedScalarFieldContainer[float]
     columns: int
     fps: float
     max_frames: int
     actions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., sigmas: _Optional[_Iterable[float]] = ..., columns: _Optional[int] = ..., fps: _Optional[float] = ..., max_frames: _Optional[int] = ..., actions: _Optional[_Iterable[str]] = ...) -> None: ...
+    unguided: bool
+    single_window: bool
+    def __init__(self, name: _Optional[str] = ..., sigmas: _Optional[_Iterable[float]] = ..., columns: _Optional[int] = ..., fps: _Optional[float] = ..., max_frames: _Optional[int] = ..., actions: _Optional[_Iterable[str]] = ..., unguided: _Optional[bool] = ..., single_window: _Optional[bool] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ()
@@ -34,16 +38,18 @@ class DescribeResponse(_message.Message):
     def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ...) -> None: ...
 
 class Window(_message.Message):
-    __slots__ = ("features", "level", "condition", "guidance")
+    __slots__ = ("features", "level", "condition", "guidance", "insist")
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     LEVEL_FIELD_NUMBER: _ClassVar[int]
     CONDITION_FIELD_NUMBER: _ClassVar[int]
     GUIDANCE_FIELD_NUMBER: _ClassVar[int]
+    INSIST_FIELD_NUMBER: _ClassVar[int]
     features: bytes
     level: int
     condition: _motion_pb2.Condition
     guidance: float
-    def __init__(self, features: _Optional[bytes] = ..., level: _Optional[int] = ..., condition: _Optional[_Union[_motion_pb2.Condition, _Mapping]] = ..., guidance: _Optional[float] = ...) -> None: ...
+    insist: bool
+    def __init__(self, features: _Optional[bytes] = ..., level: _Optional[int] = ..., condition: _Optional[_Union[_motion_pb2.Condition, _Mapping]] = ..., guidance: _Optional[float] = ..., insist: _Optional[bool] = ...) -> None: ...
 
 class DenoiseRequest(_message.Message):
     __slots__ = ("model", "windows")
@@ -78,14 +84,16 @@ class DecodeResponse(_message.Message):
     def __init__(self, motion: _Optional[_Union[_motion_pb2.Motion, _Mapping]] = ...) -> None: ...
 
 class EncodeRequest(_message.Message):
-    __slots__ = ("model", "motion", "frames")
+    __slots__ = ("model", "motion", "frames", "estimate")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     MOTION_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATE_FIELD_NUMBER: _ClassVar[int]
     model: str
     motion: _motion_pb2.Motion
     frames: int
-    def __init__(self, model: _Optional[str] = ..., motion: _Optional[_Union[_motion_pb2.Motion, _Mapping]] = ..., frames: _Optional[int] = ...) -> None: ...
+    estimate: bytes
+    def __init__(self, model: _Optional[str] = ..., motion: _Optional[_Union[_motion_pb2.Motion, _Mapping]] = ..., frames: _Optional[int] = ..., estimate: _Optional[bytes] = ...) -> None: ...
 
 class EncodeResponse(_message.Message):
     __slots__ = ("features",)

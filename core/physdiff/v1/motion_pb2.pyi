@@ -89,12 +89,14 @@ class Report(_message.Message):
     def __init__(self, status: _Optional[_Union[Status, str]] = ..., errors: _Optional[_Union[PhysicalErrors, _Mapping]] = ..., residual: _Optional[_Union[Residual, _Mapping]] = ..., joint_error_mm: _Optional[float] = ..., helped_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., supported_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., regrounded_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., projected_steps: _Optional[_Iterable[int]] = ..., failed_steps: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Condition(_message.Message):
-    __slots__ = ("prompt", "action")
+    __slots__ = ("prompt", "action", "unconditional")
     PROMPT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
+    UNCONDITIONAL_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     action: str
-    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ...) -> None: ...
+    unconditional: bool
+    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., unconditional: _Optional[bool] = ...) -> None: ...
 
 class Segment(_message.Message):
     __slots__ = ("condition", "seconds")

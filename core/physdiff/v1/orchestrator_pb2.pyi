@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("prompt", "action", "segments", "seconds", "seed", "schedule", "steps", "guidance", "eta", "fps", "file_format")
+    __slots__ = ("prompt", "action", "segments", "seconds", "seed", "schedule", "steps", "guidance", "eta", "fps", "file_format", "unconditional", "insist")
     PROMPT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -21,6 +21,8 @@ class GenerateRequest(_message.Message):
     ETA_FIELD_NUMBER: _ClassVar[int]
     FPS_FIELD_NUMBER: _ClassVar[int]
     FILE_FORMAT_FIELD_NUMBER: _ClassVar[int]
+    UNCONDITIONAL_FIELD_NUMBER: _ClassVar[int]
+    INSIST_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     action: str
     segments: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Segment]
@@ -32,7 +34,9 @@ class GenerateRequest(_message.Message):
     eta: float
     fps: float
     file_format: str
-    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seconds: _Optional[float] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., fps: _Optional[float] = ..., file_format: _Optional[str] = ...) -> None: ...
+    unconditional: bool
+    insist: bool
+    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seconds: _Optional[float] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., fps: _Optional[float] = ..., file_format: _Optional[str] = ..., unconditional: _Optional[bool] = ..., insist: _Optional[bool] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
     __slots__ = ("motion", "file")

@@ -1,0 +1,55 @@
+"""What the service needs of a model, whether it is PhysDiff's own or MDM's."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from physdiff.motion.clip import Motion
+
+
+class Features(Protocol):
+    """A model's view of a motion, as the network takes it: (frames, columns), normalised."""
+
+    columns: int
+    fps: float
+    max_frames: int  # in a window
+    single_window: bool  # windows cannot be joined
+    lossy: bool  # decoding and then encoding an estimate would change it
+
+    def decode(self, x: np.ndarray) -> Motion: ...
+
+    def encode(self, motion: Motion, frames: int) -> np.ndarray: ...
+
+
+class Family(Protocol):
+    @property
+    def network(self) -> torch.nn.Module:
+        """(x, lengths, levels, words, is_word) to the clean features, as in `network.Network.forward`."""
+
+    @property
+    def features(self) -> Features: ...
+
+    sigmas: np.ndarray
+    actions: Mapping[str, str]  # each label's prompt
+    unguided: bool  # it never trained without its condition
+    word_width: int
+    example: str  # a prompt to warm up with
+
+    def check(self, prompt: str, insist: bool) -> None:
+        """Refuse a user's prompt if the model cannot take it."""
+
+    def words(self, prompt: str) -> torch.Tensor:
+        """(tokens, word_width), on the network's device."""
+
+
+def load(path: Path, text_encoder: Path | None, device: str) -> Family:
+    if path.suffix == ".pt":
+        from physdiff_diffusion.mdm.model import Mdm
+
+        return Mdm(path, text_encoder, device)
+    from physdiff_diffusion.native import Native
+
+    return Native(path, text_encoder, device)

@@ -1,0 +1,1 @@
+"""Checkpoints of MDM (Tevet et al., Human Motion Diffusion Model), as its own trainer writes them."""

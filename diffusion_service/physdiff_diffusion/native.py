@@ -1,0 +1,46 @@
+"""PhysDiff's own models, shipped or from `physdiff train denoiser`, as a `Family`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from physdiff.motion.clip import Motion
+from physdiff_diffusion import features, model, noise, text
+from physdiff_diffusion.repertoire import Repertoire
+
+
+@dataclass
+class _Features:
+    mean: np.ndarray
+    deviation: np.ndarray
+    max_frames: int
+    columns, fps, single_window, lossy = features.COLUMNS, features.FPS, False, False
+
+    def decode(self, x: np.ndarray) -> Motion:
+        return features.decode(x * self.deviation + self.mean)
+
+    def encode(self, motion: Motion, frames: int) -> np.ndarray:
+        return (features.encode(motion.resample(self.fps, frames)) - self.mean) / self.deviation
+
+
+class Native:
+    unguided, word_width, example = False, text.WIDTH, "a person walks"
+
+    def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
+        self.network, facts = model.load(path)
+        self.features = _Features(self.network.mean.numpy(), self.network.deviation.numpy(), facts["max_frames"])
+        self.sigmas = noise.sigmas()
+        self.actions: Mapping[str, str] = facts["actions"]
+        self._encoder = text.TextEncoder(text_encoder, device)
+        self._repertoire = Repertoire(facts["repertoire"], self._encoder) if "repertoire" in facts else None
+
+    def check(self, prompt: str, insist: bool) -> None:
+        text.check_length(prompt, self._encoder)
+        if self._repertoire and not insist:
+            self._repertoire.check(prompt)
+
+    def words(self, prompt: str) -> torch.Tensor:
+        return self._encoder.words(prompt)

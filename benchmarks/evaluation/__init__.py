@@ -1,0 +1,1 @@
+"""What the paper's experiments share: data, judges, statistics and a cache of generated motion."""

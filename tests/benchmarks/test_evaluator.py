@@ -1,0 +1,27 @@
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+from benchmarks.evaluation import evaluator
+from benchmarks.evaluation.captioned import FPS, Window
+
+from physdiff.motion import quaternion as quat
+from physdiff_diffusion.training.captions import Fact
+
+
+def test_place_and_heading_are_not_seen(walk):
+    turn, rotations = quat.about(quat.Y, 2.5), walk.rotations.copy()
+    rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
+    elsewhere = replace(walk, root=quat.rotate(turn, walk.root), rotations=rotations).moved((3, 0, -1))
+    assert evaluator.describe(elsewhere).numpy() == pytest.approx(evaluator.describe(walk).numpy(), abs=1e-5)
+
+
+def test_training_puts_a_motion_nearest_to_its_caption(walk, make, monkeypatch):
+    monkeypatch.setattr(evaluator, "_STEPS", 30)
+    monkeypatch.setattr(evaluator, "_BATCH", 16)
+    motions = [walk.resample(FPS, 24), make.standing(24, FPS)]
+    windows = [Window(motions[0], (Fact("walk", "forward"),)), Window(motions[1], (Fact("stand"),))]
+    judge = evaluator.train(windows * 20, Random(0))
+    nearness = judge.of_motions(motions) @ judge.of_texts(["a person walks forward", "a person stands still"]).T
+    assert np.array_equal(nearness.argmax(axis=1), [0, 1])

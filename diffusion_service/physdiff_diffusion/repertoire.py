@@ -1,7 +1,8 @@
 """What a model was taught, kept in its weights file, and the refusal of prompts that are far from all of it.
 
-Nearness to the captions cannot decide alone: "prowl" is no nearer to them than "banana" is. So a prompt passes if it
-is near a taught motion, or uses only known words, or lies on the movement side of a plane between two kinds of talk.
+Nearness to the captions cannot decide alone: "prowl" is no nearer to them than "banana" is. So a plane is fitted
+that scores talk of movement 1 and other talk -1. A prompt passes if that score and its cosine to the nearest taught
+motion add up to 0 or more, if it is very near a taught motion, or if it has only known words.
 """
 
 import base64
@@ -24,7 +25,6 @@ _CAPTIONS_PER_NAME = 16
 _TEXTS_PER_PASS = 128
 _WEIGHTS = (300, 100, -350)  # in the fit: of talk of movement, of the taught motions, and of other talk
 _RIDGE = 10.0
-_MOVEMENT = -0.25  # the least score that passes, where talk of movement is fitted to 1 and other talk to -1
 _NEAR = 0.6  # a cosine
 _WORD = re.compile(r"\w+")
 
@@ -44,7 +44,7 @@ def learn(
     for caption, label in captions:
         if found := _words(caption):
             groups[label or caption].append(caption)
-            words.update(found)
+            words.update(found + _words(label))
     centres = {}
     for name in sorted(groups, key=lambda name: -len(groups[name]))[:_MAX_NAMES]:
         some = Random(0).sample(groups[name], min(len(groups[name]), _CAPTIONS_PER_NAME))
@@ -70,13 +70,14 @@ class Repertoire:
 
     def check(self, prompt: str) -> None:
         """Refuse a prompt, unless it or one of its clauses could be a motion, as typed or with its typos put right."""
-        respelt = _WORD.sub(lambda word: self._respell(word[0]), prompt.lower())
+        respelt = _WORD.sub(lambda word: self._respell(word[0]), _plain(prompt))
         if (words := _words(respelt)) and self._words.issuperset(words):
             return
         clauses = [clause for clause in re.split("[,.;:]", respelt) if len(_words(clause)) >= 3]
         vectors = _embed(self._encoder, list(dict.fromkeys([prompt.lower(), respelt, *clauses])))
         nearness = vectors @ self._centres.T
-        if nearness.max() < _NEAR and (vectors @ self._plane[:-1] + self._plane[-1]).max() < _MOVEMENT:
+        scores = vectors @ self._plane[:-1] + self._plane[-1] + nearness.max(axis=1)
+        if scores.max() < 0 and nearness.max() < _NEAR:
             nearest = ", ".join(repr(self._names[index][:60]) for index in np.argsort(-nearness[0])[:3])
             raise InvalidInputError(
                 f"prompt: {prompt[:60]!r} is far from any motion that the model knows; the nearest are {nearest}. "
@@ -97,8 +98,13 @@ def _slips(word: str) -> set[str]:
     return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}
 
 
+def _plain(text: str) -> str:
+    """In lower case, with names like RunLeft and run_left as words."""
+    return re.sub("(?<=[a-z])(?=[A-Z0-9])|_", " ", text).lower()
+
+
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    return _WORD.findall(_plain(text))
 
 
 def _centres(fact: dict[str, Any]) -> np.ndarray:

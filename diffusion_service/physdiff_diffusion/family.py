@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
+from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 
 
@@ -46,6 +47,8 @@ class Family(Protocol):
 
 
 def load(path: Path, text_encoder: Path | None, device: str) -> Family:
+    if path.is_dir():
+        raise InvalidInputError(f"{path}: is a folder; name the .safetensors file in it, or MDM's model*.pt")
     if path.suffix == ".pt":
         from physdiff_diffusion.mdm.model import Mdm
 

@@ -59,6 +59,11 @@ def test_missing_and_damaged_files_are_named(checkpoint, load, name, spoil, caus
         load(path)
 
 
+def test_a_folder_is_not_a_model(checkpoint, load):
+    with pytest.raises(InvalidInputError, match="run: is a folder"):
+        load(checkpoint().parent)
+
+
 def test_pickled_code_is_not_run(checkpoint, load, tmp_path):
     class MakesAFolder:
         def __reduce__(self):

@@ -5,10 +5,11 @@ from scipy.spatial.transform import Rotation
 
 from physdiff.formats import humanml3d
 from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
 from physdiff.motion.metrics import physical_errors
 from physdiff_diffusion.denoiser import Denoiser
 from physdiff_diffusion.mdm.datasets import ACTION_DATASETS
-from physdiff_diffusion.mdm.features import Rotations
+from physdiff_diffusion.mdm.features import HumanMl3d, Rotations
 
 
 def test_humanml3d_features_lose_only_the_starting_place_and_heading(make):
@@ -17,6 +18,14 @@ def test_humanml3d_features_lose_only_the_starting_place_and_heading(make):
     start = joints[:-1] - joints[0, 0] * (1, 0, 1)
     turn = quat.about(quat.Y, quat.angle_about(quat.Y, start[0, 20], back[0, 20]))
     assert_allclose(back, quat.rotate(turn, start), atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [0.1, 1, 4])
+def test_an_estimate_with_any_bones_decodes_to_a_human_body(walk, scale):
+    x = humanml3d.from_joints(scale * walk.joints)
+    motion = HumanMl3d(np.zeros(263), np.ones(263)).decode(x)
+    assert 0.74 < sk.size(motion.offsets) < 1.6
+    assert scale != 1 or quat.norm(motion.joints - humanml3d.to_joints(x)).mean() < 0.002
 
 
 def test_an_action_models_rows_are_matrix_rows_under_a_camera_with_y_down(walk):

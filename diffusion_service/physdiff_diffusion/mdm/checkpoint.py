@@ -26,6 +26,13 @@ _SUPPORTED: dict[str, tuple[Any, ...]] = {
     "pred_len": (0,),
     "multi_target_cond": (False,),
 }
+_RANGES = {
+    "layers": (1, 256),
+    "latent_dim": (4, 16384),
+    "diffusion_steps": (2, 10000),
+    "num_frames": (2, 5000),
+    "cond_mask_prob": (0, 1),
+}
 _TEXT_ENCODERS = {"trans_enc": "clip", "trans_dec": "bert"}
 
 
@@ -79,7 +86,7 @@ def read_args(checkpoint: Path) -> Args:
         require("arch", args.arch, ("trans_enc",), " without text")
     if args.arch == "trans_dec":
         require("emb_trans_dec", args.emb_trans_dec, (False,))
-    for name, low, high in ("layers", 1, 256), ("latent_dim", 4, 16384), ("diffusion_steps", 2, 10000):
+    for name, (low, high) in _RANGES.items():
         limits.within(f"{path}: {name}", getattr(args, name), low, high)
     return args
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from physdiff.formats import humanml3d
+from physdiff.motion import ik
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 
 _ROWS = 25  # of six numbers: SMPL's 24 rotations, then the translation
+# Nothing holds an estimate's bones to human lengths. These bounds do, and HumanML3D's own body is well within them.
+_SHORTEST_BONES, _LONGEST_BONES = 0.75 * quat.norm(sk.OFFSETS), 2 * quat.norm(sk.OFFSETS)
+_LONGEST_BONES[sk.KNEES + sk.ANKLES + sk.ELBOWS + sk.WRISTS] *= 1.25 / 2
 
 
 @dataclass
@@ -22,7 +26,10 @@ class HumanMl3d:
     columns, fps, max_frames, single_window, lossy = humanml3d.COLUMNS, humanml3d.FPS, 196, False, True
 
     def decode(self, x: np.ndarray) -> Motion:
-        return Motion.from_joints(humanml3d.to_joints(x * self.deviation + self.mean), self.fps)
+        joints = humanml3d.to_joints(x * self.deviation + self.mean)
+        offsets = ik.fit_offsets(joints)
+        offsets = quat.unit(offsets) * np.clip(quat.norm(offsets), _SHORTEST_BONES, _LONGEST_BONES)
+        return Motion(joints[:, sk.PELVIS], ik.fit_rotations(joints, offsets, self.fps), self.fps, offsets)
 
     def encode(self, motion: Motion, frames: int) -> np.ndarray:
         """The last row's velocities need one more pose, which is extrapolated."""

@@ -10,9 +10,12 @@ from physdiff_diffusion import features, noise, text
 from physdiff_diffusion.network import Network
 from physdiff_diffusion.training.examples import Examples
 
-_NO_CONDITION = 0.1  # for classifier-free guidance
-_WORD_NOISE = 0.08  # so that wordings near the trained ones mean the same
-_SOME_KNOWN = 0.3
+_NO_CONDITION = 0.14  # for classifier-free guidance, and for generating with no prompt
+_WORD_NOISE, _SENTENCE_NOISE = 0.12, 0.06  # so that wordings near the trained ones mean the same
+_WORD_DROPOUT = 0.04  # so that no single word is relied on
+_LEVEL_SKEW = 0.8  # below 1, it favours high noise, where the prompt decides most
+_SOME_KNOWN = 0.25
+_CAPTIONS_PER_PASS = 512
 
 # Feet stay planted only if the path, the pelvis and the legs are precise, so their errors count for more.
 _COLUMN_WEIGHTS = np.choose(features.GROUPS, (3.0, 1.5, 0.6))
@@ -54,8 +57,8 @@ class Batches:
         places = {caption: place for place, caption in enumerate(distinct)}
         self._caption = np.array([places[caption] for caption in examples.captions])
         words, counts = [], []
-        for first in trange(0, len(distinct), 256, desc="Encoding captions", leave=False):
-            vectors, is_word = encoder(distinct[first : first + 256])
+        for first in trange(0, len(distinct), _CAPTIONS_PER_PASS, desc="Encoding captions", leave=False):
+            vectors, is_word = encoder(distinct[first : first + _CAPTIONS_PER_PASS])
             words.append(vectors[is_word].bfloat16())
             counts += is_word.sum(dim=1).tolist()
         self._words = torch.cat(words)
@@ -77,7 +80,7 @@ class Batches:
         clean = self._features[
             self._send(self._examples.starts[drawn, None] + np.minimum(frames, lengths[:, None] - 1))
         ]
-        levels = self._send(rng.integers(noise.LEVELS, size=len(drawn)))
+        levels = self._send((noise.LEVELS * rng.random(len(drawn)) ** _LEVEL_SKEW).astype(int))
         signal = self._signal[levels, None, None]
         known = self._send(_draw_known(lengths, frames, rng))
         x = torch.where(
@@ -89,9 +92,9 @@ class Batches:
         captions = self._caption[rng.integers(*self._examples.wordings[drawn].T)]
         counts = self._word_count[captions] * (rng.random(len(drawn)) > _NO_CONDITION)
         places = np.arange(counts.max() // 8 * 8 + 8)
-        is_word = places < counts[:, None]
+        is_word = (places < counts[:, None]) & (rng.random((len(drawn), len(places))) > _WORD_DROPOUT)
         words = self._words[self._send((self._first_word[captions, None] + places) * is_word)].float()
-        words += _WORD_NOISE * torch.randn_like(words)
+        words += _WORD_NOISE * torch.randn_like(words) + _SENTENCE_NOISE * torch.randn_like(words[:, :1])
         return Batch(clean, x, self._send(lengths), levels, words, self._send(is_word), known)
 
     def loss(self, network: Network, batch: Batch) -> torch.Tensor:

@@ -1,60 +1,18 @@
-"""Sentences for a stretch of motion, put together from its phases. They are model-labelled, not CMU's."""
+"""What happens in a stretch of motion, and sentences that say so. They are model-labelled, not CMU's."""
 
-import re
 from collections.abc import Container
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from random import Random
 
 import numpy as np
 
+from physdiff_diffusion.training.grammar import WORDINGS, expand, inflect, tidy
 from physdiff_diffusion.training.phases import ACTIONS, GAITS, UNKNOWN, Phases
 
-_TRAVEL = {"walk", "run", *GAITS}
-_COUNTED = {"jump", "kick", "punch"}
-_SUBJECTS = ("a person",) * 8 + ("a man", "a woman", "someone", "the person", "a figure", "the character", "he", "she")
-_WAYS = {
-    "forward": ("forward", "forward", "forward", "forwards", "ahead", "straight ahead", "in a straight line", "", ""),
-    "backward": ("backward", "backwards", "backwards", "back", "in reverse"),
-    "sideways": ("sideways to the <side>", "sideways to the <side>", "sideways", "to the <side> side", "to the <side>"),
-    "bend": (
-        "forward and {turn} <side>",
-        "and {turn} <side>",
-        "and {turn} to the <side>",
-        "forward, veering <side>",
-        "in a curve to the <side>",
-    ),
-    "about": (
-        "forward, {turn} around and {come} back",
-        "and {turn} around",
-        "forward and {make} a u-turn to the <side>",
-    ),
-    "circle": (
-        "in a circle",
-        "in a circle",
-        "in a <clock> circle",
-        "around in a circle to the <side>",
-        "in circles",
-        "<clock>",
-    ),
-    "wander": ("around", "about", "back and forth", "around in different directions", "in a zigzag"),
-    "up": ("", "", "", "up", "up", "in place", "straight up", "into the air", "on the spot"),
-    "leap": ("forward", "forward", "forwards", "ahead", "a long way forward", ""),
-    "spin": ("and {spin} around", "and {turn} in the air", "with a twist"),
-    "turn": ("to the <side>", "<side>", "around", "around to the <side>", "<clock>"),
-}
-_PACE = {
-    "slow": ("slowly", "slowly", "at a slow pace", ""),
-    "fast": ("quickly", "fast", "at a fast pace", ""),
-    "": ("",),
-}
-_TIMES = {
-    2: ("twice", "two times", "", ""),
-    3: ("repeatedly", "several times", "again and again", "", "", ""),
-}
-_DOUBLED = re.compile(  # verbs whose last letter doubles before -ing
-    "run|jog|step|hop|sit|get|put|jab|squat|hit|spar|slip|dig|chop|mop|drum|swim|drag|tug|sob|flap|strut|shrug|spin"
-)
+TRAVEL = {"walk", "run", *GAITS}
+COUNTED = {"jump", "kick", "punch"}
+_IMPLIED = {"lie": ("lie down", "get up"), "sit": ("sit down", "stand up")}  # go without saying next to these
 
 
 @dataclass(frozen=True)
@@ -62,13 +20,17 @@ class Fact:
     """One thing that happens."""
 
     action: str
-    way: str = ""  # a key of _WAYS
+    way: str = ""  # one of wordings.toml's ways
     side: str = ""
-    pace: str = ""
+    pace: str = ""  # one of its manners
     times: int = 1
+    meanwhile: "Fact | None" = None
 
 
-def facts(phases: Phases, start: int, stop: int) -> tuple[Fact, ...]:
+Facts = tuple[Fact, ...]
+
+
+def facts(phases: Phases, start: int, stop: int) -> Facts:
     """What happens in these frames, in order. Empty if that is unclear, or too much for one sentence."""
     spans: list[tuple[str, str, int, int, int]] = []
     at, explained = start, 0
@@ -76,110 +38,134 @@ def facts(phases: Phases, start: int, stop: int) -> tuple[Fact, ...]:
         first, at = at, at + len(list(group))
         if action != UNKNOWN and at - first >= min(0.7 * phases.fps, stop - start):
             explained += at - first
-            if action == "stand":
+            if action == "stand" or (action == "turn" and np.ptp(phases.heading[first:at]) < 0.9):
                 continue
             if spans and spans[-1][:2] == (action, detail):
                 spans[-1] = (action, detail, spans[-1][2], at, spans[-1][4] + 1)
             else:
                 spans.append((action, detail, first, at, 1))
-    if explained < 0.65 * (stop - start):
+    if explained < 0.7 * (stop - start):
         return ()
     if not spans:
-        return (Fact("stand"),) if explained > 0.9 * (stop - start) else ()
+        return (Fact("stand"),) if (phases.actions[start:stop] == "stand").mean() > 0.95 else ()
     actions = {span[0] for span in spans}
+    spans = [span for span in spans if actions.isdisjoint(_IMPLIED.get(span[0], ()))]
     if len(spans) <= 3:
-        return tuple(_fact(phases, *span) for span in spans)
-    if len(travel := actions - {"turn"}) == 1 and travel <= _TRAVEL:
+        stops = spans[-1][0] in TRAVEL and phases.speed[stop - round(0.7 * phases.fps) : stop].max(initial=0) < 0.15
+        return tuple(_fact(phases, *span) for span in spans) + (Fact("stop"),) * bool(stops)
+    if len(travel := actions - {"turn"}) == 1 and travel <= TRAVEL:
         return (Fact(travel.pop(), "wander"),)
     return ()
 
 
 def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times: int) -> Fact:
-    side = detail if detail in ("left", "right", "both") else ""
+    side, heading = detail if detail in ("left", "right", "both") else "", phases.heading[start:stop]
     if action == "turn":
-        return Fact(action, "turn", side)
-    if action in _COUNTED:
-        times = min(max(times, round((stop - start) / phases.fps / 1.7)), 3)
-        way = "sideways" if side else detail.replace("forward", "leap")
-        return Fact(action, way if action == "jump" else "", side, times=times)
-    if action not in _TRAVEL:
+        return Fact(action, ("turn", "half", "full")[np.digitize(np.ptp(heading), (2.3, 4.7))], side)
+    if action in COUNTED:
+        fact = Fact(action, side=side, times=min(max(times, round((stop - start) / phases.fps / 1.7)), 3))
+        if action != "jump":
+            return fact
+        height = ("low", "", "high")[np.digitize(phases.root[start:stop, 1].max(), (1.09, 1.3))]
+        return replace(fact, way="sideways" if side else detail.replace("forward", "leap"), pace=height)
+    if action not in TRAVEL:
         return Fact(action, side=side)
-
-    slow, fast = (2.3, 3.3) if action == "run" else (0.75, 1.4)
-    speed = phases.speed[start:stop].mean()
-    pace = "" if detail != "forward" or action in GAITS else "slow" if speed < slow else "fast" if speed > fast else ""
     if detail != "forward":
-        return Fact(action, "sideways" if side else detail, side, pace)
-    heading = phases.heading[start:stop]
+        return Fact(action, "sideways" if side else detail, side)
+
+    speed = np.median(phases.speed[start:stop])
+    pace = (
+        ""
+        if action in GAITS
+        else ("slow", "", "fast")[np.digitize(speed, (2.7, 3.5) if action == "run" else (0.8, 1.4))]
+    )
     turned, swing = heading[-1] - heading[0], np.ptp(heading)
     side = "left" if turned > 0 else "right"
     quarters = np.diff(heading[np.linspace(0, len(heading) - 1, 5).astype(int)]) * np.sign(turned)
-    if swing < 0.6:
+    if swing < 0.7:
         return Fact(action, "forward", pace=pace)
     if abs(turned) < 0.65 * swing:
         return Fact(action, "wander", pace=pace)
-    if abs(turned) > 2.8 and quarters.min() > 0.12 * abs(turned):
+    if abs(turned) > max(2.8, 0.6 * len(heading) / phases.fps) and quarters.min() > 0.12 * abs(turned):
         return Fact(action, "circle", side, pace)
     return Fact(action, "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander", side, pace)
 
 
-def _inflect(phrase: str, form: str) -> str:
-    def verb(match: re.Match[str]) -> str:
-        word = match[1]
-        if form == "s":
-            return "cries" if word == "cry" else word + ("es" if word.endswith(("o", "x", "ch", "sh", "ss")) else "s")
-        if form == "ing":
-            stem = (
-                "ly" if word == "lie" else word + word[-1] if _DOUBLED.fullmatch(word) else re.sub("(?<!o)e$", "", word)
-            )
-            return stem + "ing"
-        return word
-
-    return re.sub(r"\{(\w+)\}", verb, phrase)
-
-
-def _phrase(fact: Fact, rng: Random) -> str:
-    phrase = rng.choice(ACTIONS[fact.action]["say"])
-    way = rng.choice(_WAYS[fact.way]) if fact.way else ""
-    if fact.action in ("walk", "run"):
-        if fact.action == "run" and fact.pace:
-            phrase = rng.choice(("{run}", "{sprint}" if fact.pace == "fast" else "{jog}"))
-        elif "{jog}" in phrase or not way:
-            phrase = f"{{{fact.action}}}"  # "moves" or "goes" alone would say nothing
-        if fact.way == "sideways" and rng.random() < 0.3:
-            phrase, way = "{sidestep}", rng.choice(("to the <side>", "<side>"))
-        pace = rng.choice(_PACE[fact.pace])
-        phrase += f" {pace} <way>" if "{" in way or rng.random() < 0.3 else f" <way> {pace}"
-    phrase = phrase.replace("<way>", way) + " " + (rng.choice(_TIMES[fact.times]) if fact.times > 1 else "")
-    if fact.side == "both":
-        phrase = re.sub(r"the <side> (\w+)", r"both \1s", phrase)
-    phrase = re.sub(
-        r"the (?=<side> (hand|arm|leg|foot|fist))",
-        rng.choice(("the ", "the ", "their ", "his ", "her ")),
-        phrase,
+def _phrase(fact: Fact, person: dict[str, list[str]], rng: Random) -> str:
+    """A verb phrase or a noun."""
+    entry, turning = ACTIONS[fact.action], "clockwise" if fact.side == "right" else "counterclockwise"
+    names = person | {
+        "side": [fact.side or "other"],
+        "clock": WORDINGS[turning],
+        "way": WORDINGS["ways"].get(fact.way, [""]),
+    }
+    kind = "both" if fact.side == "both" and "both" in entry else rng.choice(["say", "say", fact.way, fact.pace])
+    phrase = expand(entry.get(kind, entry["say"]), names, rng)
+    pace = (
+        fact.pace
+        if kind != fact.pace and not (fact.action == "run" and fact.pace == "slow" and rng.random() < 0.7)
+        else ""
     )
-    clock = "clockwise" if fact.side == "right" else rng.choice(("counterclockwise", "anticlockwise"))
-    return phrase.replace("<side>", fact.side).replace("<clock>", clock)
+    for manner in pace, {1: "", 2: "twice", 3: "often"}[fact.times]:
+        if manner and rng.random() < 0.85:
+            adverb = expand(WORDINGS["manners"][manner], names, rng)
+            phrase = (
+                f"{adverb} {phrase}"
+                if adverb.endswith("ly") and phrase[0] == "{" and rng.random() < 0.3
+                else f"{phrase} {adverb}"
+            )
+    if fact.meanwhile:
+        first, second = rng.sample([_verbal(phrase), _verbal(_phrase(fact.meanwhile, person, rng))], 2)
+        ongoing = inflect(second, "ing")
+        return rng.choice([f"{first} while {ongoing}", f"{first}, {ongoing}", f"{first} and {second} at the same time"])
+    return phrase
 
 
-def sentence(happenings: tuple[Fact, ...], rng: Random) -> str:
-    phrases = [_phrase(fact, rng) for fact in happenings]
-    body = phrases[0]
-    for index, phrase in enumerate(phrases[1:], start=2):
-        body += rng.choice((" and ", " and then ", ", then ") if index == len(phrases) else (", ", ", then ")) + phrase
-    subject = rng.choice(_SUBJECTS)
-    lead, form = rng.choices(
-        [(subject, "s"), (f"{subject} is", "ing"), (subject, "ing"), ("", "ing"), ("", "")], (12, 3, 1, 2, 2)
-    )[0]
-    return " ".join(f"{lead} {_inflect(body, form)}".split()).replace(" ,", ",") + rng.choice(("", "", "."))
+def _verbal(phrase: str) -> str:
+    return (
+        phrase if "{" in " ".join(phrase.split()[:3]) and not phrase.startswith(("a ", "an ")) else f"{{do}} {phrase}"
+    )
+
+
+def sentence(happenings: Facts, rng: Random) -> str:
+    who = rng.choices(("anyone", "he", "she", "you", "nobody"), (11, 2, 2, 3, 2))[0]
+    owner = {"he": "his", "she": "her", "you": "your"}.get(who) or rng.choice(("his", "her", "their"))
+    person = {"the": ["the", owner, owner], "self": [{"his": "him", "their": "them"}.get(owner, owner) + "self"]}
+
+    def draw(name: str, chance: float = 1.0) -> str:
+        return expand(WORDINGS[name], person, rng) if rng.random() < chance else ""
+
+    phrases = [_phrase(fact, person, rng) for fact in happenings]
+    if who != "nobody":
+        phrases = [_verbal(phrase) for phrase in phrases]
+    body, joint = phrases[0] + "".join(f" {draw('then')} {later}" for _, later in pairwise(phrases)), rng.random()
+    if len(phrases) == 2 and joint < 0.2:
+        early, late = map(_verbal, phrases)
+        body = rng.choice(
+            (
+                f"{early} before {inflect(late, 'ing')}",
+                f"first {early}, then {late}",
+                f"{early}, followed by {inflect(phrases[1], 'ing')}",
+            )
+        )
+    if who == "you":
+        lead, ending = draw("order"), ""
+    elif who == "nobody":
+        lead, ending, body = "", rng.choice(("ing", "ing", "")), f"{body} {draw('clip')}"
+    else:
+        link, ending = rng.choices(
+            [("", "s"), ("is", "ing"), ("", "ing"), ("(starts to|has to|decides to|will)", "")], (14, 4, 2, 1)
+        )[0]
+        lead = f"{draw('opening', 0.1)} {draw(who)} {expand([link], {}, rng)}"
+    return tidy(inflect(f"{lead} {body} {draw('setting', 0.25)}", ending)) + rng.choice(
+        ("", "", "", ".", ".", "!" * (who == "you"))
+    )
 
 
 def label_prompts(actions: Container[str]) -> dict[str, str]:
     """The prompt that each `action=` label stands for."""
     prompts = {}
     for name, entry in ACTIONS.items():
-        phrase = entry["say"][0] + (" <way>" if name in ("walk", "run") else "")
-        way = "forward" if name in _TRAVEL else "around" if name == "turn" else ""
-        phrase = phrase.replace("<way>", way).replace("<side>", "right")
-        prompts[name] = " ".join(f"a person {_inflect(phrase, 's')}".split())
+        names = {"way": ["forward" if name in TRAVEL else "around" if name == "turn" else ""], "side": ["right"]}
+        prompts[name] = tidy("a person " + inflect(expand(entry["say"][:1], names, Random(0)), "s"))
     return {name: prompt for name, prompt in prompts.items() if name in actions}

@@ -44,7 +44,10 @@ def build(
         takes += own
         odds += [1 / count] * count
     usual = Counter((row.action, row.caption) for row in rows if row.action).most_common()
-    return examples.gather(takes, lambda caption, _: [caption], odds, dict(pair for pair, _ in reversed(usual)))
+    topics = {caption: row.action for row in rows for caption in (mirrored(row.caption), row.caption)}
+    return examples.gather(
+        takes, lambda caption: [(caption, topics[caption])], odds, dict(pair for pair, _ in reversed(usual))
+    )
 
 
 def mirrored(caption: str) -> str:

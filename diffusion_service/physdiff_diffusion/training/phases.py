@@ -38,15 +38,21 @@ class Phases:
         self._velocity = smooth(steps, 0.25 * self.fps) * self.fps  # in the heading frame
         self.speed = quat.norm(self._velocity)[:, 0]
         self._limb_speed = quat.norm(np.gradient(self._local, axis=0))[..., 0] * self.fps
+        self.inverted = self._local[:, sk.ANKLES, 1].max(axis=1) > np.maximum(self._local[:, sk.HEAD, 1], 0.9)
+        self.arms = self._local[:, sk.WRISTS] - self._local[:, sk.SHOULDERS]
+        self.hand_speed = self._limb_speed[:, sk.WRISTS]
         self.actions = np.full(motion.frames, UNKNOWN, dtype=object)
         self.details = np.full(motion.frames, "", dtype=object)
 
         if activities := _matches(ACTIVITIES, description):
             self.actions[:] = activities[0]
+            if limb := ACTIVITIES[activities[0]].get("limb"):
+                left, right = self._limb_speed[:, sk.WRISTS if limb == "hand" else sk.ANKLES].max(axis=0)
+                self.details[:] = "left" if left > right else "right"
             return
         self._possible = _matches(MOVES, description)
         flight = implied_floor(motion).flight
-        self._find_gait(flight, [*_matches(GAITS, description), "walk"][0])
+        self._find_gait(flight, [*_matches(GAITS, description), "walk"][0], bool(re.search("(?i)run|jog", description)))
         self._find_gestures()
         self._find_postures()
         self._find_jumps(flight)
@@ -61,17 +67,19 @@ class Phases:
     def _widen(self, mask: np.ndarray, seconds: float) -> np.ndarray:
         return scipy.ndimage.maximum_filter1d(mask, 2 * round(seconds * self.fps) + 1)
 
-    def _find_gait(self, flight: np.ndarray, walk: str) -> None:
+    def _find_gait(self, flight: np.ndarray, walk: str, jogs: bool) -> None:
         heights = self._local[..., 1]
         upright = (heights[:, sk.PELVIS] > 0.8) & (heights[:, sk.HEAD] > 1.3)
         calm = smooth(self._limb_speed[:, sk.WRISTS + sk.ANKLES].max(axis=1), 0.3 * self.fps) < 0.3
-        self._mark("stand", upright & calm & (heights[:, sk.WRISTS].max(axis=1) < 1.05))
+        stance = quat.norm(np.diff(self._local[:, sk.ANKLES], axis=1))[:, 0, 0]
+        at_ease = (heights[:, sk.WRISTS].max(axis=1) < 1.05) & (stance < 0.5) & (heights[:, sk.HEAD] > 1.42)
+        self._mark("stand", calm & at_ease)
         turning = smooth(np.gradient(self.heading), 0.3 * self.fps) * self.fps
         for side, sign in ("left", 1), ("right", -1):
             self._mark("turn", upright & (sign * turning > 0.7), side)
 
         airborne = smooth(flight.astype(float), 0.4 * self.fps)
-        running = (self.speed > 2.15) | ((self.speed > 1.3) & (airborne > 0.1))
+        running = ((self.speed > 2.15) | ((self.speed > 1.3) & (airborne > 0.1) & jogs)) & (walk == "walk")
         moving = (self.speed > (0.28 if walk == "walk" else 0.15)) & (upright | (walk != "walk"))
         bearing = np.arctan2(self._velocity[:, 0], self._velocity[:, 2])
         ways = np.select(
@@ -87,23 +95,23 @@ class Phases:
         self._mark("jog in place", alternating & (self.speed < 0.5) & upright)
 
     def _find_gestures(self) -> None:
-        arms = self._local[:, sk.WRISTS] - self._local[:, sk.SHOULDERS]
-        still = self.speed < 0.4
+        arms, still = self.arms, self.speed < 0.4
         raised = (arms[..., 1] > 0.25) & still[:, None]
         thrust = np.gradient(np.hypot(arms[..., 0], arms[..., 2]), axis=0) * self.fps
-        waving = (arms[..., 1] > -0.12) & (smooth(self._limb_speed[:, sk.WRISTS], 0.3 * self.fps) > 0.3)
+        waving = (arms[..., 1] > -0.12) & (smooth(self.hand_speed, 0.3 * self.fps) > 0.3)
         for index, side in enumerate(("left", "right")):
             self._mark("raise hand", raised[:, index] & (arms[:, 1 - index, 1] < -0.1), side, 0.5)
         self._mark("raise arms", raised.all(axis=1), lead_s=0.6)
         for index, side in enumerate(("left", "right")):
             self._mark("wave", waving[:, index], side, 0.5)
-            self._mark(
-                "punch",
-                (thrust[:, index] > 1.3) & (np.abs(arms[:, index, 1]) < 0.2) & (arms[:, index, 2] > 0.15),
-                side,
-                0.4,
-            )
         self._mark("wave", waving.all(axis=1), "both")
+
+        punching = (thrust > 1.3) & (np.abs(arms[..., 1]) < 0.2) & (arms[..., 2] > 0.25)
+        for start, stop in runs(self._widen(punching.any(axis=1), 0.4)) if "punch" in self._possible else ():
+            left, right = punching[start:stop].any(axis=0)
+            self.actions[start:stop], self.details[start:stop] = (
+                ("box", "") if left and right else ("punch", "left" if left else "right")
+            )
 
     def _find_postures(self) -> None:
         pelvis, head = self._local[:, sk.PELVIS, 1], self._local[:, sk.HEAD, 1]
@@ -111,22 +119,27 @@ class Phases:
         low = still & (pelvis < 0.62) & (head - pelvis > 0.25)
         bent = still & (head - pelvis < 0.2) & (pelvis > 0.62)
         self._mark("bend over", bent, lead_s=0.6)
-        self._mark("crouch", low & (pelvis > 0.25), lead_s=0.5)
+        behind_feet = self._local[:, sk.ANKLES, 2].mean(axis=1) > 0.2
+        kneeling = self._local[:, sk.KNEES, 1].min(axis=1) < 0.15
+        self._mark("crouch", low & ~behind_feet & ~kneeling, lead_s=0.5)
+        self._mark("kneel", still & kneeling, lead_s=1.0)
         self._mark("squat", low, lead_s=0.7)
         self._mark("pick up", still & (self._local[:, sk.WRISTS, 1].min(axis=1) < 0.5) & (pelvis > 0.3), lead_s=0.7)
-        behind_feet = self._local[:, sk.ANKLES, 2].mean(axis=1) > 0.2
-        self._mark("sit down", still & (pelvis < 0.75) & behind_feet, lead_s=0.8)
         self._mark("crawl", (head < 0.85) & (pelvis > 0.3) & (self.speed > 0.1), lead_s=0.3)
+        self._find_rest("sit", still & (pelvis > 0.38) & (pelvis < 0.72) & behind_feet, "sit down", "stand up")
+        self._find_rest("lie", (head < 0.48) & (pelvis < 0.3), "lie down", "get up")
 
-        lying, standing = (head < 0.55) & (pelvis < 0.3), head > 1.35
-        self._mark("lie", lying)
-        for start, stop in runs(~lying & ~standing):
-            between = np.zeros_like(lying)
+    def _find_rest(self, action: str, resting: np.ndarray, down: str, up: str) -> None:
+        """A posture, and the ways between it and standing."""
+        head = self._local[:, sk.HEAD, 1]
+        self._mark(action, resting)
+        for start, stop in runs(~resting & (head < 1.35)):
+            between = np.zeros_like(resting)
             between[start:stop] = True
-            if start > 0 and lying[start - 1] and head[stop - 1] > 1.1:
-                self._mark("get up", between, lead_s=0.3)
-            elif stop < len(lying) and lying[stop] and head[start] > 1.1:
-                self._mark("lie down", between, lead_s=0.3)
+            if start > 0 and resting[start - 1] and head[stop - 1] > 1.25:
+                self._mark(up, between, lead_s=0.5)
+            elif stop < len(resting) and resting[stop] and head[start] > 1.25:
+                self._mark(down, between, lead_s=0.5)
 
     def _find_jumps(self, flight: np.ndarray) -> None:
         ankles, gait = self._local[:, sk.ANKLES], self.actions.copy()
@@ -156,5 +169,7 @@ class Phases:
         ankles = self._local[:, sk.ANKLES]
         reach = np.where(ankles[..., 2] > -0.1, np.hypot(ankles[..., 0], ankles[..., 2]), 0)
         for index, side in enumerate(("left", "right")):
-            planted = ankles[:, 1 - index, 1] < 0.2  # or it is a flip or a handstand
+            planted = (ankles[:, 1 - index, 1] < 0.2) & (
+                self._local[:, sk.HEAD, 1] > 1.0
+            )  # or it is a flip or a handstand
             self._mark("kick", planted & (ankles[:, index, 1] > 0.42) & (reach[:, index] > 0.45), side, 0.7)

@@ -3,21 +3,17 @@
 import argparse
 import copy
 from dataclasses import asdict
-from functools import reduce
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from physdiff import training
-from physdiff.corpus import cmu
 from physdiff.errors import InvalidInputError
 from physdiff_diffusion import model
 from physdiff_diffusion.network import Network, Shape
 from physdiff_diffusion.text import TextEncoder
-from physdiff_diffusion.training import examples, from_corpus, from_table
+from physdiff_diffusion.training import sources
 from physdiff_diffusion.training.batches import Batches, normalisation
-from physdiff_diffusion.training.examples import Examples
 
 CHECKPOINT_FORMAT = "physdiff-denoiser-checkpoint-1"
 _DROPOUT = 0.1
@@ -26,41 +22,21 @@ _AVERAGE_STEPS = 1500  # the weights that are saved are a moving average over ab
 _TEST_EVERY_STEPS = 500
 
 
-def _starting_weights(options: argparse.Namespace) -> Path | None:
-    if not options.data and not options.captions:
-        raise InvalidInputError("give --captions to fine-tune on your own files, --data to train on CMU's, or both")
-    if options.init and options.from_scratch:
-        raise InvalidInputError("--from-scratch: cannot go with --init")
-    return options.init or (model.SHIPPED if options.captions and not options.from_scratch else None)
-
-
-def _examples(options: argparse.Namespace) -> tuple[Examples, Examples | None]:
-    """To train on, and to test on."""
-    sources, test = [], None
-    if options.captions:
-        sources.append(from_table.build(options.captions, options.mirror, options.fps, options.seed, options.window))
-    if options.data:
-        clips = cmu.load(options.data)
-        sources.insert(0, from_corpus.build([clip for clip in clips if not clip.is_test], options.seed))
-        if unseen := [clip for clip in clips if clip.is_test]:
-            test = from_corpus.build(unseen, 0)
-    return reduce(examples.mix, sources), test
-
-
 def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, torch.cuda.is_available())
     torch.manual_seed(options.seed)
-    start, checkpoint = _starting_weights(options), options.out / "denoiser-checkpoint.pt"
-    inherited: dict[str, str] = {}
+    start, table = sources.starting_weights(options), sources.table_digest(options)
+    checkpoint = options.out / "denoiser-checkpoint.pt"
     if state := training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load):
-        network, inherited = Network(Shape(**state["shape"]), _DROPOUT), state.get("actions", {})
-    elif start:
-        network, facts = model.load(start, _DROPOUT)
-        inherited = facts["actions"]
+        if state.get("table", "") != table:
+            raise InvalidInputError(
+                f"--out: {options.out} holds a run with other --captions; choose another, and use --init to build on it"
+            )
+        network = Network(Shape(**state["shape"]), _DROPOUT)
     else:
-        network = Network(Shape(), _DROPOUT)
+        network = model.load(start, _DROPOUT)[0] if start else Network(Shape(), _DROPOUT)
     encoder = TextEncoder(options.text_encoder, device)
-    seen, unseen = _examples(options)
+    seen, unseen, taught = sources.lessons(options, encoder, device)
     if not state and not start:
         network.mean, network.deviation = normalisation(seen)
 
@@ -78,13 +54,11 @@ def train(options: argparse.Namespace) -> None:
         clock.elapsed_s, steps = state["elapsed_s"], state["steps"]
 
     def save() -> None:
-        facts: dict[str, object] = {"elapsed_s": clock.elapsed_s, "steps": steps, "actions": inherited | seen.actions}
-        state = {name: part.state_dict() for name, part in parts.items()}
-        training.write_checkpoint(
-            checkpoint, CHECKPOINT_FORMAT, state | facts | {"shape": asdict(network.shape)}, torch.save
-        )
-        facts |= {"max_frames": examples.MAX_FRAMES}
-        model.save(options.out / "denoiser.safetensors", average, facts)
+        progress = {"elapsed_s": clock.elapsed_s, "steps": steps}
+        state: dict[str, object] = {name: part.state_dict() for name, part in parts.items()}
+        state |= progress | {"shape": asdict(network.shape), "table": table}
+        training.write_checkpoint(checkpoint, CHECKPOINT_FORMAT, state, torch.save)
+        model.save(options.out / "denoiser.safetensors", average, progress | taught)
 
     halved = torch.autocast(device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported())
     with halved:

@@ -1,0 +1,66 @@
+"""What a run starts from and what it learns from, as its options say."""
+
+import argparse
+import hashlib
+from functools import reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from physdiff.corpus import cmu
+from physdiff.errors import InvalidInputError
+from physdiff_diffusion import model, repertoire
+from physdiff_diffusion.text import TextEncoder
+from physdiff_diffusion.training import examples, from_corpus, from_table, rehearsal, table
+from physdiff_diffusion.training.examples import Examples
+
+_VARIETY = {"cuda": 1.0, "cpu": 0.1}  # a CPU would not get through more
+_REHEARSED_PER_MINUTE = {"cuda": 2000, "cpu": 60}
+_MOST_REHEARSED = 4000
+
+
+class Lessons(NamedTuple):
+    seen: Examples
+    unseen: Examples | None  # to test on
+    facts: dict[str, Any]  # what the weights file says about them
+
+
+def starting_weights(options: argparse.Namespace) -> Path | None:
+    if not options.data and not options.captions:
+        raise InvalidInputError("give --captions to fine-tune on your own files, --data to train on CMU's, or both")
+    if options.init and options.from_scratch:
+        raise InvalidInputError("--from-scratch: cannot go with --init")
+    return options.init or (model.SHIPPED if options.captions and not options.from_scratch else None)
+
+
+def table_digest(options: argparse.Namespace) -> str:
+    """Tells one table's run from another's. Empty without a table."""
+    if not options.captions:
+        return ""
+    rows = sorted((row.file.name, row.caption, row.action) for row in table.read(options.captions))
+    return hashlib.sha256(repr(rows).encode()).hexdigest()
+
+
+def lessons(options: argparse.Namespace, encoder: TextEncoder, device: str) -> Lessons:
+    sources, unseen, inherited = [], None, None
+    if options.captions:
+        sources.append(from_table.build(options.captions, options.mirror, options.fps, options.seed, options.window))
+    if options.data:
+        clips = cmu.load(options.data)
+        sources.insert(0, from_corpus.build([c for c in clips if not c.is_test], options.seed, _VARIETY[device]))
+        if test_clips := [clip for clip in clips if clip.is_test]:
+            unseen = from_corpus.build(test_clips, 0, _VARIETY["cpu"])
+    taught = [pair for source in sources for pair in zip(source.captions, source.topics, strict=True)]
+    if not options.data and (start := starting_weights(options)):
+        network, known = model.load(start)
+        count = min(round(options.minutes * _REHEARSED_PER_MINUTE[device]) + 1, _MOST_REHEARSED)
+        sources.insert(0, rehearsal.build(network.to(device).eval(), known, encoder, count, options.seed))
+        inherited = known.get("repertoire")
+        taught += [] if inherited else [(prompt, label) for label, prompt in known["actions"].items()]
+    seen = reduce(examples.mix, sources)
+    facts = {
+        "actions": seen.actions,
+        "max_frames": examples.MAX_FRAMES,
+        "repertoire": repertoire.learn(encoder, taught, inherited),
+        "typical_captions": rehearsal.typical_captions(seen),
+    }
+    return Lessons(seen, unseen, facts)

@@ -28,7 +28,7 @@ class Benchmark:
     def train(self, folder: Path, minutes: float) -> Path:
         """The trainer resumes, so a finished run is not trained again."""
         table = humanact12.write_table(self.clips, self.motions, folder / "clips")
-        options = f"--from-scratch --no-mirror --window {FRAMES / FPS} --minutes {minutes}".split()
+        options = f"--from-scratch --no-mirror --window {FRAMES / FPS} --batch 1024 --minutes {minutes}".split()
         command = [sys.executable, "-m", "physdiff_client", "train", "denoiser", *options]
         subprocess.run([*command, "--captions", table, "--out", folder], check=True)
         return folder / "denoiser.safetensors"

@@ -1,3 +1,4 @@
+import re
 from random import Random
 
 import numpy as np
@@ -37,4 +38,4 @@ def test_every_wording_is_filled_in_and_keeps_its_side(action):
     rng = Random(0)
     for _ in range(30):
         sentence = captions.sentence((Fact(action, "sideways", "left"),), rng)
-        assert not set(sentence) & set("{}<>") and "right" not in sentence.split()
+        assert not set(sentence) & set("{}<>(|)") and not re.search(r"\bright\b(?! (t?here|now|away))", sentence)

@@ -11,8 +11,8 @@ from physdiff_diffusion.network import Network
 from physdiff_diffusion.training.examples import Examples
 
 _NO_CONDITION = 0.14  # for classifier-free guidance, and for generating with no prompt
-_WORD_NOISE, _SENTENCE_NOISE = 0.12, 0.06  # so that wordings near the trained ones mean the same
-_WORD_DROPOUT = 0.04  # so that no single word is relied on
+_WORD_NOISE, _SENTENCE_NOISE = 0.22, 0.11  # so that wordings near the trained ones mean the same
+_WORD_DROPOUT = 0.07  # so that no single word is relied on
 _LEVEL_SKEW = 0.8  # below 1, it favours high noise, where the prompt decides most
 _SOME_KNOWN = 0.25
 _CAPTIONS_PER_PASS = 512

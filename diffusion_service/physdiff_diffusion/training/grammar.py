@@ -9,7 +9,7 @@ from random import Random
 WORDINGS = tomllib.loads(Path(__file__).with_name("wordings.toml").read_text(encoding="utf-8"))
 
 _CHOICE, _NAME, _VERB = re.compile(r"\(([^()]*)\)"), re.compile(r"<(\w+)>"), re.compile(r"\{(\w+)\}")
-_DOUBLED = re.compile("(qu|[^aeiou])*[aeiou][^aeiouwxy]|sidestep")  # verbs whose last letter doubles before -ing
+_DOUBLED = re.compile("(qu|[^aeiou])*[aeiou][^aeiouwxy]|sidestep|begin|propel")  # the last letter doubles before -ing
 
 
 def expand(patterns: Sequence[str], names: Mapping[str, Sequence[str]], rng: Random) -> str:

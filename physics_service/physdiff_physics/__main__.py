@@ -44,7 +44,7 @@ def main() -> int:
     train = commands.add_parser("train", prog="physdiff train policy")
     training.add_options(train, "policy")
     train.add_argument("--motions", type=Path, nargs="+", default=[], metavar="FILE", help="more motions to follow")
-    train.add_argument("--worlds", type=training.positive(int), help="default: 256 per thread")
+    train.add_argument("--worlds", type=training.positive(int), help="default: 512 per thread")
     train.set_defaults(run=_train)
     for each in serve, train:
         each.add_argument("--threads", type=training.positive(int), default=os.cpu_count(), help="for the simulator")

@@ -86,7 +86,7 @@ def test_reward_falls_with_error_and_a_world_that_diverges_is_alone(make):
     w.qvel[2] = 1e12
     tracker.observe(ids)
     tracker.step(ids, np.zeros((3, ACTIONS), dtype=np.float32))
-    assert w.reward[0] > 0.85 and 0.5 < w.reward[1] < w.reward[0] - 0.2
+    assert w.reward[0] > 0.8 and 0.3 < w.reward[1] < w.reward[0] - 0.2
     assert w.error[1] == pytest.approx(0.1, abs=0.005)
     assert (w.reward[2], w.error[2]) == (0, np.inf)
 

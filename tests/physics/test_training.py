@@ -1,11 +1,16 @@
+import copy
+
 import numpy as np
 import torch
 from numpy.testing import assert_allclose
 
 from physdiff import weights
 from physdiff_physics import policy
-from physdiff_physics.training import ppo
+from physdiff_physics.controller.worlds import ACTIONS
+from physdiff_physics.training import library, ppo
+from physdiff_physics.training.environment import GROUP, Environment
 from physdiff_physics.training.network import ActorCritic
+from physdiff_physics.training.optimiser import WhitenedAdam
 
 
 def test_the_served_policy_is_the_trained_actor():
@@ -28,3 +33,49 @@ def test_advantages_stop_at_the_end_of_an_episode():
     second = 1 + ppo.GAMMA * 4 - 3
     first = [1 + ppo.GAMMA * 3 - 2 + ppo.GAMMA * ppo.LAMBDA * second, 1 - 2, 1 + ppo.GAMMA * 2 - 2]
     assert_allclose(ppo.advantages(torch.ones(2, 3), values, lost, ended), np.array([first, [second] * 3]), rtol=1e-5)
+
+
+def test_what_a_group_shares_leaves_its_advantages():
+    gains = torch.randn(5, 3, GROUP, generator=torch.Generator().manual_seed(0))
+    relative = ppo.against_peers(gains)
+    assert_allclose(ppo.against_peers(gains + 50 * torch.arange(15.0).view(5, 3, 1)), relative, atol=1e-3)
+    assert torch.equal(relative[..., ::2] > relative[..., 1::2], gains[..., ::2] > gains[..., 1::2])
+
+
+def test_a_group_plays_one_episode(walk):
+    environment = Environment(library.build([walk], 2, seed=0, policy=policy.Policy()), groups=3, threads=1, seed=0)
+    w, rng, restarts = environment.worlds, np.random.default_rng(0), 0
+    for _ in range(60):
+        environment.observe()
+        _, ended = environment.step(rng.normal(size=(3 * GROUP, ACTIONS)).astype(np.float32))
+        restarts += ended.sum()
+        for shared in w.frame, w.last, w.help, ended:
+            assert (shared.reshape(3, GROUP) == shared[::GROUP, None]).all()
+        assert (np.ptp(w.qpos.reshape(3, GROUP, -1), axis=1).max(axis=1) == 0).tolist() == ended[::GROUP].tolist()
+    assert restarts
+
+
+def _fit_a_small_difference(mlp, optimiser, steps):
+    """The target is in the difference of two inputs that are nearly the same."""
+    common, small = torch.randn(2, 512, 1, generator=torch.Generator().manual_seed(0))
+    x = torch.cat([common + 0.05 * small, common - 0.05 * small], dim=1)
+    if isinstance(optimiser, WhitenedAdam):
+        optimiser.find_axes(x)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        (loss := (mlp(x) - small).square().mean()).backward()
+        optimiser.step()
+    return loss.item()
+
+
+def test_whitening_finds_a_small_difference_sooner_and_resumes_from_adam():
+    torch.manual_seed(0)
+    plain = torch.nn.Sequential(torch.nn.Linear(2, 1))
+    whitened = copy.deepcopy(plain)
+    adam = torch.optim.Adam([{"params": plain.parameters()}], lr=0.02, betas=(0.9, 0.99), fused=True)
+    slow = _fit_a_small_difference(plain, adam, 200)
+    assert _fit_a_small_difference(whitened, WhitenedAdam([whitened], 0.02), 200) < 0.1 * slow
+
+    resumed = WhitenedAdam([plain], 1.0)
+    resumed.load_state_dict(adam.state_dict())  # as older checkpoints hold it
+    assert _fit_a_small_difference(plain, resumed, 200) < 0.1 * slow

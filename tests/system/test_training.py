@@ -47,7 +47,8 @@ def test_the_corpus_is_fitted_cleaned_grounded_and_split(corpus, walk):
 )
 def test_training_resumes_and_its_weights_serve(corpus, tmp_path, name, count, small):
     progress = []
-    for minutes in 0.02, 0.04:
+    for _ in range(2):
+        minutes = 0.02 + (progress[-1]["elapsed_s"] / 60 if progress else 0)
         arguments = ["train", name, "--data", corpus, "--out", tmp_path, f"--minutes={minutes}", small]
         done = subprocess.run([sys.executable, "-m", "physdiff_client", *arguments], capture_output=True, text=True)
         assert done.returncode == 0 and "100%" in done.stderr, done.stderr

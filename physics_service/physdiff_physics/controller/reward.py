@@ -1,4 +1,4 @@
-"""The paper's four imitation rewards, Σ w·exp(−α·error), scaled down for help, shaking and bad footing."""
+"""The paper's imitation reward, Σ w·exp(−α·error), scaled down for help, shaking and bad footing."""
 
 import math
 
@@ -12,16 +12,16 @@ from physdiff_physics.controller import vectors as v
 from physdiff_physics.controller.vectors import subroutine
 from physdiff_physics.controller.worlds import POSITION, ROTATION, TORQUE_PER_CAP, VELOCITY, Worlds
 
-# Local rotation, joint velocity, world position, world rotation. Each error is a mean square over joints.
-# The paper's weights are (0.6, 0.1, 0.2, 0.1); a projection is judged by where its joints are.
-WEIGHTS = (0.3, 0.1, 0.45, 0.15)
-SHARPNESS = (60.0, 0.2, 100.0, 40.0)
+# Local rotation, joint velocity, world position, world rotation: each a mean square over joints, which the paper
+# weighs (0.6, 0.1, 0.2, 0.1). Squares are flat near zero, so a fifth term is the joints' mean distance itself.
+WEIGHTS = (0.2, 0.08, 0.27, 0.15, 0.3)
+SHARPNESS = (60.0, 0.2, 50.0, 40.0, 30.0)
 
 _HELP_COST = 0.8  # per body weight of force, or per TORQUE_PER_CAP of torque
 _SHAKE_COST = 1.0  # per unit of mean square change in the action
-_JERK_COST = 0.8  # per m/s by which the joints' change of velocity differs from one frame to the next
-_SLIP_COST = 70.0  # per metre that the soles slide in one frame
-_HOVER_COST = 5.0  # per metre between the lowest points of character and reference
+_JERK_COST = 2.0  # per m/s by which the joints' change of velocity differs from one frame to the next
+_SLIP_COST = 330.0  # per metre that the soles slide in one frame
+_HOVER_COST = 8.0  # per metre between the lowest points of character and reference
 _FALLEN_M = 0.45  # how far the head may be below the reference's
 
 
@@ -43,9 +43,10 @@ def score(w: Worlds, i: int) -> None:
         gap = v.square(v.sub(v.vec(pose[joint], POSITION), v.vec(goal[joint], POSITION)))
         position += gap
         distance += math.sqrt(gap)
-    errors = local / len(DRIVEN), speed / len(DRIVEN), position / JOINTS, world / (len(DRIVEN) + 1)
+    distance /= JOINTS
+    errors = local / len(DRIVEN), speed / len(DRIVEN), position / JOINTS, world / (len(DRIVEN) + 1), distance
     imitation = 0.0
-    for term in range(4):
+    for term in range(len(WEIGHTS)):
         imitation += WEIGHTS[term] * math.exp(-SHARPNESS[term] * errors[term])
 
     force = math.sqrt(v.square(v.vec(w.wrench[i], 0))) / (w.mass[i] * GRAVITY)
@@ -54,14 +55,14 @@ def score(w: Worlds, i: int) -> None:
     cost = (
         _HELP_COST * min(force + torque, 0.6)
         + _SHAKE_COST * w.action_change[i]
-        + _JERK_COST * min(_jerk(w.pose[i], pose, w.acceleration[i]), 0.7)
-        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.01)
-        + _HOVER_COST * min(hover, 0.04)
+        + _JERK_COST * min(_jerk(w.pose[i], pose, w.acceleration[i]), 0.6)
+        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.006)
+        + _HOVER_COST * min(hover, 0.1)
     )
     # NaN, from a world that diverged, fails the comparison too.
     upright = goal[HEAD, POSITION + 1] - pose[HEAD, POSITION + 1] < _FALLEN_M and speed < 1e8
     w.reward[i] = imitation * math.exp(-cost) if upright else 0.0
-    w.error[i] = distance / JOINTS if upright else math.inf
+    w.error[i] = distance if upright else math.inf
 
 
 @subroutine

@@ -7,6 +7,8 @@ from physdiff_physics.character import NQ
 from physdiff_physics.tracker import Tracker
 from physdiff_physics.training.library import Library
 
+GROUP = 8  # neighbouring worlds that play the same episode, and differ only in their actions
+
 _HELP_ODDS = (0.6, 0.22, 0.12, 0.06)  # of each level
 _HELP_CHANGES = 1 / 120  # per step, since a projection changes the help along a clip
 _LOST_M = 0.35
@@ -16,16 +18,17 @@ _RUN_UP = 30  # an episode starts up to this many frames before the stretch that
 
 
 class Environment:
-    """Endless episodes in many worlds. Stretches that are tracked badly are drawn more often."""
+    """Endless episodes in many groups of worlds. Stretches that are tracked badly are drawn more often."""
 
-    def __init__(self, library: Library, worlds: int, threads: int, seed: int) -> None:
+    def __init__(self, library: Library, groups: int, threads: int, seed: int) -> None:
         self._library = library
         self._rng = np.random.default_rng(seed)
-        self._ids = np.arange(worlds, dtype=np.int32)
-        self._body = self._ids % len(library.characters)
-        self._tracker = Tracker([library.characters[n] for n in self._body], library.states, threads)
+        self._ids = np.arange(groups * GROUP, dtype=np.int32)
+        self._members = self._ids.reshape(groups, GROUP)
+        self._body = np.arange(groups) % len(library.characters)
+        self._tracker = Tracker([library.characters[n] for n in self._body.repeat(GROUP)], library.states, threads)
         self.worlds = self._tracker.worlds
-        self._age = np.zeros(worlds, dtype=np.int64)
+        self._age = np.zeros(groups, dtype=np.int64)
 
         stretches = len(library.states) // _STRETCH + 1
         self._visits, self._losses = np.full(stretches, 5.0), np.zeros(stretches)
@@ -33,7 +36,7 @@ class Environment:
         effort = np.minimum(np.abs(library.states[:, NQ : NQ + 20]).mean(axis=1), 2.0)
         self._prior = 0.3 + np.bincount(np.arange(len(effort)) // _STRETCH, effort, stretches) / _STRETCH
         self.reweigh()
-        self._restart(self._ids)
+        self._restart(np.arange(groups))
 
     def reweigh(self) -> None:
         # The cap keeps the few impossible stretches from taking over.
@@ -47,28 +50,30 @@ class Environment:
         return self._tracker.observe(self._ids)
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which worlds lost their reference, and which ended for any reason. Those have started again."""
+        """Which worlds lost their reference, and which started again. One loss ends the episode for its group."""
         w = self.worlds
         self._tracker.step(self._ids, actions)
         self._age += 1
-        lost = w.error > _LOST_M
-        ended = lost | (w.frame >= w.last) | (self._age >= _LONGEST)
-        np.add.at(self._visits, w.frame // _STRETCH, 1.0)
-        np.add.at(self._losses, w.frame[lost] // _STRETCH, 1.0)
-        self._restart(self._ids[ended])
-        self._draw_help(self._ids[self._rng.random(len(lost)) < _HELP_CHANGES])
-        return lost, ended
+        lost, frames = w.error > _LOST_M, w.frame[::GROUP]
+        failed = lost[self._members].any(axis=1)
+        ended = failed | (frames >= w.last[::GROUP]) | (self._age >= _LONGEST)
+        np.add.at(self._visits, frames // _STRETCH, 1.0)
+        np.add.at(self._losses, frames[failed] // _STRETCH, 1.0)
+        self._restart(np.flatnonzero(ended))
+        self._draw_help(np.flatnonzero(self._rng.random(len(ended)) < _HELP_CHANGES))
+        return lost, ended.repeat(GROUP)
 
-    def _draw_help(self, ids: np.ndarray) -> None:
-        self.worlds.help[ids] = self._rng.choice(len(_HELP_ODDS), len(ids), p=_HELP_ODDS)
+    def _draw_help(self, groups: np.ndarray) -> None:
+        self.worlds.help[self._members[groups]] = self._rng.choice(len(_HELP_ODDS), (len(groups), 1), p=_HELP_ODDS)
 
-    def _restart(self, ids: np.ndarray) -> None:
+    def _restart(self, groups: np.ndarray) -> None:
         library, rng = self._library, self._rng
-        low, high = library.bounds[self._body[ids]], library.bounds[self._body[ids] + 1] - 1
+        low, high = library.bounds[self._body[groups]], library.bounds[self._body[groups] + 1] - 1
         drawn = rng.uniform(self._cumulative[low // _STRETCH], self._cumulative[high // _STRETCH + 1])
         stretch = np.searchsorted(self._cumulative, drawn, side="right") - 1
-        rows = np.clip(stretch * _STRETCH + rng.integers(_STRETCH, size=len(ids)), low, high)
-        rows = np.maximum(rows - 1 - rng.integers(_RUN_UP, size=len(ids)), library.first[rows])
+        rows = np.clip(stretch * _STRETCH + rng.integers(_STRETCH, size=len(groups)), low, high)
+        rows = np.maximum(rows - 1 - rng.integers(_RUN_UP, size=len(groups)), library.first[rows]).repeat(GROUP)
+        ids = self._members[groups].ravel()
         self._tracker.place(ids, rows, reference.starting_states(library.states[rows], library.clearance[rows]))
-        self.worlds.last[ids], self._age[ids] = library.last[rows], 0
-        self._draw_help(ids)
+        self.worlds.last[ids], self._age[groups] = library.last[rows], 0
+        self._draw_help(groups)

@@ -1,8 +1,9 @@
-"""The references to train on: every clip and its mirror image, on varied bodies, clean or spoilt."""
+"""The references to train on: every clip and its mirror image, on varied bodies; clean, spoilt or projected."""
 
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
@@ -11,11 +12,14 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.signal import smooth
-from physdiff_physics import reference
+from physdiff_physics import projection, reference
 from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, Character
+from physdiff_physics.policy import Policy
 
 _DEFAULT_BODIES = 0.3  # the share of bodies that are the default one, on which all generated motion plays
 _SPOILT = 0.35
+_BECALMED = 0.2  # of the spoilt ones
+_PROJECTED = 0.4  # a body can follow these exactly, and a projection should leave them as they are
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,15 @@ class Library:
     bounds: np.ndarray  # (characters + 1,) where each character's rows begin
 
 
-def build(motions: Sequence[Motion], bodies: int, seed: int) -> Library:
+def build(motions: Sequence[Motion], bodies: int, seed: int, policy: Policy | None = None) -> Library:
+    """With a policy, some of the references are its own results."""
     rng = np.random.default_rng(seed)
     motions = [*motions, *(motion.mirrored() for motion in motions)]
     shares = np.array_split(rng.permutation(len(motions)), min(bodies, len(motions)))
     offsets = [sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         dealt = [[motions[n] for n in share] for share in shares]
-        groups = list(pool.map(_prepare, dealt, offsets, rng.spawn(len(shares))))
+        groups = list(pool.map(partial(_prepare, policy), dealt, offsets, rng.spawn(len(shares))))
     states, clearance = zip(*(clip for group in groups for clip in group), strict=True)
     lengths = np.array([len(clip) for clip in states])
     ends = np.cumsum(lengths)
@@ -74,12 +79,17 @@ def spoil(motion: Motion, rng: np.random.Generator) -> Motion:
         noise = smooth(rng.standard_normal((motion.frames, *shape)), seconds * CONTROL_HZ)
         return noise * np.sqrt(3.5 * seconds * CONTROL_HZ) * deviation * rng.uniform() ** 2
 
-    motion = Motion(motion.root, motion.rotations, CONTROL_HZ * rng.uniform(0.85, 1.15)).resample(CONTROL_HZ)
-    stride = rng.uniform(0.85, 1.15)
+    tempo, stride, drift = rng.uniform(0.85, 1.15), rng.uniform(0.85, 1.15), 0.25
+    if rng.uniform() < _BECALMED:  # a pose that hardly changes, and glides
+        tempo, drift = rng.uniform(0.04, 0.4), 0.5
+        frames = max(2, round(motion.frames * tempo))
+        motion = motion.cut(start := int(rng.integers(motion.frames - frames + 1)), start + frames)
+    motion = Motion(motion.root, motion.rotations, CONTROL_HZ * tempo).resample(CONTROL_HZ)
     root = motion.root * (stride, 1, stride) + wander((3,), 0.5, 0.06) + wander((3,), 0.03, 0.003)
-    root += np.cumsum(wander((3,), 0.7, 0.25), axis=0) * (1, 0, 1) / CONTROL_HZ * rng.uniform()
+    root += np.cumsum(wander((3,), 0.7, drift), axis=0) * (1, 0, 1) / CONTROL_HZ * rng.uniform()
     noise = wander((sk.JOINTS, 3), 0.3, 0.07) + wander((sk.JOINTS, 3), 0.03, 0.015)
     noise += rng.normal(0, 0.06 * rng.uniform(), (sk.JOINTS, 3))
+    noise += wander((sk.JOINTS, 3), 1.5, 0.2) * (rng.random((sk.JOINTS, 1)) < 0.3)
     noise[:, sk.ANKLES, 0] += rng.normal(0, 0.12)
     noise[:, DOFS == 1] *= np.abs(HINGE_AXES[DOFS == 1])
     blurred = quat.unit(smooth(quat.continuous(motion.rotations), 0.1 + 2 * rng.uniform() ** 3))
@@ -87,7 +97,7 @@ def spoil(motion: Motion, rng: np.random.Generator) -> Motion:
 
 
 def _prepare(
-    motions: list[Motion], offsets: np.ndarray, rng: np.random.Generator
+    policy: Policy | None, motions: list[Motion], offsets: np.ndarray, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     clips = []
     for source in motions:
@@ -95,6 +105,8 @@ def _prepare(
         if rng.uniform() < _SPOILT:
             motion = spoil(motion, rng)
         scale = sk.leg_length(offsets) / sk.leg_length(source.offsets)
-        prepared = reference.prepare(Motion(motion.root * scale, motion.rotations, CONTROL_HZ, offsets))
-        clips.append((prepared.states, prepared.clearance))
-    return clips
+        clips.append(Motion(motion.root * scale, motion.rotations, CONTROL_HZ, offsets))
+    if policy and (count := int(_PROJECTED * len(clips))):
+        results = projection.project(policy, [projection.Job(clip) for clip in clips[:count]])
+        clips[:count] = [new if isinstance(new, Motion) else old for new, old in zip(results, clips, strict=False)]
+    return [(prepared.states, prepared.clearance) for prepared in map(reference.prepare, clips)]

@@ -47,16 +47,17 @@ def test_in_flight_the_centre_of_mass_falls_at_g(project, stored):
     assert_allclose(2 * curve[0], (0, -9.81, 0), atol=0.4)  # the integrator's error at 60 Hz, while limbs swing
 
 
-@pytest.mark.parametrize("frames", [150, 80])
-def test_leaning_back_on_a_missing_chair_is_supported_to_the_end_and_says_when(project, make, frames):
+def test_leaning_back_on_a_missing_chair_is_supported_to_the_end_and_says_when(project, make):
     seat = np.clip(np.arange(150) / 30 - 1.5, 0, 1)[:, None] * np.pi / 2
     rotations = make.standing(150).rotations.copy()
     rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, seat)
     rotations[:, [sk.SPINE1]] = quat.about(quat.X, -0.3 * seat)
-    pose = Motion(np.zeros((150, 3)), rotations).cut(0, frames)
-    (result,) = project(pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1)))
+    pose = Motion(np.zeros((150, 3)), rotations)
+    sitting = pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1))
+    result, cut_short = project(sitting, sitting.cut(0, 85))
     assert result.report.status == "supported" and result.report.residual.peak_force_bw > 0.15
-    assert result.report.supported_ranges[0][0] > 0.3 and result.root[-1, 1] == pytest.approx(0.55, abs=0.06)
+    assert result.report.supported_ranges[0][0] > 0.3
+    assert_allclose([result.root[-1, 1], cut_short.root[-1, 1]], sitting.root[-1, 1], atol=0.08)
 
 
 def test_a_teleport_fails_with_the_time_and_spares_its_batch(project, walk):

@@ -15,6 +15,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import family
 from physdiff_diffusion.packing import pack_for_cpu
+from physdiff_diffusion.text import as_label
 
 _WINDOWS_PER_PASS = 16  # more than this no longer fits a CPU's cache
 
@@ -60,7 +61,7 @@ class Denoiser:
         if action:
             if not self.actions:
                 raise InvalidInputError("action: this model has no action labels")
-            label = " ".join(action.lower().replace("_", " ").split())
+            label = as_label(action)
             label = label if label in self.actions else label.replace("-", " ")
             if label not in self.actions:
                 nearest = ", ".join(difflib.get_close_matches(label, self.actions, n=3, cutoff=0))

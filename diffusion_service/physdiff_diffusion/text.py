@@ -13,6 +13,11 @@ MAX_TOKENS = 128
 _EPS = 1e-12
 
 
+def as_label(action: str) -> str:
+    """An action's name as a weights file holds it."""
+    return " ".join(action.lower().replace("_", " ").split())
+
+
 def check_length(prompt: str, encoder: Pretrained) -> None:
     tokens = encoder.count_tokens(prompt)
     if tokens <= 2:

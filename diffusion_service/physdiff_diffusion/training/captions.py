@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from random import Random
 
 import numpy as np
@@ -12,6 +12,7 @@ from physdiff_diffusion.training.phases import ACTIONS, GAITS, UNKNOWN, Phases
 
 TRAVEL = {"walk", "run", *GAITS}
 COUNTED = {"jump", "kick", "punch"}
+_TENSES = {("", "s"): 14, ("is", "ing"): 4, ("", "ing"): 2, ("(starts to|has to|decides to|will)", ""): 1}  # odds
 _IMPLIED = {"lie": ("lie down", "get up"), "sit": ("sit down", "stand up")}  # go without saying next to these
 
 
@@ -74,11 +75,8 @@ def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times
         return Fact(action, "sideways" if side else detail, side)
 
     speed = np.median(phases.speed[start:stop])
-    pace = (
-        ""
-        if action in GAITS
-        else ("slow", "", "fast")[np.digitize(speed, (2.7, 3.5) if action == "run" else (0.8, 1.4))]
-    )
+    bounds = (2.7, 3.5) if action == "run" else (0.8, 1.4)
+    pace = "" if action in GAITS else ("slow", "", "fast")[np.digitize(speed, bounds)]
     turned, swing = heading[-1] - heading[0], np.ptp(heading)
     side = "left" if turned > 0 else "right"
     quarters = np.diff(heading[np.linspace(0, len(heading) - 1, 5).astype(int)]) * np.sign(turned)
@@ -101,19 +99,12 @@ def _phrase(fact: Fact, person: dict[str, list[str]], rng: Random) -> str:
     }
     kind = "both" if fact.side == "both" and "both" in entry else rng.choice(["say", "say", fact.way, fact.pace])
     phrase = expand(entry.get(kind, entry["say"]), names, rng)
-    pace = (
-        fact.pace
-        if kind != fact.pace and not (fact.action == "run" and fact.pace == "slow" and rng.random() < 0.7)
-        else ""
-    )
-    for manner in pace, {1: "", 2: "twice", 3: "often"}[fact.times]:
+    said = kind == fact.pace or (fact.action == "run" and fact.pace == "slow" and rng.random() < 0.7)
+    for manner in "" if said else fact.pace, {1: "", 2: "twice", 3: "often"}[fact.times]:
         if manner and rng.random() < 0.85:
             adverb = expand(WORDINGS["manners"][manner], names, rng)
-            phrase = (
-                f"{adverb} {phrase}"
-                if adverb.endswith("ly") and phrase[0] == "{" and rng.random() < 0.3
-                else f"{phrase} {adverb}"
-            )
+            leads = adverb.endswith("ly") and phrase[0] == "{" and rng.random() < 0.3
+            phrase = f"{adverb} {phrase}" if leads else f"{phrase} {adverb}"
     if fact.meanwhile:
         first, second = rng.sample([_verbal(phrase), _verbal(_phrase(fact.meanwhile, person, rng))], 2)
         ongoing = inflect(second, "ing")
@@ -122,12 +113,12 @@ def _phrase(fact: Fact, person: dict[str, list[str]], rng: Random) -> str:
 
 
 def _verbal(phrase: str) -> str:
-    return (
-        phrase if "{" in " ".join(phrase.split()[:3]) and not phrase.startswith(("a ", "an ")) else f"{{do}} {phrase}"
-    )
+    has_verb = "{" in " ".join(phrase.split()[:3]) and not phrase.startswith(("a ", "an "))
+    return phrase if has_verb else f"{{do}} {phrase}"
 
 
 def sentence(happenings: Facts, rng: Random) -> str:
+    """A statement about someone, an order, or a title with no subject."""
     who = rng.choices(("anyone", "he", "she", "you", "nobody"), (11, 2, 2, 3, 2))[0]
     owner = {"he": "his", "she": "her", "you": "your"}.get(who) or rng.choice(("his", "her", "their"))
     person = {"the": ["the", owner, owner], "self": [{"his": "him", "their": "them"}.get(owner, owner) + "self"]}
@@ -138,28 +129,20 @@ def sentence(happenings: Facts, rng: Random) -> str:
     phrases = [_phrase(fact, person, rng) for fact in happenings]
     if who != "nobody":
         phrases = [_verbal(phrase) for phrase in phrases]
-    body, joint = phrases[0] + "".join(f" {draw('then')} {later}" for _, later in pairwise(phrases)), rng.random()
-    if len(phrases) == 2 and joint < 0.2:
+    body = phrases[0] + "".join(f" {draw('then')} {later}" for later in phrases[1:])
+    if rng.random() < 0.2 and len(phrases) == 2:
         early, late = map(_verbal, phrases)
-        body = rng.choice(
-            (
-                f"{early} before {inflect(late, 'ing')}",
-                f"first {early}, then {late}",
-                f"{early}, followed by {inflect(phrases[1], 'ing')}",
-            )
-        )
+        doing, sequel = inflect(late, "ing"), inflect(phrases[1], "ing")
+        body = rng.choice((f"{early} before {doing}", f"first {early}, then {late}", f"{early}, followed by {sequel}"))
     if who == "you":
         lead, ending = draw("order"), ""
     elif who == "nobody":
         lead, ending, body = "", rng.choice(("ing", "ing", "")), f"{body} {draw('clip')}"
     else:
-        link, ending = rng.choices(
-            [("", "s"), ("is", "ing"), ("", "ing"), ("(starts to|has to|decides to|will)", "")], (14, 4, 2, 1)
-        )[0]
+        link, ending = rng.choices(list(_TENSES), list(_TENSES.values()))[0]
         lead = f"{draw('opening', 0.1)} {draw(who)} {expand([link], {}, rng)}"
-    return tidy(inflect(f"{lead} {body} {draw('setting', 0.25)}", ending)) + rng.choice(
-        ("", "", "", ".", ".", "!" * (who == "you"))
-    )
+    text = tidy(inflect(f"{lead} {body} {draw('setting', 0.25)}", ending))
+    return text + rng.choice(("", "", "", ".", ".", "!" * (who == "you")))
 
 
 def label_prompts(actions: Container[str]) -> dict[str, str]:

@@ -58,9 +58,7 @@ def _event(rows: np.ndarray, phases: Phases, start: int, stop: int) -> Iterator[
     idle[start:stop] = True
     first, last = next(span for span in runs(idle) if span[1] >= stop)
     first, last = max(first, start - _MARGIN), min(last, stop + _MARGIN)
-    ends = (
-        [last - 1] if fact.action in DOWN_AND_UP.values() else [first] if fact.action in _UNDONE else [first, last - 1]
-    )
+    ends = [first] * (fact.action not in DOWN_AND_UP.values()) + [last - 1] * (fact.action not in DOWN_AND_UP)
     if rows[ends, features.HEIGHT].min() > _STANDING_M and phases.speed[ends].max() < 0.6 and fact.pace != "low":
         # Where the clip has no margin to fade through, the pose is held.
         at = np.arange(start - _MARGIN, stop + _MARGIN, dtype=float).clip(first, last - 1)
@@ -74,16 +72,14 @@ def _gestures(rows: np.ndarray, phases: Phases) -> Iterator[Piece]:
     """Arms while they wave, or are held high."""
     high = (phases.arms[..., 1] > 0.4) & (phases.hand_speed < 0.6) & (rows[:, features.HEIGHT, None] > _STANDING_M)
     waving = (phases.arms[..., 1] > -0.05) & (phases.actions == "wave")[:, None]
-    for action, two_handed, mask, shortest in ("wave", "wave", waving, 18), ("raise hand", "raise arms", high, 10):
-        for side, held in ("left", mask[:, 0]), ("right", mask[:, 1]), ("both", mask.all(axis=1)):
-            for start, stop in runs(held):
-                if stop - start >= shortest:
-                    fact = (
-                        Fact(action, side=side)
-                        if side != "both"
-                        else Fact(two_handed, side="both" * (action == "wave"))
-                    )
-                    yield Piece("arms", fact, rows[start + 1 : stop - 1][:40])
+    for one, two, mask, shortest in (
+        ("wave", Fact("wave", side="both"), waving, 18),
+        ("raise hand", Fact("raise arms"), high, 10),
+    ):
+        holds = {Fact(one, side="left"): mask[:, 0], Fact(one, side="right"): mask[:, 1], two: mask.all(axis=1)}
+        for fact, held in holds.items():
+            spells = (rows[start + 1 : stop - 1] for start, stop in runs(held) if stop - start >= shortest)
+            yield from (Piece("arms", fact, spell[:40]) for spell in spells)
 
 
 def _bridges(rows: np.ndarray, phases: Phases) -> Iterator[Piece]:

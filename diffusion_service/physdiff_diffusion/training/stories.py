@@ -22,17 +22,8 @@ from physdiff_diffusion.training.pieces import DOWN_AND_UP, Piece
 _KEPT = 60  # pieces of each kind
 _CANDIDATES = 6  # of which the one that fits best comes next
 _WORST_SEAM = 0.42
-_ODDS = {
-    "walk": 7.0,
-    "run": 3.5,
-    "jump": 3.5,
-    "kick": 2.5,
-    "wave": 2.5,
-    "turn": 2.0,
-    "punch": 1.5,
-    "crouch": 1.5,
-    "kneel": 0.25,
-}
+_ODDS = {"walk": 7, "run": 3.5, "jump": 3.5, "kick": 2.5, "wave": 2.5, "turn": 2, "punch": 1.5, "crouch": 1.5}
+_ODDS |= {"kneel": 0.25}  # from one trial
 _OTHER_MOVE, _NOT_A_MOVE = 0.7, 0.06
 _STAND = Fact("stand")
 
@@ -76,6 +67,7 @@ class _Story:
         self._gait = ""  # "walk" or "run" while going forward
 
     def tell(self, plot: list[tuple[str, Fact]]) -> Take[Facts]:
+        """The plot's (role, fact) pairs in turn, sharing a length drawn at random."""
         rng = self._rng
         told: list[Fact] = []
         frames = rng.randint(min(50 * len(plot), 150), MAX_FRAMES)
@@ -87,13 +79,8 @@ class _Story:
             if fact == _STAND and len(plot) > 1 and not (self._gait and left == 1):
                 raise _MisfitError
             act = {"steady": self._go, "event": self._perform, "arms": self._gesture}[role]
-            if (
-                role == "steady"
-                and fact.action in ("walk", "run")
-                and fact.way == "forward"
-                and len(plot) == 1
-                and rng.random() < 0.2
-            ):
+            alone_and_ahead = len(plot) == 1 and fact.action in ("walk", "run") and fact.way == "forward"
+            if alone_and_ahead and rng.random() < 0.2:  # and then it stops
                 told += [act(fact, max(share - 50, 30)), self._go(_STAND, 24)]
             else:
                 told.append(act(fact, share))
@@ -110,7 +97,10 @@ class _Story:
         return iter(self._rng.sample(group, min(len(group), _CANDIDATES if len(self._rows) else 1)))
 
     def _append(self, candidates: Iterable[np.ndarray], entries: int, spare: int, frames: int | None = None) -> int:
-        """Add the candidate that fits best, or so many frames of it. Returns where it starts."""
+        """Add the candidate that fits best, or so many frames of it, and return where it starts.
+
+        Up to `entries` of its first rows, and later up to `spare` of its last, may be dropped for a better seam.
+        """
         if len(self._rows):
             seams = [(*splicing.best_seam(self._rows, self._spare, each, entries), each) for each in candidates]
             mismatch, cut, skip, rows = min(seams, key=lambda seam: seam[0])
@@ -130,23 +120,21 @@ class _Story:
         self._gait = gait
 
     def _go(self, fact: Fact, frames: int) -> Fact:
-        rng, ahead = self._rng, fact.action in TRAVEL and fact.way == "forward"
+        """Keep doing something, for about so many frames. Like the other acts, it returns what was done."""
+        ahead = fact.action in TRAVEL and fact.way == "forward"
         self._change_gait(("run" if fact.action == "run" else "walk") if ahead else "")
-        start = self._append(
-            self._draw("steady", fact), 26, min(frames // 3, 18), frames + splicing.OVERLAP * bool(len(self._rows))
-        )
-        if not ahead or frames < 50 or rng.random() < 0.55:
-            return fact
+        length = frames + splicing.OVERLAP * bool(len(self._rows))
+        start = self._append(self._draw("steady", fact), 26, min(frames // 3, 18), length)
+        return self._steer(fact, start, frames) if ahead and frames >= 50 and self._rng.random() >= 0.55 else fact
+
+    def _steer(self, fact: Fact, start: int, frames: int) -> Fact:
+        rng, at = self._rng, np.arange(len(self._rows)) - start
         side, sign = rng.choice((("left", 1), ("right", -1)))
-        at = np.arange(len(self._rows)) - start
         if frames > 80 and rng.random() < 0.55:
             way, turns = "circle", (at >= 0) * min(rng.uniform(6.0, 7.5) / frames, 0.075)
         else:
-            way, angle = (
-                ("about", np.pi)
-                if fact.action != "run" and frames > 90 and rng.random() < 0.25
-                else ("bend", rng.uniform(1.1, 1.8))
-            )
+            way = "about" if fact.action != "run" and frames > 90 and rng.random() < 0.25 else "bend"
+            angle = np.pi if way == "about" else rng.uniform(1.1, 1.8)
             span = rng.uniform(16, 30) * angle / 1.5
             turns = angle * np.gradient(splicing.ease((at - frames * rng.uniform(0.4, 0.55)) / span + 0.5))
         self._rows = splicing.steered(self._rows, sign * turns)
@@ -157,11 +145,11 @@ class _Story:
             self._append(self._draw("steady", _STAND), 20, 4, frames + splicing.OVERLAP)
 
     def _perform(self, fact: Fact, frames: int) -> Fact:
+        """A move from standing, once or more, with rest around it."""
         rng, begun = self._rng, len(self._rows)
         self._change_gait("")
-        tempo = (
-            1.0 if fact.action == "jump" else rng.uniform(0.9, 1.4 if fact.action in ("get up", "lie down") else 1.15)
-        )
+        fastest = 1.4 if fact.action in ("get up", "lie down") else 1.15
+        tempo = 1.0 if fact.action == "jump" else rng.uniform(0.9, fastest)  # gravity sets a jump's
         options = [splicing.at_tempo(rows, tempo) for rows in self._draw("event", fact)]
         idle = frames - (len(self._rows) - begun) - len(options[0])
         if fact.action == "crouch":
@@ -169,11 +157,8 @@ class _Story:
         elif not begun and fact.action not in DOWN_AND_UP.values():
             self._rest(round(min(idle * rng.uniform(0, 0.5), 30)))
         self._append(options, 6, 6)
-        while (
-            (fact.action in COUNTED or fact.action == "squat")
-            and rng.random() < 0.55
-            and begun + frames - len(self._rows) > len(options[0])
-        ):
+        repeats = fact.action in (*COUNTED, "squat")
+        while repeats and rng.random() < 0.55 and begun + frames - len(self._rows) > len(options[0]):
             self._append(options, 6, 6)
             fact = replace(fact, times=min(fact.times + 1, 3))
         if fact.action in DOWN_AND_UP and (idle := begun + frames - len(self._rows)) > 2:
@@ -183,21 +168,15 @@ class _Story:
         return fact
 
     def _gesture(self, fact: Fact, frames: int) -> Fact:
-        rng, walks = (
-            self._rng,
-            [
-                key[1]
-                for key in self._pieces
-                if key[0] == "steady" and key[1].action == "walk" and key[1].way == "forward"
-            ],
-        )
+        """One clip's arms on another's stance or walk."""
+        rng = self._rng
+        walks = [each for role, each in self._pieces if (role, each.action, each.way) == ("steady", "walk", "forward")]
         base = self._go(rng.choice(walks) if walks and not len(self._rows) and rng.random() < 0.25 else _STAND, frames)
         at = np.arange(len(self._rows)) - (len(self._rows) - frames)
         rise, fall = rng.uniform(0, 0.2) * frames, rng.uniform(0.8, 1) * frames
         share = splicing.ease((at - rise) / rng.uniform(9, 14)) * splicing.ease((fall - at) / rng.uniform(9, 14))
-        arms = splicing.to_and_fro(
-            next(self._draw("arms", fact)), len(at), rng.uniform(0.7, 1.1) if fact.action == "wave" else 0.3
-        )
+        source = next(self._draw("arms", fact))
+        arms = splicing.to_and_fro(source, len(at), rng.uniform(0.7, 1.1) if fact.action == "wave" else 0.3)
         self._rows = splicing.with_arms(self._rows, arms, {"left": [0], "right": [1]}.get(fact.side, [0, 1]), share)
         self._spare = 4
         return fact if base == _STAND else replace(base, meanwhile=fact)

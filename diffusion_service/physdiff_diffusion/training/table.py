@@ -10,6 +10,7 @@ from pathlib import Path
 
 from physdiff import formats, limits
 from physdiff.errors import InvalidInputError
+from physdiff_diffusion.text import as_label
 
 _COLUMNS = ("file", "caption", "action", "start", "end")
 
@@ -77,7 +78,7 @@ def _row(number: int, cells: dict[str, str], folder: Path) -> Row:
         number,
         folder / file.replace("\\", "/"),
         " ".join(caption.split()),
-        " ".join(action.lower().replace("_", " ").split()),
+        as_label(action),
         _seconds("start", start or "0"),
         _seconds("end", end) if end else None,
     )

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-
 from benchmarks import prompts
 from benchmarks import prompts_checks as c
 from benchmarks.prompts_list import CASES
+
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff_client import Motion

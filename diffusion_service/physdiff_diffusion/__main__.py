@@ -24,7 +24,10 @@ def _serve(options: argparse.Namespace) -> None:
         from physdiff_diffusion.servicer import Servicer
 
         device = training.pick_device(options.device, torch.cuda.is_available())
-        servicer = Servicer(Denoiser(options.model or SHIPPED, options.text_encoder, device))
+        denoiser = Denoiser(options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32")
+        hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
+        print(f"Denoising on {hardware}, in {str(denoiser.precision).removeprefix('torch.')}", flush=True)
+        servicer = Servicer(denoiser)
         diffusion_pb2_grpc.add_DiffusionServiceServicer_to_server(servicer, server)
 
     serve(diffusion_pb2.DESCRIPTOR.services_by_name["DiffusionService"], options, install)
@@ -39,7 +42,8 @@ def main() -> int:
     serve.add_argument(
         "--model", type=Path, metavar="FILE", help="weights from `physdiff train denoiser`, or an MDM checkpoint"
     )
-    serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="cpu")
+    serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    serve.add_argument("--precision", choices=("auto", "fp32"), default="auto", help="auto: 16 bits where that is safe")
     serve.set_defaults(run=_serve)
 
     train = commands.add_parser("train", prog="physdiff train denoiser")

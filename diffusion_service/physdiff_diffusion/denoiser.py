@@ -2,22 +2,22 @@
 
 import difflib
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import family
-from physdiff_diffusion.packing import pack_for_cpu
+from physdiff_diffusion.inference import layers, passes
+from physdiff_diffusion.inference.passes import Row
 from physdiff_diffusion.text import as_label
 
-_WINDOWS_PER_PASS = 16  # more than this no longer fits a CPU's cache
+_HALF_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Window:
 
 
 class Denoiser:
-    def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
+    def __init__(self, path: Path, text_encoder: Path | None, device: str, exact: bool = False) -> None:
+        """`exact` keeps all arithmetic in fp32."""
         self._model = model = family.load(path, text_encoder, device)
         self.name = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:12]}"
         self.sigmas, self.actions, self.unguided, self.example = (
@@ -45,12 +46,12 @@ class Denoiser:
             model.example,
         )
         self.features, self.columns, self.fps = model.features, model.features.columns, model.features.fps
-        self._network, self._device = model.network.to(device).eval(), device
-        if device == "cpu":
-            pack_for_cpu(self._network)
         # One prompt at a time, so that its encoding never depends on the prompts beside it.
         blank = torch.zeros(1, model.word_width, device=device)
         self._words = lru_cache(maxsize=1024)(lambda prompt: model.words(prompt) if prompt else blank)
+        network, self.precision = self._fastest(model.network.to(device).eval(), device, exact)
+        model.network.to("meta")  # frees the original weights
+        self._passes = (passes.GpuPasses if device == "cuda" else passes.CpuPasses)(network)
 
     def prompt_for(self, prompt: str = "", action: str = "", unconditional: bool = False, insist: bool = False) -> str:
         """The checked text to condition on."""
@@ -71,28 +72,28 @@ class Denoiser:
         return prompt
 
     def denoise(self, windows: Sequence[Window]) -> list[np.ndarray]:
-        starts = range(0, len(windows), _WINDOWS_PER_PASS)
-        return [estimate for start in starts for estimate in self._pass(windows[start : start + _WINDOWS_PER_PASS])]
+        return self._guided(windows, self._passes)
 
-    @torch.inference_mode()
-    def _pass(self, windows: Sequence[Window]) -> list[np.ndarray]:
-        """Guidance in one pass: the batch holds each window once for each of its terms."""
-        rows = [(window, prompt) for window in windows for prompt, _ in window.terms]
-        x = np.zeros((len(rows), max(len(window.x) for window in windows), self.columns), dtype=np.float32)
-        for row, (window, _) in zip(x, rows, strict=True):
-            row[: len(window.x)] = window.x / np.hypot(1, self.sigmas[window.level])
-        words = pad_sequence([self._words(prompt) for _, prompt in rows], batch_first=True)
-        lengths, levels, counts = torch.tensor(
-            [(len(window.x), window.level, len(self._words(prompt)) if prompt else 0) for window, prompt in rows],
-            device=self._device,
-        ).T
-        is_word = torch.arange(words.shape[1], device=self._device) < counts[:, None]
-        estimates = self._network(torch.from_numpy(x).to(self._device), lengths, levels, words, is_word)
-        answers = iter(estimates.cpu().numpy())
-        return [
-            np.sum([weight * next(answers)[: len(window.x)] for _, weight in window.terms], axis=0)
-            for window in windows
-        ]
+    def _guided(self, windows: Sequence[Window], estimate: Callable[[list[Row]], list[np.ndarray]]) -> list[np.ndarray]:
+        """Guidance in one batch, which holds each window once for each of its terms."""
+        rows = []
+        for window in windows:
+            x = window.x / np.float32(np.hypot(1, self.sigmas[window.level]))
+            rows += [Row(x, window.level, self._words(prompt), bool(prompt)) for prompt, _ in window.terms]
+        answers = iter(estimate(rows))
+        return [np.sum([weight * next(answers) for _, weight in window.terms], axis=0) for window in windows]
+
+    def _fastest(self, network: torch.nn.Module, device: str, exact: bool) -> tuple[torch.nn.Module, torch.dtype]:
+        """Half precision if the hardware is faster for it, and it keeps this model's estimates within 1%."""
+        if not exact and (half := layers.fast_half(device)):
+            halved = layers.convert(network, half)
+            noise = np.random.default_rng(0).standard_normal((48, self.columns), np.float32)
+            level = len(self.sigmas) - 1
+            probe = [Window(noise * np.float32(self.sigmas[level]), level, self.example, 1 if self.unguided else 2.5)]
+            rough, true = (self._guided(probe, partial(passes.run, each))[0] for each in (halved, network))
+            if np.linalg.norm(rough - true) <= _HALF_ERROR * np.linalg.norm(true):
+                return halved, half
+        return layers.convert(network, torch.float32), torch.float32
 
     def decode(self, x: np.ndarray, fps: float, frames: int) -> Motion:
         return self.features.decode(x).resample(fps, frames)

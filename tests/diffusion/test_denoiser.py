@@ -7,12 +7,18 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import features, model
 from physdiff_diffusion.denoiser import Denoiser, Window
-from physdiff_diffusion.packing import pack_for_cpu
+from physdiff_diffusion.inference import layers, passes
 from physdiff_diffusion.text import TextEncoder
 
 
 @pytest.fixture(scope="module")
 def denoiser():
+    return Denoiser(model.SHIPPED, None, "cpu", exact=True)
+
+
+@pytest.fixture(scope="module")
+def by_default():
+    """In bf16, on a CPU that has it."""
     return Denoiser(model.SHIPPED, None, "cpu")
 
 
@@ -38,20 +44,38 @@ def test_guidance_extrapolates_from_the_unconditional_estimate(denoiser):
 
 
 @pytest.mark.parametrize("frames", [2, 21, 24])
-def test_an_estimate_does_not_depend_on_its_batch(denoiser, frames):
-    x = np.random.default_rng(0).standard_normal((90, denoiser.columns), np.float32)
+def test_an_estimate_does_not_depend_on_its_batch(by_default, frames):
+    x = np.random.default_rng(0).standard_normal((90, by_default.columns), np.float32)
     short, long = Window(x[:frames], 300, "jump", 2.5), Window(x, 700, "a person walks in a circle, then waves", 1)
-    assert_allclose(denoiser.denoise([long, short])[1], denoiser.denoise([short])[0], atol=1e-4)
+    alike = [Window(x[n : n + 17 + n], 100 * n, "run", 2.5) for n in range(8)]
+    assert_allclose(by_default.denoise([long, *alike, short])[-1], by_default.denoise([short])[0], atol=1e-4)
 
 
-def test_packing_the_weights_changes_nothing():
+def test_packing_the_weights_and_padding_a_pass_change_nothing():
     network, rng = model.load(model.SHIPPED)[0].eval(), torch.Generator().manual_seed(0)
-    x, words = torch.randn(2, 30, features.COLUMNS, generator=rng), torch.randn(2, 5, 384, generator=rng) / 3
-    inputs = x, torch.tensor([30, 17]), torch.tensor([10, 900]), words, torch.ones(2, 5, dtype=torch.bool)
-    with torch.no_grad():
-        expected = network(*inputs)
-        pack_for_cpu(network)
-        assert_allclose(network(*inputs), expected, atol=1e-4)
+    x, words = torch.randn(30, features.COLUMNS, generator=rng).numpy(), torch.randn(5, 384, generator=rng) / 3
+    rows = [passes.Row(x, 10, words, True), passes.Row(x[:17], 900, words[:2], False)]
+    packed = passes.run(layers.convert(network, torch.float32), rows, passes.Shape(4, 104, 32))
+    for estimate, row in zip(packed, rows, strict=True):
+        assert_allclose(estimate, passes.run(network, [row], passes.Shape(1, len(row.x), len(row.words)))[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("level", [0, 300, 700, 999])
+def test_the_default_precision_is_within_one_percent(denoiser, by_default, walk, level):
+    clean = denoiser.encode(walk, 60)
+    x = clean + np.float32(denoiser.sigmas[level]) * np.random.default_rng(0).standard_normal(clean.shape, np.float32)
+    windows = [Window(x, level, "a person walks forward", 2.5)]
+    (rough,), (true,) = by_default.denoise(windows), denoiser.denoise(windows)
+    assert np.linalg.norm(rough - true) < 0.01 * np.linalg.norm(true)
+
+
+def test_a_model_that_half_precision_would_spoil_stays_in_fp32(tmp_path):
+    network, facts = model.load(model.SHIPPED)
+    with torch.no_grad():  # two huge terms that cancel
+        network.blocks[0].mix.bias += 3e4
+        network.blocks[0].down.bias -= 3e4
+    model.save(tmp_path / "touchy.safetensors", network, facts)
+    assert Denoiser(tmp_path / "touchy.safetensors", None, "cpu").precision == torch.float32
 
 
 def test_the_text_encoder_gives_minilms_published_similarities():

@@ -44,7 +44,7 @@ def case(request, data, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(model._ENCODERS, "clip", GivenEmbeddings)
-        return Denoiser(folder / "model000000001.pt", None, "cpu"), prompts, expected
+        return Denoiser(folder / "model000000001.pt", None, "cpu", exact=True), prompts, expected
 
 
 @pytest.mark.parametrize(("name", "guidance"), [("unconditional", 0), ("conditional", 1), ("guided", 2.5)])

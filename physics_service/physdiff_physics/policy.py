@@ -1,10 +1,15 @@
-"""The trained policy's mean action, in NumPy, so that serving needs no torch."""
+"""The trained policy's mean action, so that serving on the CPU needs no torch."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from physdiff import weights
+from physdiff.errors import InvalidInputError
+from physdiff_physics import mlp
+from physdiff_physics.controller.observation import OBSERVATIONS
+from physdiff_physics.controller.worlds import ACTIONS
 
 SHIPPED = Path(__file__).parent / "weights" / "policy.safetensors"
 FORMAT = "physdiff-policy-1"  # stands for the character, observation and action as well as the file's layout
@@ -16,16 +21,17 @@ class Policy:
 
     def __init__(self, path: Path = SHIPPED) -> None:
         stored, _ = weights.read(path, FORMAT)
-        tensors = {name: value.astype(np.float32) for name, value in stored.items()}
-        self._mean, self._scale = tensors["mean"], 1 / tensors["deviation"]
-        layers = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("actor.")})
-        self._layers = [(tensors[f"actor.{n}.weight"].T.copy(), tensors[f"actor.{n}.bias"]) for n in layers]
+        tensors = {name: value.astype(np.float32) for name, value in stored.items() if "critic" not in name}
+        self.mean, self.scale = tensors["mean"], 1 / tensors["deviation"]
+        numbers = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("actor.")})
+        self.layers = [(tensors[f"actor.{n}.weight"], tensors[f"actor.{n}.bias"]) for n in numbers]
+        # The compiled loops check no bounds.
+        widths = [OBSERVATIONS, *(len(bias) for _, bias in self.layers)]
+        if [weight.T.shape for weight, _ in self.layers] != list(pairwise(widths)) or widths[-1] != ACTIONS:
+            raise InvalidInputError(f"{path}: its layers do not lead from {OBSERVATIONS} inputs to {ACTIONS} actions")
+        self._packed = tuple(mlp.pack(*layer) for layer in self.layers)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        x = (observations - self._mean) * self._scale
+        x = (observations - self.mean) * self.scale
         np.minimum(np.maximum(x, -OBSERVATION_CLIP, out=x), OBSERVATION_CLIP, out=x)
-        for weight, bias in self._layers[:-1]:
-            half = 0.5 * (x @ weight + bias)
-            x = half + half * np.tanh(half)  # SiLU, with no overflow
-        weight, bias = self._layers[-1]
-        return x @ weight + bias
+        return mlp.forward(x, self._packed)

@@ -1,8 +1,11 @@
 """The paper's P: a motion goes in, and a simulated body's imitation of it comes out."""
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +18,12 @@ from physdiff.motion.surface import GRAVITY
 from physdiff_physics import reference
 from physdiff_physics.character import CONTROL_HZ, Character
 from physdiff_physics.controller.worlds import ASSISTED, HELP_CAPS, TORQUE_PER_CAP
+from physdiff_physics.engine import EngineMaker
 from physdiff_physics.policy import Policy
 from physdiff_physics.rollout import Rollout, roll_out
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _REGROUNDED_M = 0.05
 
@@ -35,10 +42,34 @@ class Job:
         self.reference = reference.prepare(motion)
 
 
-def project(policy: Policy, jobs: Sequence[Job], threads: int = 1) -> list[Motion | CannotFollowError]:
+def make_jobs(motions: Sequence[Motion], draft: bool, threads: int) -> list[Job]:
+    return _side_by_side(partial(Job, draft=draft), motions, threads)
+
+
+def project(
+    policy: Policy, jobs: Sequence[Job], threads: int = 1, gpu: EngineMaker | None = None
+) -> list[Motion | CannotFollowError]:
     """Each result has its input's bones, frame rate and frame count. Drafts (see `roll_out`) come with no report."""
-    characters, references, drafts = zip(*((job.character, job.reference, job.draft) for job in jobs), strict=True)
-    return list(map(_result, jobs, roll_out(policy, characters, references, drafts, threads)))
+
+    def follow(share: list[int]) -> dict[int, Motion | CannotFollowError]:
+        characters, references, drafts = zip(
+            *((jobs[n].character, jobs[n].reference, jobs[n].draft) for n in share), strict=True
+        )
+        rollouts = roll_out(policy, characters, references, drafts, gpu)
+        return {n: _result(jobs[n], rollout) for n, rollout in zip(share, rollouts, strict=True)}
+
+    # Each thread takes its share through every stage, and never waits for another.
+    parts = 1 if gpu else min(threads, len(jobs))
+    order = sorted(range(len(jobs)), key=lambda n: -len(jobs[n].reference.states))
+    results = ChainMap(*_side_by_side(follow, [order[part::parts] for part in range(parts)], parts))
+    return [results[n] for n in range(len(jobs))]
+
+
+def _side_by_side(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    if len(items) == 1:
+        return [work(items[0])]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
 
 
 def _result(job: Job, rollout: Rollout) -> Motion | CannotFollowError:

@@ -56,6 +56,7 @@ def prepare(motion: Motion) -> Reference:
     frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
     motion, angles = _with_hinges(source := motion.resample(CONTROL_HZ, frames))
     floor = implied_floor(motion)
+    forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
     motion = motion.moved(np.outer(floor.height, (0, -1, 0)))
 
     balls = motion.rotations[:, _BALLS]
@@ -64,17 +65,14 @@ def prepare(motion: Motion) -> Reference:
     states[:, _BALL_QPOS] = balls
     states[:, _BALL_QVEL] = _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
-    forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
     bones = quat.unit(motion.offsets[sk.WRISTS])
     twists = quat.unit(np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1))
     return Reference(motion, twists, states, floor.clearance, floor.height)
 
 
-def starting_states(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
-    """Reference states to start a simulation in. Those within 15 mm of the floor, or under it, stand on it."""
-    states = states.astype(np.float64)
-    states[:, 1] -= np.where(clearance < 0.015, clearance, 0)
-    return states
+def starting_heights(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
+    """The pelvis's, to start a simulation in these states. Those within 15 mm of the floor, or under, stand on it."""
+    return states[:, 1] - np.where(clearance < 0.015, clearance, 0)
 
 
 def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Motion:

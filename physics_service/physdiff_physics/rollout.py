@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from physdiff.motion.surface import GRAVITY
 from physdiff_physics import reference
 from physdiff_physics.character import NQ, NV, Character
-from physdiff_physics.controller.worlds import ACTIONS, GENEROUS, UNASSISTED, UTMOST
+from physdiff_physics.controller.observation import observe
+from physdiff_physics.controller.reward import advance
+from physdiff_physics.controller.vectors import subroutine
+from physdiff_physics.controller.worlds import ACTIONS, GENEROUS, UNASSISTED, UTMOST, Worlds, place
+from physdiff_physics.engine import EngineMaker
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Reference
 from physdiff_physics.tracker import Tracker
@@ -30,12 +35,27 @@ class Rollout:
     lost_at: int | None  # the frame at which the most help failed; what follows it is meaningless
 
 
+class _Log(NamedTuple):
+    # These have a row for each row of the reference.
+    states: np.ndarray
+    actions: np.ndarray
+    wrenches: np.ndarray
+    errors: np.ndarray  # as the columns of _SLIPPING_M
+    helps: np.ndarray
+    # These have one for each world.
+    first: np.ndarray  # its first row
+    draft: np.ndarray
+    lost_at: np.ndarray  # 0 unless it was lost
+    running: np.ndarray
+    warm_start: np.ndarray
+
+
 def roll_out(
     policy: Policy,
     characters: Sequence[Character],
     references: Sequence[Reference],
     drafts: Sequence[bool],
-    threads: int,
+    gpu: EngineMaker | None = None,
 ) -> list[Rollout]:
     """One rollout per reference, all stepped together. A draft gets generous help throughout and no second try.
 
@@ -44,54 +64,121 @@ def roll_out(
     result is still one continuous simulation.
     """
     lengths = np.array([len(each.states) for each in references])
-    firsts = np.cumsum(lengths) - lengths
-    tracker = Tracker(characters, np.concatenate([each.states for each in references]), threads)
-    w = tracker.worlds
-    w.last[:] = firsts + lengths - 1
-
-    # These have a row for each row of the reference.
-    total = lengths.sum()
-    states, actions = np.zeros((total, NQ + NV)), np.zeros((total, ACTIONS))
-    wrenches, errors = np.zeros((total, 6)), np.zeros((total, 2))
-    helps = np.repeat(np.where(drafts, GENEROUS, UNASSISTED), lengths)
-    states[firsts] = reference.starting_states(
-        w.reference[firsts], np.array([each.clearance[0] for each in references])
+    total, firsts = lengths.sum(), np.cumsum(lengths) - lengths
+    followed = np.concatenate([each.states for each in references])
+    tracker = Tracker(characters, followed, 1, gpu)
+    engine, w = tracker.engine, tracker.worlds
+    blank = _Log(
+        states=np.zeros((total, NQ + NV)),
+        actions=np.zeros((total, ACTIONS)),
+        wrenches=np.zeros((total, 6)),
+        errors=np.zeros((total, 2)),
+        helps=np.repeat(np.where(drafts, GENEROUS, UNASSISTED), lengths),
+        first=firsts,
+        draft=np.array(drafts),
+        lost_at=np.zeros_like(firsts),
+        running=engine.running,
+        warm_start=engine.warm_start,
     )
+    clearance = np.array([each.clearance[0] for each in references])
+    blank.states[firsts] = followed[firsts]
+    blank.states[firsts, 1] = reference.starting_heights(followed[firsts], clearance)
+    log = _Log(*map(engine.put, blank))
+    w.last[:] = engine.put(firsts + lengths - 1)
 
-    lost_at: dict[int, int] = {}
-    ids = np.arange(len(references), dtype=np.int32)
-    tracker.place(ids, firsts, states[firsts])
-    while len(ids):
-        before = w.frame[ids]
-        levels = w.help[ids] = helps[before]
-        tracker.step(ids, policy(tracker.observe(ids)))
-        rows = before + 1
-        states[rows, :NQ], states[rows, NQ:], actions[rows] = w.qpos[ids], w.qvel[ids], w.action[ids]
-        wrenches[before], errors[rows, 0] = w.wrench[ids], w.error[ids]
-        errors[rows, 1] = w.reference[rows, 1] - states[rows, 1]
+    decide, review = engine.actor(policy, w.observation, tracker.actions), engine.kernel(_review, log.running, w, log)
+    engine.kernel(_begin, log.running, w, log)()
+    while np.count_nonzero(engine.get(log.running)):
+        for _ in range(engine.steps_per_look):
+            decide()
+            tracker.move()
+            review()
 
-        for world in ids[wrenches[before, 1] > _LEANING_BW * GRAVITY * w.mass[ids]].tolist():
-            stretch = slice(w.frame[world], min(w.frame[world] + _LEAN_ON, w.last[world]))
-            helps[stretch] = np.maximum(helps[stretch], GENEROUS)
-        outlook = errors[rows]
-        if (ending := (rows == w.last[ids]) & (levels < GENEROUS)).any():
-            outlook[ending] += _OUTLOOK * np.maximum(outlook - errors[before], 0)[ending]
-        for world in ids[~(outlook <= _SLIPPING_M[levels]).all(axis=1)].tolist():
-            if drafts[world] and w.error[world] <= FOLLOWED_M:
-                continue
-            row, level = w.frame[world], w.help[world]
-            start, stop = max(row - _LONG_REWIND, firsts[world]), min(row + _CARRY_ON, w.last[world])
-            if helps[start:row].min() >= level:  # this much help from earlier on has been tried
-                start, level = max(row - _REWIND, firsts[world]), level + 1
-            if drafts[world] or level > UTMOST:
-                lost_at[world], w.frame[world] = int(row - firsts[world]), w.last[world]
-                continue
-            helps[start:stop] = np.maximum(helps[start:stop], level)
-            back = np.array([start])
-            tracker.place(np.array([world], dtype=np.int32), back, states[back], actions[back])
-        ids = ids[w.frame[ids] < w.last[ids]]
-
-    spans = [slice(first, first + length) for first, length in zip(firsts, lengths, strict=True)]
+    states, wrenches, errors, lost_at = map(engine.get, (log.states, log.wrenches, log.errors, log.lost_at))
     return [
-        Rollout(states[span], wrenches[span], errors[span, 0], lost_at.get(world)) for world, span in enumerate(spans)
+        Rollout(states[span], wrenches[span], errors[span, 0], lost or None)
+        for span, lost in zip(map(slice, firsts, firsts + lengths), lost_at.tolist(), strict=True)
     ]
+
+
+@subroutine
+def _begin(w: Worlds, i: int, log: _Log) -> None:
+    _go_back(w, i, log, log.first[i])
+    _carry_on(w, i, log)
+
+
+@subroutine
+def _review(w: Worlds, i: int, log: _Log) -> None:
+    """After a step: record it, and choose where world i goes on from, with what help."""
+    advance(w, i)
+    _record(w, i, log)
+    row, level = w.frame[i], w.help[i]
+    if w.wrench[i, 1] > _LEANING_BW * GRAVITY * w.mass[i]:
+        _offer(log.helps, row, min(row + _LEAN_ON, w.last[i]), GENEROUS)
+    if log.draft[i]:
+        if w.error[i] > FOLLOWED_M:
+            log.lost_at[i] = row - log.first[i]
+    elif _slips(log.errors, row, level, row == w.last[i]):
+        start = max(row - _LONG_REWIND, log.first[i])
+        if _had(log.helps, start, row, level):  # this much help from earlier on has been tried
+            start, level = max(row - _REWIND, log.first[i]), level + 1
+        if level > UTMOST:
+            log.lost_at[i] = row - log.first[i]
+        else:
+            _offer(log.helps, start, min(row + _CARRY_ON, w.last[i]), level)
+            _go_back(w, i, log, start)
+    _carry_on(w, i, log)
+
+
+@subroutine
+def _record(w: Worlds, i: int, log: _Log) -> None:
+    row = w.frame[i]
+    _copy(w.qpos[i], log.states[row])
+    _copy(w.qvel[i], log.states[row, NQ:])
+    _copy(w.action[i], log.actions[row])
+    _copy(w.wrench[i], log.wrenches[row - 1])
+    log.errors[row, 0], log.errors[row, 1] = w.error[i], w.reference[row, 1] - log.states[row, 1]
+
+
+@subroutine
+def _go_back(w: Worlds, i: int, log: _Log, row: int) -> None:
+    place(w, i, log.warm_start, row, log.states[row])
+    _copy(log.actions[row], w.action[i])
+
+
+@subroutine
+def _carry_on(w: Worlds, i: int, log: _Log) -> None:
+    log.running[i] = log.lost_at[i] == 0 and w.frame[i] < w.last[i]
+    if log.running[i]:
+        w.help[i] = log.helps[w.frame[i]]
+        observe(w, i)
+
+
+@subroutine
+def _slips(errors: np.ndarray, row: int, level: int, ending: bool) -> bool:
+    for kind in range(2):
+        outlook = errors[row, kind]
+        if ending and level < GENEROUS:
+            outlook += _OUTLOOK * max(outlook - errors[row - 1, kind], 0.0)
+        if not outlook <= _SLIPPING_M[level, kind]:
+            return True
+    return False
+
+
+@subroutine
+def _had(helps: np.ndarray, start: int, stop: int, level: int) -> bool:
+    while start < stop and helps[start] >= level:
+        start += 1
+    return start == stop
+
+
+@subroutine
+def _offer(helps: np.ndarray, start: int, stop: int, level: int) -> None:
+    for row in range(start, stop):
+        helps[row] = max(helps[row], level)
+
+
+@subroutine
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for k in range(len(source)):
+        target[k] = source[k]

@@ -15,7 +15,7 @@ from physdiff.serving.status import reporting
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import Job, project
+from physdiff_physics.projection import Job, make_jobs, project
 
 
 class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
@@ -29,7 +29,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext
     ) -> pb.PhysicsServiceProjectResponse:
         async with reporting(context):
-            projections = await self._batcher(await asyncio.to_thread(_jobs, request))
+            projections = await self._batcher(await asyncio.to_thread(_jobs, request, self._threads))
             return pb.PhysicsServiceProjectResponse(projections=projections)
 
     def _project(self, jobs: Sequence[Job]) -> list[pb.Projection]:
@@ -41,11 +41,11 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         ]
 
 
-def _jobs(request: pb.PhysicsServiceProjectRequest) -> list[Job]:
+def _jobs(request: pb.PhysicsServiceProjectRequest, threads: int) -> list[Job]:
     limits.within("motions: their number", len(request.motions), 1, limits.MAX_BATCH)
     motions = [wire.motion_from_proto(each, f"motions[{index}]") for index, each in enumerate(request.motions)]
     # Rounding to whole frames may add a little to each motion of a batch that was within the limit.
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)
     )
-    return [Job(motion, request.draft) for motion in motions]
+    return make_jobs(motions, request.draft, threads)

@@ -1,30 +1,40 @@
 """Characters that follow references, one control step at a time. Training and projection both drive this."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from physdiff.motion.skeleton import JOINTS
-from physdiff_physics.character import NQ, Character
-from physdiff_physics.controller import kernels
-from physdiff_physics.controller.observation import OBSERVATIONS
-from physdiff_physics.controller.worlds import ACTIONS, POSE_COLUMNS, Worlds
-from physdiff_physics.engine import Engine, MujocoEngine
+from physdiff_physics.character import Character
+from physdiff_physics.controller.action import act
+from physdiff_physics.controller.observation import OBSERVATIONS, observe
+from physdiff_physics.controller.reward import score
+from physdiff_physics.controller.vectors import subroutine
+from physdiff_physics.controller.worlds import ACTIONS, POSE_COLUMNS, Worlds, place
+from physdiff_physics.engine import Array, Engine, EngineMaker, MujocoEngine
 
-_WORLDS_PER_THREAD = 128  # fewer than this, and handing a kernel to a thread costs more than it saves
+
+@subroutine
+def _act(w: Worlds, i: int, actions: np.ndarray) -> None:
+    act(w, i, actions[i])
+
+
+@subroutine
+def _place(w: Worlds, i: int, warm_start: np.ndarray, frames: np.ndarray, states: np.ndarray) -> None:
+    place(w, i, warm_start, frames[i], states[i])
 
 
 class Tracker:
-    """World i holds characters[i]. `ids` are always sorted int32 indices of worlds."""
+    """World i holds characters[i]. The worlds are on `threads` of the CPU, unless `gpu` is given."""
 
-    def __init__(self, characters: Sequence[Character], reference: np.ndarray, threads: int) -> None:
+    def __init__(
+        self, characters: Sequence[Character], reference: np.ndarray, threads: int, gpu: EngineMaker | None = None
+    ) -> None:
         count = len(characters)
-        self._threads = min(threads, count)
-        self._pool = ThreadPoolExecutor(self._threads)
-        self._engine: Engine = MujocoEngine(characters, self._threads)
+        engine: Engine = gpu(characters) if gpu else MujocoEngine(characters, threads)
         surfaces = [character.surface for character in characters]
-        self.worlds = Worlds(
+        worlds = Worlds(
             reference=reference,
             frame=np.zeros(count, dtype=np.int64),
             last=np.zeros(count, dtype=np.int64),
@@ -36,10 +46,10 @@ class Tracker:
             attributes=np.array([character.attributes for character in characters]),
             mass=np.array([character.mass for character in characters]),
             strength=np.array([character.strength for character in characters]),
-            qpos=self._engine.qpos,
-            qvel=self._engine.qvel,
-            targets=self._engine.targets,
-            wrench=self._engine.wrench,
+            qpos=engine.qpos,
+            qvel=engine.qvel,
+            targets=engine.targets,
+            wrench=engine.wrench,
             pose=np.zeros((count, JOINTS, POSE_COLUMNS)),
             goal=np.zeros((count, JOINTS, POSE_COLUMNS)),
             scratch=np.zeros((count, JOINTS, POSE_COLUMNS)),
@@ -50,32 +60,27 @@ class Tracker:
             reward=np.zeros(count, dtype=np.float32),
             error=np.zeros(count),
         )
+        self.engine, self.worlds = engine, Worlds(*map(engine.put, worlds))
+        self.actions = engine.put(np.zeros((count, ACTIONS), dtype=np.float32))  # for the next `move`
+        self._observe, self._score = (engine.kernel(each, engine.running, self.worlds) for each in (observe, score))
+        self._act = engine.kernel(_act, engine.running, self.worlds, self.actions)
 
-    def place(self, ids: np.ndarray, frames: np.ndarray, states: np.ndarray, actions: np.ndarray | float = 0) -> None:
-        """Put worlds at rows of the reference, in the given states."""
-        self._engine.restart(ids)
-        w = self.worlds
-        w.acceleration[ids] = 0
-        w.frame[ids], w.qpos[ids], w.qvel[ids], w.action[ids] = (
-            frames,
-            states[:, :NQ],
-            states[:, NQ:],
-            actions,
-        )
+    def place(self, where: Any, frames: Any, states: Any) -> None:
+        """Put the worlds in a mask at rows of the reference, in the given states. Each has a row for every world."""
+        where, frames, states = map(self.engine.put, (where, frames, states))
+        self.engine.kernel(_place, where, self.worlds, self.engine.warm_start, frames, states)()
 
-    def observe(self, ids: np.ndarray) -> np.ndarray:
-        self._run(kernels.observe_all, ids)
-        return self.worlds.observation if len(ids) == len(self.worlds.frame) else self.worlds.observation[ids]
+    def observe(self) -> Array:
+        self._observe()
+        return self.worlds.observation
 
-    def step(self, ids: np.ndarray, actions: np.ndarray) -> None:
-        """Act on worlds that were just observed. Afterwards `worlds` has their rewards and errors."""
-        self._run(kernels.act_all, ids, actions)
-        self._engine.step(ids)
-        self._run(kernels.score_all, ids)
+    def move(self) -> None:
+        """Take `actions` in worlds that were just observed."""
+        self._act()
+        self.engine.step()
 
-    def _run(self, kernel: Callable[..., None], *rows: np.ndarray) -> None:
-        parts = min(self._threads, len(rows[0]) // _WORLDS_PER_THREAD)
-        if parts <= 1:
-            kernel(self.worlds, *rows)
-        else:
-            list(self._pool.map(kernel, [self.worlds] * parts, *(np.array_split(each, parts) for each in rows)))
+    def step(self, actions: Any) -> None:
+        """Move, and score: afterwards `worlds` has the rewards and errors."""
+        self.actions[:] = self.engine.put(actions)
+        self.move()
+        self._score()

@@ -90,3 +90,9 @@ def test_knees_do_not_bend_backwards(project, make):
 
 def test_two_frames_are_enough(project, walk):
     assert project(walk.cut(10, 12))[0].frames == 2
+
+
+def test_a_batch_of_unequal_lengths_comes_back_in_order(project, walk):
+    clips = [walk.cut(0, frames) for frames in (5, 40, 12, 30, 8)]
+    for together, clip in zip(project(*clips), clips, strict=True):
+        assert distance(together, project(clip)[0]) < 1e-4

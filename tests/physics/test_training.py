@@ -47,11 +47,13 @@ def test_a_group_plays_one_episode(walk):
     w, rng, restarts = environment.worlds, np.random.default_rng(0), 0
     for _ in range(60):
         environment.observe()
-        _, ended = environment.step(rng.normal(size=(3 * GROUP, ACTIONS)).astype(np.float32))
+        _, ended = environment.step(torch.tensor(rng.normal(size=(3 * GROUP, ACTIONS))))
         restarts += ended.sum()
         for shared in w.frame, w.last, w.help, ended:
             assert (shared.reshape(3, GROUP) == shared[::GROUP, None]).all()
-        assert (np.ptp(w.qpos.reshape(3, GROUP, -1), axis=1).max(axis=1) == 0).tolist() == ended[::GROUP].tolist()
+        assert (np.ptp(w.qpos.numpy().reshape(3, GROUP, -1), axis=1).max(axis=1) == 0).tolist() == ended[
+            ::GROUP
+        ].tolist()
     assert restarts
 
 

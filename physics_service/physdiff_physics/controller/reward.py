@@ -10,7 +10,7 @@ from physdiff_physics.character import DRIVEN, NQ
 from physdiff_physics.controller import kinematics as kin
 from physdiff_physics.controller import vectors as v
 from physdiff_physics.controller.vectors import subroutine
-from physdiff_physics.controller.worlds import POSITION, ROTATION, TORQUE_PER_CAP, VELOCITY, Worlds
+from physdiff_physics.controller.worlds import POSITION, ROTATION, SPIN, TORQUE_PER_CAP, VELOCITY, Worlds
 
 # Local rotation, joint velocity, world position, world rotation: each a mean square over joints, which the paper
 # weighs (0.6, 0.1, 0.2, 0.1). Squares are flat near zero, so a fifth term is the joints' mean distance itself.
@@ -26,25 +26,36 @@ _FALLEN_M = 0.45  # how far the head may be below the reference's
 
 
 @subroutine
-def score(w: Worlds, i: int) -> None:
-    """After a step: move world i on to its next frame, and fill its `reward` and `error`."""
+def advance(w: Worlds, i: int) -> None:
+    """After a step: move world i on to its next frame, and fill its `error`. Its new pose is left in `scratch`."""
     w.frame[i] += 1
+    pose, goal = w.scratch[i], w.goal[i]
+    kin.compute_pose(pose, w.qpos[i], w.qvel[i], w.offsets[i])
+    distance = spin = 0.0
+    for joint in range(JOINTS):
+        distance += math.sqrt(v.square(v.sub(v.vec(pose[joint], POSITION), v.vec(goal[joint], POSITION))))
+        spin += v.square(v.vec(pose[joint], SPIN))
+    # NaN, from a world that diverged, fails the comparisons too.
+    upright = goal[HEAD, POSITION + 1] - pose[HEAD, POSITION + 1] < _FALLEN_M and spin < 1e8
+    w.error[i] = distance / JOINTS if upright else math.inf
+
+
+@subroutine
+def score(w: Worlds, i: int) -> None:
+    """`advance`, and fill the world's `reward`."""
+    advance(w, i)
     qpos, qvel, wanted = w.qpos[i], w.qvel[i], w.reference[w.frame[i]]
     pose, goal = w.scratch[i], w.goal[i]
-    kin.compute_pose(pose, qpos, qvel, w.offsets[i])
 
-    local = speed = position = distance = 0.0
+    local = speed = position = 0.0
     world = v.square(v.turn(v.quat(pose[0], ROTATION), v.quat(goal[0], ROTATION)))
     for joint in DRIVEN:
         local += v.square(v.turn(kin.local_rotation(qpos, joint), kin.local_rotation(wanted, joint)))
         speed += v.square(v.sub(kin.local_spin(qvel, joint), kin.local_spin(wanted[NQ:], joint)))
         world += v.square(v.turn(v.quat(pose[joint], ROTATION), v.quat(goal[joint], ROTATION)))
     for joint in range(JOINTS):
-        gap = v.square(v.sub(v.vec(pose[joint], POSITION), v.vec(goal[joint], POSITION)))
-        position += gap
-        distance += math.sqrt(gap)
-    distance /= JOINTS
-    errors = local / len(DRIVEN), speed / len(DRIVEN), position / JOINTS, world / (len(DRIVEN) + 1), distance
+        position += v.square(v.sub(v.vec(pose[joint], POSITION), v.vec(goal[joint], POSITION)))
+    errors = local / len(DRIVEN), speed / len(DRIVEN), position / JOINTS, world / (len(DRIVEN) + 1), w.error[i]
     imitation = 0.0
     for term in range(len(WEIGHTS)):
         imitation += WEIGHTS[term] * math.exp(-SHARPNESS[term] * errors[term])
@@ -59,10 +70,7 @@ def score(w: Worlds, i: int) -> None:
         + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.006)
         + _HOVER_COST * min(hover, 0.1)
     )
-    # NaN, from a world that diverged, fails the comparison too.
-    upright = goal[HEAD, POSITION + 1] - pose[HEAD, POSITION + 1] < _FALLEN_M and speed < 1e8
-    w.reward[i] = imitation * math.exp(-cost) if upright else 0.0
-    w.error[i] = distance if upright else math.inf
+    w.reward[i] = imitation * math.exp(-cost) if w.error[i] < math.inf else 0.0
 
 
 @subroutine

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physdiff_physics.character import MOTORS
+from physdiff.motion.skeleton import JOINTS
+from physdiff_physics.character import MOTORS, NQ, NV
+from physdiff_physics.controller import vectors as v
 
 ACTIONS = MOTORS + 6  # PD targets, then the residual force and torque
 
@@ -47,3 +49,17 @@ class Worlds(NamedTuple):
     observation: np.ndarray
     reward: np.ndarray
     error: np.ndarray  # mean distance of the joints from the reference, in metres; infinite after a fall
+
+
+@v.subroutine
+def place(w: Worlds, i: int, warm_start: np.ndarray, frame: int, state: np.ndarray) -> None:
+    """Put world i at a row of the reference, in a state, with no past."""
+    w.frame[i] = frame
+    for k in range(NQ):
+        w.qpos[i, k] = state[k]
+    for k in range(NV):
+        w.qvel[i, k], warm_start[i, k] = state[NQ + k], 0
+    for k in range(ACTIONS):
+        w.action[i, k] = 0
+    for joint in range(JOINTS):
+        v.put(w.acceleration[i, joint], 0, (0.0, 0.0, 0.0))

@@ -1,9 +1,14 @@
 """Episodes: where they start, how much help they get, and when they end."""
 
+from typing import Any
+
 import numpy as np
+import torch
 
 from physdiff_physics import reference
 from physdiff_physics.character import NQ
+from physdiff_physics.controller.worlds import Worlds
+from physdiff_physics.engine import EngineMaker
 from physdiff_physics.tracker import Tracker
 from physdiff_physics.training.library import Library
 
@@ -18,62 +23,79 @@ _RUN_UP = 30  # an episode starts up to this many frames before the stretch that
 
 
 class Environment:
-    """Endless episodes in many groups of worlds. Stretches that are tracked badly are drawn more often."""
+    """Endless episodes in many groups of worlds. Stretches that are tracked badly are drawn more often.
 
-    def __init__(self, library: Library, groups: int, threads: int, seed: int) -> None:
-        self._library = library
-        self._rng = np.random.default_rng(seed)
-        self._ids = np.arange(groups * GROUP, dtype=np.int32)
-        self._members = self._ids.reshape(groups, GROUP)
-        self._body = np.arange(groups) % len(library.characters)
-        self._tracker = Tracker([library.characters[n] for n in self._body.repeat(GROUP)], library.states, threads)
-        self.worlds = self._tracker.worlds
-        self._age = np.zeros(groups, dtype=np.int64)
+    Everything is a tensor on the simulator's device. Masks pick the groups, so that no step waits for that device.
+    """
+
+    def __init__(self, library: Library, groups: int, threads: int, seed: int, gpu: EngineMaker | None = None) -> None:
+        body = np.arange(groups) % len(library.characters)
+        self._tracker = Tracker([library.characters[n] for n in body.repeat(GROUP)], library.states, threads, gpu)
+        self.worlds: Any = Worlds._make(map(torch.as_tensor, self._tracker.worlds))
+        self._device = device = self.worlds.frame.device
+        self._rng = torch.Generator(device).manual_seed(seed)
 
         stretches = len(library.states) // _STRETCH + 1
-        self._visits, self._losses = np.full(stretches, 5.0), np.zeros(stretches)
         # Most of the corpus stands or strolls, so until a stretch has been tried its legs' speed stands in.
         effort = np.minimum(np.abs(library.states[:, NQ : NQ + 20]).mean(axis=1), 2.0)
-        self._prior = 0.3 + np.bincount(np.arange(len(effort)) // _STRETCH, effort, stretches) / _STRETCH
+        prior = 0.3 + np.bincount(np.arange(len(effort)) // _STRETCH, effort, stretches) / _STRETCH
+
+        def put(array: np.ndarray) -> torch.Tensor:
+            return torch.as_tensor(array, device=device)
+
+        self._prior, self._visits, self._losses = put(prior), put(np.full(stretches, 5.0)), put(np.zeros(stretches))
+        self._first, self._last = put(library.first), put(library.last)
+        self._low, self._high = put(library.bounds[body]), put(library.bounds[body + 1] - 1)
+        self._heights = put(reference.starting_heights(library.states, library.clearance))
+        self._help_edges = put(np.cumsum(_HELP_ODDS)[:-1])
+        self._age = put(np.zeros(groups, dtype=np.int64))
         self.reweigh()
-        self._restart(np.arange(groups))
+        self._restart(self._age == 0)
 
     def reweigh(self) -> None:
         # The cap keeps the few impossible stretches from taking over.
-        odds = self._prior + np.minimum(3 * _STRETCH * self._losses / self._visits, 3.0)
-        self._cumulative = np.concatenate([[0], np.cumsum(odds)])
-        recent = np.minimum(1, 10 * _STRETCH / self._visits)
+        odds = self._prior + (3 * _STRETCH * self._losses / self._visits).clamp(max=3)
+        self._cumulative = torch.cat([odds.new_zeros(1), odds.cumsum(0)])
+        recent = (10 * _STRETCH / self._visits).clamp(max=1)
         self._visits *= recent
         self._losses *= recent
 
-    def observe(self) -> np.ndarray:
-        return self._tracker.observe(self._ids)
+    def observe(self) -> torch.Tensor:
+        self._tracker.observe()
+        return self.worlds.observation
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def step(self, actions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Which worlds lost their reference, and which started again. One loss ends the episode for its group."""
         w = self.worlds
-        self._tracker.step(self._ids, actions)
+        self._tracker.step(actions.to(self._device))
         self._age += 1
         lost, frames = w.error > _LOST_M, w.frame[::GROUP]
-        failed = lost[self._members].any(axis=1)
+        failed = lost.view(-1, GROUP).any(dim=1)
         ended = failed | (frames >= w.last[::GROUP]) | (self._age >= _LONGEST)
-        np.add.at(self._visits, frames // _STRETCH, 1.0)
-        np.add.at(self._losses, frames[failed] // _STRETCH, 1.0)
-        self._restart(np.flatnonzero(ended))
-        self._draw_help(np.flatnonzero(self._rng.random(len(ended)) < _HELP_CHANGES))
-        return lost, ended.repeat(GROUP)
+        self._visits.index_add_(0, frames // _STRETCH, torch.ones_like(failed).double())
+        self._losses.index_add_(0, frames // _STRETCH, failed.double())
+        self._restart(ended)
+        return lost, _per_world(ended)
 
-    def _draw_help(self, groups: np.ndarray) -> None:
-        self.worlds.help[self._members[groups]] = self._rng.choice(len(_HELP_ODDS), (len(groups), 1), p=_HELP_ODDS)
+    def _draw(self) -> torch.Tensor:
+        """Uniform in [0, 1), for each group."""
+        return torch.rand(len(self._age), generator=self._rng, dtype=torch.float64, device=self._device)
 
-    def _restart(self, groups: np.ndarray) -> None:
-        library, rng = self._library, self._rng
-        low, high = library.bounds[self._body[groups]], library.bounds[self._body[groups] + 1] - 1
-        drawn = rng.uniform(self._cumulative[low // _STRETCH], self._cumulative[high // _STRETCH + 1])
-        stretch = np.searchsorted(self._cumulative, drawn, side="right") - 1
-        rows = np.clip(stretch * _STRETCH + rng.integers(_STRETCH, size=len(groups)), low, high)
-        rows = np.maximum(rows - 1 - rng.integers(_RUN_UP, size=len(groups)), library.first[rows]).repeat(GROUP)
-        ids = self._members[groups].ravel()
-        self._tracker.place(ids, rows, reference.starting_states(library.states[rows], library.clearance[rows]))
-        self.worlds.last[ids], self._age[groups] = library.last[rows], 0
-        self._draw_help(groups)
+    def _restart(self, groups: torch.Tensor) -> None:
+        """The groups in a mask start a new episode. They, and a few others, get a new level of help."""
+        w, cumulative, low, high = self.worlds, self._cumulative, self._low, self._high
+        drawn = cumulative[low // _STRETCH].lerp(cumulative[high // _STRETCH + 1], self._draw())
+        stretch = torch.searchsorted(cumulative, drawn, right=True) - 1
+        rows = (stretch * _STRETCH + (_STRETCH * self._draw()).long()).clamp(low, high)
+        rows = _per_world(torch.maximum(rows - 1 - (_RUN_UP * self._draw()).long(), self._first[rows]))
+        where, states = _per_world(groups), w.reference[rows].double()
+        states[:, 1] = self._heights[rows]
+        self._tracker.place(where, rows, states)
+        w.last[:] = torch.where(where, self._last[rows], w.last)
+        self._age.masked_fill_(groups, 0)
+        changed, levels = groups | (self._draw() < _HELP_CHANGES), torch.searchsorted(self._help_edges, self._draw())
+        w.help[:] = torch.where(_per_world(changed), _per_world(levels), w.help)
+
+
+def _per_world(per_group: torch.Tensor) -> torch.Tensor:
+    return per_group[:, None].repeat(1, GROUP).flatten()

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from physdiff_physics.controller.worlds import UNASSISTED
@@ -61,22 +60,21 @@ def collect(
     device, w = network.mean.device, environment.worlds
     seen, noises, outcomes = [], [], []
     for _ in range(HORIZON):
-        seen.append(torch.from_numpy(environment.observe()).to(device, copy=True))
+        seen.append(environment.observe().to(device, copy=True))
         mean = network.actor(network.normalise(seen[-1]))
         half = deviation * torch.randn_like(mean[::2])
         noises.append(torch.stack([half, -half], dim=1).flatten(0, 1))
         alone = w.help == UNASSISTED
-        outcomes.append((*environment.step((mean + noises[-1]).cpu().numpy()), alone, w.reward.copy(), w.error.copy()))
-    seen.append(torch.from_numpy(environment.observe()).to(device))
+        outcomes.append((*environment.step(mean + noises[-1]), alone, w.reward.clone(), w.error.clone()))
+    seen.append(environment.observe().to(device))
     environment.reweigh()
 
-    lost, ended, alone, rewards, errors = map(np.array, zip(*outcomes, strict=True))
+    lost, ended, alone, rewards, errors = (torch.stack(each).to(device) for each in zip(*outcomes, strict=True))
     # Each sample is used twice, the second time as its mirror image: tensors are (2, steps, worlds, ...).
     raw = torch.stack([torch.stack(seen), mirror.observations(torch.stack(seen))])
     network.learn_scale(raw.flatten(0, 2))
     values = network.critic(network.normalise(raw))[..., 0].mean(dim=0)
-    scaled, was_lost, has_ended = (torch.from_numpy(each).to(device) for each in (rewards * _VALUE_SCALE, lost, ended))
-    gains = advantages(scaled, values, was_lost, has_ended)
+    gains = advantages(rewards * _VALUE_SCALE, values, lost, ended)
     observations = network.normalise(raw[:, :-1])
     means = network.actor(observations)
     noise = torch.stack([torch.stack(noises), mirror.actions(torch.stack(noises))])
@@ -92,8 +90,8 @@ def collect(
     return Rollout(*(part.flatten(0, 2).unflatten(0, (-1, GROUP)) for part in parts)), {
         "reward": float(rewards.mean()),
         "error_mm": 1000 * float(errors[~lost].mean()),
-        "unassisted_s": float(alone.sum() / 30 / max((lost & alone).sum(), 1)),  # between falls
-        "helped_s": float((~alone).sum() / 30 / max((lost & ~alone).sum(), 1)),
+        "unassisted_s": float(alone.sum() / 30 / (lost & alone).sum().clamp(min=1)),  # between falls
+        "helped_s": float((~alone).sum() / 30 / (lost & ~alone).sum().clamp(min=1)),
     }
 
 

@@ -35,14 +35,14 @@ def _match_columns(action_order: np.ndarray, action_signs: np.ndarray) -> tuple[
     """Observe random poses and their mirror images, and see which column became which, with what sign."""
     rng, frames = np.random.default_rng(0), 64
     motion = Motion(rng.normal(0, 0.1, (frames, 3)), quat.from_rotvec(rng.normal(0, 0.3, (frames, sk.JOINTS, 3))))
-    actions, ids, seen = rng.normal(size=(frames, ACTIONS)), np.arange(frames, dtype=np.int32), []
+    actions, seen = rng.normal(size=(frames, ACTIONS)), []
     for each, action in (motion, actions), (motion.mirrored(), actions[:, action_order] * action_signs):
         states = reference.prepare(each).states
         states[:, 1] -= 0.2  # so that the soles' heights are under their cap
         tracker = Tracker([Character(sk.OFFSETS)] * frames, states, threads=1)
-        tracker.place(ids, ids, np.roll(states, 5, axis=0), action)
-        tracker.worlds.last[:] = frames - 1
-        seen.append(tracker.observe(ids))
+        tracker.place(np.ones(frames, dtype=bool), np.arange(frames), np.roll(states, 5, axis=0).astype(np.float64))
+        tracker.worlds.last[:], tracker.worlds.action[:] = frames - 1, action
+        seen.append(tracker.observe())
     plain, mirrored = seen
     columns = plain.shape[1]
     misfit = np.abs(mirrored[:, :, None] - np.hstack([plain, -plain])[:, None]).max(axis=0)

@@ -5,7 +5,7 @@ import pytest
 
 from physdiff import weights
 from physdiff.errors import InvalidInputError
-from physdiff_client import Motion, PhysDiffClient
+from physdiff_client import Motion
 from physdiff_client.cli import main
 from physdiff_diffusion import model, repertoire
 from physdiff_diffusion.denoiser import Denoiser, Window
@@ -22,13 +22,6 @@ def encoder():
 @pytest.fixture(scope="module")
 def fact(encoder):
     return json.loads(json.dumps(repertoire.learn(encoder, [*TAUGHT, ("", "")])))
-
-
-def with_repertoire(folder, fact):
-    tensors, facts = weights.read(model.SHIPPED, model.FORMAT)
-    facts.pop("repertoire", None)
-    weights.write(folder / "a.safetensors", model.FORMAT, tensors, facts | ({"repertoire": fact} if fact else {}))
-    return folder / "a.safetensors"
 
 
 @pytest.mark.parametrize(
@@ -59,16 +52,18 @@ def test_a_fine_tuned_model_knows_its_own_captions_and_the_old_ones(encoder, fac
 
 
 def test_weights_without_one_serve_and_refuse_nothing(tmp_path):
-    denoiser = Denoiser(with_repertoire(tmp_path, None), None, "cpu")
+    tensors, facts = weights.read(model.SHIPPED, model.FORMAT)
+    del facts["repertoire"]
+    weights.write(tmp_path / "a.safetensors", model.FORMAT, tensors, facts)
+    denoiser = Denoiser(tmp_path / "a.safetensors", None, "cpu")
     window = Window(np.zeros((8, denoiser.columns), np.float32), 9, denoiser.prompt_for("quarterly tax report"), 2.5)
     assert np.isfinite(denoiser.denoise([window])).all()
 
 
-def test_the_services_refuse_unless_the_caller_insists(fact, tmp_path, capsys):
-    with PhysDiffClient.local(model=with_repertoire(tmp_path, fact)) as client:
-        command = ["generate", "quarterly tax report", "--steps=2", "--schedule=none", f"-o{tmp_path / 'a.npz'}"]
-        assert main([*command, "--insist", "--server", client.target]) == 0
-        assert Motion.load(tmp_path / "a.npz").recipe.segments[0].prompt == "quarterly tax report"
-        assert main([*command, "--server", client.target]) == 2 and "--insist" in capsys.readouterr().err
-        with pytest.raises(InvalidInputError, match="'mortgage' is far"):
-            client.generate([("a person walks", 1), ("mortgage", 1)])
+def test_the_shipped_model_refuses_unless_the_caller_insists(client, tmp_path, capsys):
+    command = ["generate", "quarterly tax report", "--steps=2", "--schedule=none", f"-o{tmp_path / 'a.npz'}"]
+    assert main([*command, "--insist", "--server", client.target]) == 0
+    assert Motion.load(tmp_path / "a.npz").recipe.segments[0].prompt == "quarterly tax report"
+    assert main([*command, "--server", client.target]) == 2 and "--insist" in capsys.readouterr().err
+    with pytest.raises(InvalidInputError, match="'mortgage' is far"):
+        client.generate([("a person walks", 1), ("mortgage", 1)])

@@ -6,21 +6,34 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from physdiff import command, training
+from physdiff import command, limits, training
+from physdiff.errors import InvalidInputError
 from physdiff.serving.options import add_listening
+from physdiff_physics import devices
 
 
 def _serve(options: argparse.Namespace) -> None:
-    # The policy's products are too small to share out, and idle BLAS threads would spin on the simulator's cores.
+    # NumPy's products here are too small to share out, and idle BLAS threads would spin on the simulator's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from physdiff.serving.server import serve
     from physdiff.v1 import physics_pb2, physics_pb2_grpc
+
+    reason = devices.why_not_gpu(options.device, options.batch, options.threads)
+    if reason and options.device == "cuda":
+        raise InvalidInputError(f"--device: {reason}")
 
     def install(server: Any) -> None:
         from physdiff_physics.policy import SHIPPED, Policy
         from physdiff_physics.servicer import Servicer
 
-        servicer = Servicer(Policy(options.policy or SHIPPED), options.threads)
+        gpu, fewest = None, devices.fewest_worlds(options.device, options.threads)
+        if not reason:
+            from physdiff_physics.gpu.engine import for_any_batch
+
+            gpu = for_any_batch("cuda")
+        picked = f"cpu: {reason}" if reason else f"cuda, for batches of {fewest} or more"
+        print(f"Simulating on {picked}", flush=True)
+        servicer = Servicer(Policy(options.policy or SHIPPED), options.threads, options.batch, gpu, fewest)
         physics_pb2_grpc.add_PhysicsServiceServicer_to_server(servicer, server)
 
     serve(physics_pb2.DESCRIPTOR.services_by_name["PhysicsService"], options, install)
@@ -39,12 +52,19 @@ def main() -> int:
     serve = commands.add_parser("serve", prog="physdiff serve physics")
     add_listening(serve, "physics")
     serve.add_argument("--policy", type=Path, metavar="FILE", help="weights from `physdiff train policy`")
+    serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="for the simulator")
+    serve.add_argument(
+        "--batch",
+        type=training.positive(int),
+        default=limits.MAX_BATCH,
+        help="motions at which a batch takes in no more calls; default: %(default)s",
+    )
     serve.set_defaults(run=_serve)
 
     train = commands.add_parser("train", prog="physdiff train policy")
     training.add_options(train, "policy")
     train.add_argument("--motions", type=Path, nargs="+", default=[], metavar="FILE", help="more motions to follow")
-    train.add_argument("--worlds", type=training.positive(int), help="default: 512 per thread")
+    train.add_argument("--worlds", type=training.positive(int), help="default: 512 per thread, or 8192 on the GPU")
     train.set_defaults(run=_train)
     for each in serve, train:
         each.add_argument("--threads", type=training.positive(int), default=os.cpu_count(), help="for the simulator")

@@ -78,8 +78,10 @@ class Character:
     def __init__(self, offsets: np.ndarray) -> None:
         self.offsets = offsets
         self.surface = surface.build(offsets)
+        ends, masses = self.surface.ends.reshape(-1, 6), self.surface.masses
+        self.capsules = np.column_stack([ends, self.surface.radii, masses / masses.sum()])  # as in `Worlds`
         self.size = sk.size(offsets)
-        self.mass = float(self.surface.masses.sum())
+        self.mass = float(masses.sum())
         self.strength = self.size * self.mass / _DEFAULT_SURFACE.masses.sum()
         # The paper's attribute vector: size, then each group of bones against the default body at that size.
         ratios = [sk.length(offsets, group) / sk.length(sk.OFFSETS, group) / self.size for group in _PROPORTIONS]

@@ -37,6 +37,9 @@ class Engine(Protocol):
     def step(self) -> None:
         """Advance the running worlds one control period. One that diverges holds NaN and disturbs no other."""
 
+    def check(self) -> None:
+        """Raise if a step has left out contacts or constraints for want of room. It may wait for the device."""
+
     def put(self, array: Any) -> Array:
         """Onto the device, without a copy if it is there already."""
 
@@ -78,6 +81,9 @@ class MujocoEngine:
         if np.count_nonzero(self._warnings):
             self.qpos[self._warnings.any(axis=1)] = np.nan
             self._warnings[:] = 0
+
+    def check(self) -> None:
+        """A model's memory has room for every contact at once."""
 
     def kernel(self, function: Callable[..., None], where: Array, *arguments: Any) -> Callable[[], None]:
         loop, edges = kernels.on_cpu(function), [n * len(where) // self._parts for n in range(self._parts + 1)]

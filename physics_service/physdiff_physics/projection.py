@@ -11,11 +11,11 @@ import numpy as np
 
 from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
-from physdiff.motion.metrics import physical_errors
-from physdiff.motion.report import Report, Residual
+from physdiff.motion.metrics import errors_on_surface, physical_errors
+from physdiff.motion.report import PhysicalErrors, Report, Residual
 from physdiff.motion.signal import time_ranges
-from physdiff.motion.surface import GRAVITY
-from physdiff_physics import reference
+from physdiff.motion.surface import GRAVITY, sole_depth
+from physdiff_physics import heights, reference
 from physdiff_physics.character import CONTROL_HZ, Character
 from physdiff_physics.controller.worlds import ASSISTED, HELP_CAPS, TORQUE_PER_CAP
 from physdiff_physics.engine import EngineMaker
@@ -85,13 +85,19 @@ def _report(simulated: Motion, rollout: Rollout, job: Job) -> Report:
     force = np.linalg.norm(wrenches[:, :3], axis=1) / (job.character.mass * GRAVITY)
     torque = np.linalg.norm(wrenches[:, 3:], axis=1)
     need = np.maximum(force, torque / TORQUE_PER_CAP)
-    supported = (need > HELP_CAPS[ASSISTED] + 1e-9) | (wrenches[:, 1] > 0)
+    supported = (need > HELP_CAPS[ASSISTED] + 1e-6) | (wrenches[:, 1] > 0)  # Warp's are float32
     return Report(
         status="supported" if supported.any() else "assisted" if need.any() else "unassisted",
-        errors=physical_errors(simulated),
+        errors=_errors(simulated, rollout, job.character),
         residual=Residual(float(force.mean()), float(force.max()), float(torque.mean()), float(torque.max())),
         joint_error_mm=1000 * float(rollout.errors.mean()),
         helped_ranges=time_ranges(need > 0, CONTROL_HZ),
         supported_ranges=time_ranges(supported, CONTROL_HZ),
         regrounded_ranges=time_ranges(np.abs(job.reference.lowered) > _REGROUNDED_M, CONTROL_HZ),
     )
+
+
+def _errors(simulated: Motion, rollout: Rollout, character: Character) -> PhysicalErrors:
+    if simulated.fps != CONTROL_HZ:  # its frames are not the rollout's
+        return physical_errors(simulated)
+    return errors_on_surface(simulated, heights.lowest(rollout.states, character), sole_depth(simulated.offsets))

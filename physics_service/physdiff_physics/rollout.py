@@ -93,6 +93,7 @@ def roll_out(
             decide()
             tracker.move()
             review()
+    engine.check()
 
     states, wrenches, errors, lost_at = map(engine.get, (log.states, log.wrenches, log.errors, log.lost_at))
     return [

@@ -14,16 +14,27 @@ from physdiff.serving.batcher import Batcher
 from physdiff.serving.status import reporting
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
+from physdiff_physics.engine import EngineMaker
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, make_jobs, project
 
 
 class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
-    def __init__(self, policy: Policy, threads: int) -> None:
-        self._policy, self._threads = policy, threads
-        self._batcher = Batcher(self._project, limits.MAX_BATCH)
+    def __init__(
+        self,
+        policy: Policy,
+        threads: int,
+        batch: int = limits.MAX_BATCH,
+        gpu: EngineMaker | None = None,
+        fewest: int = 1,
+    ) -> None:
+        """Batches of `fewest` motions or more go to `gpu`."""
+        self._policy, self._threads, self._gpu, self._fewest = policy, threads, gpu, fewest
+        self._batcher = Batcher(self._project, batch)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
         self._batcher.warm_up([Job(at_rest)])
+        if gpu:  # one world's arrays have another layout, and so other kernels
+            self._batcher.warm_up([Job(at_rest)] * max(2, fewest))
 
     async def Project(
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext
@@ -37,7 +48,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
             pb.Projection(failure=str(result))
             if isinstance(result, CannotFollowError)
             else pb.Projection(motion=wire.motion_to_proto(result))
-            for result in project(self._policy, jobs, self._threads)
+            for result in project(self._policy, jobs, self._threads, self._gpu if len(jobs) >= self._fewest else None)
         ]
 
 

@@ -33,16 +33,13 @@ class Tracker:
     ) -> None:
         count = len(characters)
         engine: Engine = gpu(characters) if gpu else MujocoEngine(characters, threads)
-        surfaces = [character.surface for character in characters]
         worlds = Worlds(
             reference=reference,
             frame=np.zeros(count, dtype=np.int64),
             last=np.zeros(count, dtype=np.int64),
             help=np.zeros(count, dtype=np.int64),
             offsets=np.array([character.offsets for character in characters]),
-            capsules=np.array(
-                [np.column_stack([s.ends.reshape(-1, 6), s.radii, s.masses / s.masses.sum()]) for s in surfaces]
-            ),
+            capsules=np.array([character.capsules for character in characters]),
             attributes=np.array([character.attributes for character in characters]),
             mass=np.array([character.mass for character in characters]),
             strength=np.array([character.strength for character in characters]),

@@ -1,6 +1,6 @@
 """No magic: what comes out of a projection obeys physics, and its report is true."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -96,3 +96,10 @@ def test_a_batch_of_unequal_lengths_comes_back_in_order(project, walk):
     clips = [walk.cut(0, frames) for frames in (5, 40, 12, 30, 8)]
     for together, clip in zip(project(*clips), clips, strict=True):
         assert distance(together, project(clip)[0]) < 1e-4
+
+
+@pytest.mark.parametrize("fps", [30, 24])
+def test_the_reported_errors_are_the_result_s(project, stored, fps):
+    (result,) = project(Motion.load(stored / "jump-format-1.npz").resample(fps))
+    assert result.report.errors.float_mm > 1
+    assert_allclose(astuple(result.report.errors), astuple(physical_errors(result)), atol=1e-4)

@@ -1,6 +1,7 @@
 """The arrays that the controller works on."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,13 @@ class Worlds(NamedTuple):
     observation: np.ndarray
     reward: np.ndarray
     error: np.ndarray  # mean distance of the joints from the reference, in metres; infinite after a fall
+
+
+def map_arrays(convert: Callable[[Any], Any], arrays: Any) -> Any:
+    """The same nest of tuples, named or not, with each array converted."""
+    if not isinstance(arrays, tuple):
+        return convert(arrays)
+    return getattr(arrays, "_make", tuple)(map_arrays(convert, each) for each in arrays)
 
 
 @v.subroutine

@@ -1,13 +1,11 @@
 """Episodes: where they start, how much help they get, and when they end."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
 from physdiff_physics import reference
 from physdiff_physics.character import NQ
-from physdiff_physics.controller.worlds import Worlds
+from physdiff_physics.controller.worlds import map_arrays
 from physdiff_physics.engine import EngineMaker
 from physdiff_physics.tracker import Tracker
 from physdiff_physics.training.library import Library
@@ -31,7 +29,7 @@ class Environment:
     def __init__(self, library: Library, groups: int, threads: int, seed: int, gpu: EngineMaker | None = None) -> None:
         body = np.arange(groups) % len(library.characters)
         self._tracker = Tracker([library.characters[n] for n in body.repeat(GROUP)], library.states, threads, gpu)
-        self.worlds: Any = Worlds._make(map(torch.as_tensor, self._tracker.worlds))
+        self.worlds = map_arrays(torch.as_tensor, self._tracker.worlds)
         self._device = device = self.worlds.frame.device
         self._rng = torch.Generator(device).manual_seed(seed)
 
@@ -53,6 +51,8 @@ class Environment:
         self._restart(self._age == 0)
 
     def reweigh(self) -> None:
+        """Call it after every few steps. It raises if the engine ran out of room during them."""
+        self._tracker.engine.check()
         # The cap keeps the few impossible stretches from taking over.
         odds = self._prior + (3 * _STRETCH * self._losses / self._visits).clamp(max=3)
         self._cumulative = torch.cat([odds.new_zeros(1), odds.cumsum(0)])

@@ -8,7 +8,7 @@ import torch
 
 from physdiff import formats, training, weights
 from physdiff.corpus import cmu
-from physdiff_physics import policy
+from physdiff_physics import devices, policy
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
 from physdiff_physics.training.network import ActorCritic
@@ -21,6 +21,7 @@ _DEVIATION, _DEVIATION_AFTER_INIT = (0.32, 0.1), (0.17, 0.1)  # of the action
 _TARGET_KL, _TARGET_KL_AFTER_INIT = (0.08, 0.004), (0.035, 0.004)  # of one iteration; it steers the actor's rate
 _CRITIC_RATE = (3e-4, 1e-4)
 _BODIES = 128
+_GPU_WORLDS = 8192
 _MINIBATCHES = 16
 _NEW_AXES_EVERY = 40  # iterations
 _NEW_REFERENCES_EVERY = 50_000_000  # samples
@@ -54,17 +55,25 @@ def train(options: argparse.Namespace) -> None:
 
     motions = [motion for path in options.motions for motion in formats.load_all(path)]
     motions += [clip.motion for clip in cmu.load(options.data) if not clip.is_test]
-    groups = math.ceil((options.worlds or 512 * options.threads) / GROUP)
+    reason = devices.why_not_gpu(options.device, options.worlds or _GPU_WORLDS, options.threads)
+    groups = math.ceil((options.worlds or (512 * options.threads if reason else _GPU_WORLDS)) / GROUP)
+    gpu = None
+    if not reason:
+        from physdiff_physics.gpu.engine import WarpEngine
+
+        gpu = WarpEngine(groups * GROUP, device).load
 
     def new_environment() -> Environment:
         """Other bodies and other faults; and, once there is a policy, its latest results."""
         latest = served if samples and served.exists() else options.init
         seed, teacher = options.seed + samples, policy.Policy(latest) if latest else None
-        return Environment(library.build(motions, min(_BODIES, groups), seed, teacher), groups, options.threads, seed)
+        references = library.build(motions, min(_BODIES, groups), seed, teacher)
+        return Environment(references, groups, options.threads, seed, gpu)
 
     environment, drawn_at, mirror = new_environment(), samples, Mirror(device)
     frames = len(environment.worlds.reference)
-    print(f"Training on {device}: {groups * GROUP} worlds, {frames} frames, from {samples} samples", flush=True)
+    print(f"Training on {device}: {groups * GROUP} worlds, {frames} frames, from {samples} samples")
+    print(f"Simulating on cpu: {reason}" if reason else "Simulating on cuda", flush=True)
 
     schedules = (_DEVIATION_AFTER_INIT, _TARGET_KL_AFTER_INIT) if options.init else (_DEVIATION, _TARGET_KL)
     torch.set_float32_matmul_precision("high")

@@ -10,8 +10,10 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
+from physdiff.motion.metrics import TOLERANCE_M
 from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT
 
+_PAD_M = 0.002  # a sole this close to the floor bears weight
 _HINGES = np.flatnonzero(DOFS == 1)
 _ABOVE, _BELOW = sk.PARENTS[_HINGES], np.array([list(sk.PARENTS).index(joint) for joint in _HINGES])
 # The pelvis turns like a ball joint whose columns start at 3. MuJoCo's quaternions are (w, x, y, z).
@@ -56,8 +58,10 @@ def prepare(motion: Motion) -> Reference:
     frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
     motion, angles = _with_hinges(source := motion.resample(CONTROL_HZ, frames))
     floor = implied_floor(motion)
+    # What is on the floor already stays where it is: a simulated body's soles ride a little on their pads.
+    lowered = floor.height * np.clip(np.abs(floor.height) / TOLERANCE_M - 1, 0, 1)
     forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
-    motion = motion.moved(np.outer(floor.height, (0, -1, 0)))
+    motion = motion.moved(np.outer(lowered, (0, -1, 0)))
 
     balls = motion.rotations[:, _BALLS]
     states = np.empty((frames, NQ + NV), dtype=np.float32)
@@ -67,12 +71,12 @@ def prepare(motion: Motion) -> Reference:
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
     bones = quat.unit(motion.offsets[sk.WRISTS])
     twists = quat.unit(np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1))
-    return Reference(motion, twists, states, floor.clearance, floor.height)
+    return Reference(motion, twists, states, floor.clearance + floor.height - lowered, lowered)
 
 
 def starting_heights(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
     """The pelvis's, to start a simulation in these states. Those within 15 mm of the floor, or under, stand on it."""
-    return states[:, 1] - np.where(clearance < 0.015, clearance, 0)
+    return states[:, 1] - np.where(clearance < 0.015, clearance - np.clip(clearance, 0, _PAD_M), 0)
 
 
 def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Motion:

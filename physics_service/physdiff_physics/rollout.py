@@ -20,7 +20,7 @@ from physdiff_physics.tracker import Tracker
 
 FOLLOWED_M = 0.5  # the mean joint error under which a motion counts as followed
 # At each level of help, what calls for more: the mean joint error, and the pelvis's drop, which only lift makes up.
-_SLIPPING_M = np.array([(0.15, 0.1), (0.33, 0.15), (0.42, np.inf), (FOLLOWED_M, np.inf)])
+_SLIPPING_M = np.array([(0.12, 0.1), (0.4, 0.25), (0.45, np.inf), (FOLLOWED_M, np.inf)])
 _REWIND, _CARRY_ON = 30, 20  # frames before and after a slip that get more help
 _LONG_REWIND = 60
 _OUTLOOK = 8  # frames past the end that growing errors are carried on for, so that no clip ends in a fall

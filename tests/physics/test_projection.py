@@ -32,7 +32,9 @@ def test_a_lifted_or_sunken_clip_comes_back_on_the_floor(project, walk, lift):
 def test_a_dragged_statue_steps_stays_behind_or_is_supported(project, make, speed):
     dragged = make.standing(120).moved(np.outer(np.arange(120) / 30, (0, 0, speed)))
     (result,) = project(dragged)
-    stepped = surface.place(result)[1][:, :4, :, 1].min(axis=2).max() > 0.035
+    body, ends = surface.place(result)
+    soles = (ends[:, :4, :, 1] - body.radii[:4, None]).reshape(-1, 2, 4).min(axis=2)
+    stepped = all(len(runs(foot > 0.008)) >= 3 for foot in soles.T)
     behind = dragged.root[-1, 2] - result.root[-1, 2] > 0.1
     assert stepped or behind or result.report.status == "supported"
     assert result.report.status == "supported" or result.report.errors.skate_mm < physical_errors(dragged).skate_mm / 4
@@ -103,3 +105,9 @@ def test_the_reported_errors_are_the_result_s(project, stored, fps):
     (result,) = project(Motion.load(stored / "jump-format-1.npz").resample(fps))
     assert result.report.errors.float_mm > 1
     assert_allclose(astuple(result.report.errors), astuple(physical_errors(result)), atol=1e-4)
+
+
+def test_projecting_a_result_again_hardly_moves_it(project, walk):
+    (once,) = project(walk.moved((0, 0.1, 0)))
+    (twice,) = project(once)
+    assert distance(twice, once) < 0.01 and twice.report.status == "unassisted"

@@ -52,7 +52,7 @@ def test_in_flight_the_centre_of_mass_falls_at_g(project, stored):
 def test_leaning_back_on_a_missing_chair_is_supported_to_the_end_and_says_when(project, make):
     seat = np.clip(np.arange(150) / 30 - 1.5, 0, 1)[:, None] * np.pi / 2
     rotations = make.standing(150).rotations.copy()
-    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, seat)
+    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, 0.7 * seat)
     rotations[:, [sk.SPINE1]] = quat.about(quat.X, -0.3 * seat)
     pose = Motion(np.zeros((150, 3)), rotations)
     sitting = pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1))

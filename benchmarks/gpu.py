@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks import gpu_physics
 from benchmarks.stand_ins import TINY_CLIP, baseline, fresh, timed, write_mdm_checkpoint
 from physdiff.training import pick_device
 from physdiff_client import PhysDiffClient
@@ -37,7 +38,7 @@ def main() -> None:
     device = pick_device(options.device, torch.cuda.is_available())
     print(f"On {torch.cuda.get_device_name() if device == 'cuda' else 'the CPU'}.\n")
 
-    with PhysDiffClient.local() as client:
+    with PhysDiffClient.local(device=device) as client:
 
         def generate(count: int, schedule: str) -> None:
             prompts, seeds = zip(*(fresh() for _ in range(count)), strict=True)
@@ -54,6 +55,12 @@ def main() -> None:
     steps("Shipped model", SHIPPED, options.text_encoder, device)
     with tempfile.TemporaryDirectory() as folder:
         steps("MDM's size", write_mdm_checkpoint(Path(folder), walk), TINY_CLIP, device)
+
+    print()
+    if device == "cuda":
+        gpu_physics.report()
+    else:
+        gpu_physics.report("cpu", worlds=(16,), batches=(1, 8), repeats=1)
 
 
 if __name__ == "__main__":

@@ -49,18 +49,20 @@ def errors(motions: list[Motion]) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5, help="motions per prompt")
-    parser.add_argument("--schedule", default="end:4")
+    parser.add_argument("--schedule", help="in place of the default")
+    parser.add_argument("--preset")
     parser.add_argument("--policy", help="weights to measure in place of the shipped ones")
     parser.add_argument("--each", action="store_true", help="a row for each prompt too")
     options = parser.parse_args()
     prompts = [*ON_THE_FLOOR, *WITH_FLIGHT]
     with PhysDiffClient.local(policy=options.policy) as client:
         plain, simulated = (
-            client.generate_many(prompts * options.seeds, seconds=5, seed=0, schedule=schedule)
+            client.generate_many(prompts * options.seeds, seconds=5, seed=0, schedule=schedule, preset=options.preset)
             for schedule in ("none", options.schedule)
         )
     before, after = (errors(motions).reshape(options.seeds, len(prompts), 3) for motions in (plain, simulated))
 
+    assert simulated[0].recipe
     rows = {
         "All 30": slice(None),
         "26 on the floor": slice(len(ON_THE_FLOOR)),
@@ -78,7 +80,7 @@ def main() -> None:
         reduction = (
             f"{1 - after[:, chosen].sum() / before[:, chosen].sum():.1%} ({by_seed.min():.0%} to {by_seed.max():.0%})"
         )
-        for schedule, table, last in ("none", before, ""), (options.schedule, after, reduction):
+        for schedule, table, last in ("none", before, ""), (simulated[0].recipe.schedule, after, reduction):
             means = table[:, chosen].mean(axis=(0, 1))
             print(
                 f"| {name} | `{schedule}` | "

@@ -1,94 +1,114 @@
-"""Times each interface beside a stand-in for MDM's sampling, which has no physics. Run it on an idle machine."""
+"""A 9.8 s motion through all three services, beside a stand-in for MDM's sampling. Run it on an idle Linux machine."""
 
-import itertools
+import asyncio
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
-import grpc
-import torch
+import numpy as np
 
-from physdiff.serving.options import for_channel
-from physdiff.v1.orchestrator_pb2 import GenerateRequest
-from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
+from benchmarks.long_clip import peak_mb
+from benchmarks.stand_ins import PROMPTS, TINY_CLIP, baseline, fresh, physdiff, timed, write_mdm_checkpoint
 from physdiff_client import Motion, PhysDiffClient
+from physdiff_client.local import LocalServices
+from physdiff_diffusion.denoiser import Denoiser, Window
+from physdiff_diffusion.model import SHIPPED
+from physdiff_orchestrator.sampler import sample
+from physdiff_physics.policy import Policy
+from physdiff_physics.projection import Job, project
 
-PROMPTS = ("a person walks forward", "a person runs", "a person is boxing", "a person jumps", "a person dances")
+_SECONDS, _FRAMES, _ROWS = 9.8, 294, 197
+_CLIENTS = 32
 
-
-def timed(work: Callable[[], object], repeats: int) -> list[float]:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return times
-
-
-@torch.inference_mode()
-def baseline() -> list[float]:
-    """100 passes (50 steps, with guidance) of a stock transformer of MDM's size over 197 tokens."""
-    layer = torch.nn.TransformerEncoderLayer(512, 4, 1024, activation="gelu")
-    network, tokens = torch.nn.TransformerEncoder(layer, 8, enable_nested_tensor=False).eval(), torch.randn(197, 1, 512)
-    network(tokens)
-    return timed(lambda: [network(tokens) for _ in range(100)], 3)
+Generate = Callable[[str, int], object]
 
 
-def physdiff(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "physdiff_client", *map(str, arguments)], check=True, capture_output=True)
+def in_one_process(denoiser: Denoiser, policy: Policy, prompt: str, seed: int) -> Motion:
+    """The default generation with no services: the same sampler, denoiser and projection, called directly."""
+    rng, results = np.random.default_rng(seed), []
+
+    async def denoise(x: np.ndarray, level: int) -> np.ndarray:
+        return denoiser.denoise([Window(x, level, prompt, 2.5)])[0]
+
+    async def simulate(estimate: np.ndarray, step: int) -> np.ndarray:
+        (result,) = project(policy, [Job(denoiser.decode(estimate, 30, _FRAMES), draft=step > 0)])
+        results.append(result)
+        return denoiser.encode(result, _ROWS) if step and isinstance(result, Motion) else estimate
+
+    def noise() -> np.ndarray:
+        return rng.standard_normal((_ROWS, denoiser.columns), np.float32)
+
+    asyncio.run(sample(denoise, simulate, noise, denoiser.sigmas.tolist(), 50, range(4)))
+    assert isinstance(results[-1], Motion)
+    return results[-1]
+
+
+def in_turn(repeats: int, *ways: Generate) -> list[float]:
+    """Each way's median time. They take turns on the same prompts and seeds, after one round to warm up."""
+    rounds = [[timed(partial(way, *request), 1) for way in ways] for request in (fresh() for _ in range(repeats + 1))]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def through(client: PhysDiffClient, preset: str | None = None, schedule: str | None = None) -> Generate:
+    return lambda prompt, seed: client.generate(prompt, seconds=_SECONDS, seed=seed, preset=preset, schedule=schedule)
 
 
 def main() -> None:
-    print("| What | Median, s | Range | Of the baseline |\n|---|---|---|---|")
-    reference = baseline()
+    reference = baseline()  # first, since a denoiser in this process halves torch's threads
 
-    def row(name: str, times: list[float]) -> None:
-        median = statistics.median(times)
-        share = median / statistics.median(reference)
-        print(f"| {name} | {median:.3f} | {min(times):.3f} to {max(times):.3f} | {share:.3f} |")
+    def row(name: str, seconds: float, beside: str = "") -> None:
+        print(f"| {name} | {seconds:.3f} | {beside or f'{reference / seconds:.1f} times as fast as the baseline'} |")
 
-    row("Baseline: 9.8 s, no physics", reference)
-    prompts, seeds = itertools.cycle(PROMPTS), itertools.count()  # no two calls are the same
-    with PhysDiffClient.local() as client, tempfile.TemporaryDirectory() as scratch:
-
-        def generate(seconds: float, schedule: str | None = None) -> Motion:
-            return client.generate(next(prompts), seconds=seconds, seed=next(seeds), schedule=schedule)
-
-        generate(9.8)
-        for seconds, repeats in (9.8, 15), (2, 10), (100, 5):
-            row(f"SDK `generate`, {seconds} s", timed(partial(generate, seconds), repeats))
-        row("SDK `generate`, 9.8 s, schedule `none`", timed(partial(generate, 9.8, "none"), 10))
-        row(
-            "SDK `generate_many`, 30 of 9.8 s", timed(lambda: client.generate_many(PROMPTS * 6, seconds=9.8, seed=0), 1)
+    print(f"| What | Median, s | |\n|---|---|---|\n| Baseline, with no physics | {reference:.3f} | |")
+    services = LocalServices()
+    with PhysDiffClient(services.addresses["orchestrator"]) as client:
+        ways = through(client), through(client, schedule="none"), through(client, "fast")
+        served, plain, fast, alone = in_turn(
+            20, *ways, partial(in_one_process, Denoiser(SHIPPED, None, "cpu"), Policy())
         )
-        with grpc.insecure_channel(client.target, for_channel(client.target)) as channel:
-            call = OrchestratorServiceStub(channel).Generate
-            row(
-                "gRPC `Generate`, 9.8 s",
-                timed(lambda: call(GenerateRequest(prompt=next(prompts), seconds=9.8, seed=next(seeds))), 10),
+        row("Shipped model", served)
+        row("with `none`", plain, f"physics adds {served / plain - 1:.0%}")
+        row("with preset `fast`", fast)
+        row("in one process", alone, f"the services add {served / alone - 1:.1%}")
+        memory = {name: peak_mb(pid) for name, pid in services.pids.items()}
+
+        prompts = [PROMPTS[n % len(PROMPTS)] for n in range(_CLIENTS)]
+        with ThreadPoolExecutor(_CLIENTS) as pool:
+            batch, many = in_turn(
+                2,
+                lambda _, seed: client.generate_many(prompts, seconds=_SECONDS, seed=seed),
+                lambda _, seed: list(pool.map(through(client), prompts, range(seed, seed + _CLIENTS))),
             )
+        row(f"One batch of {_CLIENTS}", batch, f"{batch / _CLIENTS:.3f} s each")
+        row(f"{_CLIENTS} calls at once", many, f"{batch / many:.0%} of the batch's throughput")
+        busy = sum(map(peak_mb, services.pids.values()))
+        walk = client.generate(PROMPTS[0], seconds=_SECONDS, seed=0)
+    services.stop()
 
-        folder = Path(scratch)
-        for seconds in 10, 100:
-            walk = client.generate(PROMPTS[0], seconds=seconds, seed=0, schedule="none")
-            row(f"SDK `project`, {seconds} s", timed(partial(client.project, walk), 5))
-            for path in folder / f"{seconds}.npz", folder / f"{seconds}.bvh":
-                row(f"Write {path.suffix}, {seconds} s", timed(partial(walk.save, path), 3))
-                row(f"Read {path.suffix}, {seconds} s", timed(partial(Motion.load, path), 3))
-        row("Write .gif, 10 s", timed(partial(Motion.load(folder / "10.npz").save, folder / "10.gif"), 3))
-        command = "generate", PROMPTS[0], "--seconds=9.8", "--seed=0", "-o", folder / "out.bvh"
-        row("`physdiff generate --server`, 9.8 s", timed(partial(physdiff, *command, "--server", client.target), 3))
-        row("`physdiff generate`, 9.8 s, starting its services", timed(partial(physdiff, *command), 3))
-        row(
-            "`physdiff project`, 10 s, starting its services",
-            timed(partial(physdiff, "project", folder / "10.bvh", "-o", folder / "out.bvh"), 3),
-        )
-        row("`physdiff --help`", timed(partial(physdiff, "--help"), 3))
+    with tempfile.TemporaryDirectory() as scratch:
+        model = write_mdm_checkpoint(Path(scratch), walk)
+        with (
+            mock.patch.dict("os.environ", PHYSDIFF_TEXT_ENCODER=str(TINY_CLIP)),
+            PhysDiffClient.local(model=model) as mdm,
+        ):
+            served, plain = in_turn(10, through(mdm), through(mdm, schedule="none"))
+        row("A checkpoint of MDM's size", served)
+        row("with `none`", plain, f"physics adds {served / plain - 1:.1%}")
+        cold = partial(physdiff, "generate", PROMPTS[0], f"--seconds={_SECONDS}", "-o", Path(scratch) / "out.bvh")
+        row("`physdiff generate`, starting its services", timed(cold, 5))
+    row("`physdiff --help`", timed(partial(physdiff, "--help"), 5))
+    importing = [sys.executable, "-c", "from physdiff_client import Motion, PhysDiffClient"]
+    row("Importing the SDK", timed(partial(subprocess.run, importing, check=True), 5))
+
+    parts = ", ".join(f"{name} {size:.0f}" for name, size in memory.items())
+    print(f"\nPeak memory: {sum(memory.values()):.0f} MB ({parts}); {busy:.0f} MB with {_CLIENTS} at once.")
+    print(*services.hardware, sep="\n")
 
 
 if __name__ == "__main__":

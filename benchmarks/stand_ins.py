@@ -3,6 +3,8 @@
 import itertools
 import json
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -35,6 +37,10 @@ def timed(work: Callable[[], object], repeats: int) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def physdiff(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", "physdiff_client", *map(str, arguments)], check=True, capture_output=True)
 
 
 def _transformer() -> nn.TransformerEncoder:

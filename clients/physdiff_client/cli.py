@@ -66,6 +66,11 @@ def _add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=_WEIGHTS[name])
 
 
+def _add_hardware(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
+    parser.add_argument("--precision", choices=("auto", "fp32"), help="default: auto, 16 bits where that is safe")
+
+
 def _parser() -> command.Parser:
     parser = command.Parser(prog="physdiff", description="Text to human motion that obeys physics.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -82,6 +87,7 @@ def _parser() -> command.Parser:
     generate.add_argument("--insist", action="store_true", help="try a prompt that is far from what the model knows")
     generate.add_argument("--seconds", type=float, metavar="S", help="default: 5")
     generate.add_argument("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
+    generate.add_argument("--preset", metavar="NAME", help="quality (default), or fast: fewer steps and projections")
     generate.add_argument("--schedule", metavar="SPEC", help="when to apply physics; default: end:4")
     generate.add_argument("--steps", type=int, metavar="N", help="default: 50")
     generate.add_argument("--guidance", type=float, metavar="W", help="default: 2.5")
@@ -89,6 +95,7 @@ def _parser() -> command.Parser:
     generate.add_argument("--fps", type=float, help="default: 30")
     _add_call(generate)
     _add_weights(generate, "model", "policy")
+    _add_hardware(generate)
 
     project = add("project", "clean up a motion by having a simulated body imitate it")
     _add_input(project)
@@ -109,6 +116,7 @@ def _parser() -> command.Parser:
     everything = services.add_parser("all", help="all three, each a process")
     add_listening(everything, "orchestrator")
     _add_weights(everything, "model", "policy")
+    _add_hardware(everything)
     everything.set_defaults(run=_later("serve_all"))
     for name in "diffusion", "physics", "orchestrator":
         _hand_over(services.add_parser(name, help="this one alone", add_help=False, prefix_chars="\0"), name, "serve")

@@ -27,6 +27,7 @@ class Settings(TypedDict, total=False):
     """None, or leaving one out, means the default."""
 
     seconds: float | None  # 5
+    preset: str | None  # "quality", or "fast" for fewer steps and projections
     schedule: str | None  # "end:4"
     steps: int | None  # 50
     guidance: float | None  # 2.5
@@ -48,7 +49,13 @@ class PhysDiffClient:
 
     @classmethod
     def local(
-        cls, *, model: PathLike | None = None, policy: PathLike | None = None, diffusion: bool = True
+        cls,
+        *,
+        model: PathLike | None = None,
+        policy: PathLike | None = None,
+        diffusion: bool = True,
+        device: str = "auto",
+        precision: str = "auto",
     ) -> PhysDiffClient:
         """Start the services on loopback; `close` stops them.
 
@@ -56,11 +63,18 @@ class PhysDiffClient:
             model: weights from `physdiff train denoiser`, or an MDM checkpoint, in place of the shipped ones.
             policy: weights from `physdiff train policy`, likewise.
             diffusion: False starts sooner and needs no torch, for a client that only projects.
+            device: "auto", "cpu" or "cuda".
+            precision: "auto", or "fp32" to keep the denoiser from using 16 bits.
         """
-        services = LocalServices(model=model, policy=policy, diffusion=diffusion)
+        services = LocalServices(model=model, policy=policy, diffusion=diffusion, device=device, precision=precision)
         client = cls(services.addresses["orchestrator"])
         client._services = services
         return client
+
+    @property
+    def hardware(self) -> list[str]:
+        """What local services said that they run on."""
+        return self._services.hardware if self._services else []
 
     def close(self) -> None:
         self._channel.close()
@@ -119,7 +133,8 @@ class PhysDiffClient:
     def _generate(self, requests: list[pb.GenerateRequest], on_progress: OnProgress | None) -> list[Motion]:
         motions, batches = [], list(_batches(requests))
         for index, batch in enumerate(batches):
-            events = self._stub.StreamGenerate(pb.StreamGenerateRequest(requests=batch), timeout=self.timeout)
+            request = pb.StreamGenerateRequest(requests=batch, skip_progress=on_progress is None)
+            events = self._stub.StreamGenerate(request, timeout=self.timeout)
             with self._calling(), contextlib.ExitStack() as stack:
                 stack.callback(events.cancel)  # if the caller is interrupted, the services stop too
                 for event in events:
@@ -154,6 +169,7 @@ def _request(prompt: Prompt, **fields: Any) -> pb.GenerateRequest:
             wanted = {
                 "prompt": "text, or a list of (text, seconds)",
                 "action": "text",
+                "preset": "text",
                 "schedule": "text",
                 "seed": "a whole number below 2**63",
                 "steps": "a whole number",

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import signal
+import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
@@ -26,6 +27,8 @@ def generate(options: argparse.Namespace) -> None:
     _check_outputs(options.output, options.seconds or 0)
     settings = {name: getattr(options, name) for name in Settings.__annotations__}
     with tqdm(desc="Starting", unit="step", leave=False, disable=None) as bar, _connect(options) as client:
+        if options.device:
+            tqdm.write("\n".join(client.hardware), file=sys.stderr)
         bar.set_description_str("Generating")
         bar.reset()
 
@@ -79,24 +82,29 @@ def actions(options: argparse.Namespace) -> None:
 
 
 def serve_all(options: argparse.Namespace) -> None:
-    services = LocalServices(model=options.model, policy=options.policy, host=options.host, port=options.port)
+    services = LocalServices(**_local(options), host=options.host, port=options.port)
     stopping = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: stopping.set())
+    print(*services.hardware, sep="\n", file=sys.stderr)
     print(f"PhysDiff ready on {services.addresses['orchestrator']}", flush=True)
     while not stopping.wait(0.5):
         services.check()
     services.drain()
 
 
+def _local(options: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given for services started here."""
+    names = "model", "policy", "device", "precision"
+    return {name: value for name in names if (value := getattr(options, name, None))}
+
+
 def _connect(options: argparse.Namespace, diffusion: bool = True) -> PhysDiffClient:
-    weights = {name: path for name in ("model", "policy") if (path := getattr(options, name, None))}
+    local = _local(options)
     if options.server is None:
-        return PhysDiffClient.local(diffusion=diffusion, **weights)
-    if weights:
-        raise InvalidInputError(
-            f"--{next(iter(weights))}: a server uses its own weights; give it to `physdiff serve` there"
-        )
+        return PhysDiffClient.local(diffusion=diffusion, **local)
+    if local:
+        raise InvalidInputError(f"--{next(iter(local))}: a server uses its own; give it to `physdiff serve` there")
     return PhysDiffClient(options.server)
 
 

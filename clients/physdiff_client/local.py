@@ -25,6 +25,7 @@ def module_command(service: str) -> list[str]:
 class _Service:
     def __init__(self, name: str, **options: object) -> None:
         self.name = name
+        self.said: list[str] = []
         self.process = subprocess.Popen(
             [
                 *module_command(name),
@@ -43,16 +44,15 @@ class _Service:
 
     def wait_until(self, stage: str) -> str:
         """The service's address, once it says that it is `stage`."""
-        said = []
         for line in self._output:
             if announced := re.fullmatch(rf"physdiff\.\S+ {stage} on (\S+)\n", line):
                 if stage == "ready":
                     threading.Thread(target=self._relay, daemon=True).start()
                 return announced[1]
-            said.append(line.strip())
+            self.said.append(line.strip())
         self._output.close()
         status = self.process.wait()
-        cause = said[-1].removeprefix(command.PREFIX) if said else f"exit status {status}"
+        cause = self.said[-1].removeprefix(command.PREFIX) if self.said else f"exit status {status}"
         if status == command.BAD_INPUT:
             raise InvalidInputError(cause)
         raise UnavailableError(f"the {self.name} service did not start: {cause}")
@@ -81,6 +81,8 @@ class LocalServices:
         model: PathLike | None = None,
         policy: PathLike | None = None,
         diffusion: bool = True,
+        device: str = "auto",
+        precision: str = "auto",
         host: str = LOOPBACK,
         port: int = 0,
     ) -> None:
@@ -88,8 +90,10 @@ class LocalServices:
         self.stop = weakref.finalize(self, _kill, self._services)
         try:
             if diffusion:
-                self._services.append(_Service("diffusion", port=0, model=model))
-            self._services.append(_Service("physics", port=0, policy=policy))
+                self._services.append(_Service("diffusion", port=0, model=model, device=device, precision=precision))
+            # Beside a denoiser on the GPU, the simulator goes there only for batches that gain by it.
+            simulator = "auto" if diffusion and device == "cuda" else device
+            self._services.append(_Service("physics", port=0, policy=policy, device=simulator))
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
             self._services.append(_Service("orchestrator", host=host, port=port, **workers))
@@ -101,6 +105,11 @@ class LocalServices:
     @property
     def pids(self) -> dict[str, int]:
         return {service.name: service.process.pid for service in self._services}
+
+    @property
+    def hardware(self) -> list[str]:
+        said = (line for service in self._services for line in service.said)
+        return [line for line in said if line.startswith(("Denoising on ", "Simulating on "))]
 
     def check(self) -> None:
         for service in self._services:

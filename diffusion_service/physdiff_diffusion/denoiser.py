@@ -18,6 +18,7 @@ from physdiff_diffusion.inference.passes import Row
 from physdiff_diffusion.text import as_label
 
 _HALF_ERROR = 0.01
+_REMEMBERED = 4  # decoded motions
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Denoiser:
         # One prompt at a time, so that its encoding never depends on the prompts beside it.
         blank = torch.zeros(1, model.word_width, device=device)
         self._words = lru_cache(maxsize=1024)(lambda prompt: model.words(prompt) if prompt else blank)
+        # A lossy model's `encode` needs again what `decode` has just made, which takes IK.
+        self._decoded = lru_cache(maxsize=_REMEMBERED if model.features.lossy else 0)(self._decode)
         network, self.precision = self._fastest(model.network.to(device).eval(), device, exact)
         model.network.to("meta")  # frees the original weights
         self._passes = (passes.GpuPasses if device == "cuda" else passes.CpuPasses)(network)
@@ -96,7 +99,10 @@ class Denoiser:
         return layers.convert(network, torch.float32), torch.float32
 
     def decode(self, x: np.ndarray, fps: float, frames: int) -> Motion:
-        return self.features.decode(x).resample(fps, frames)
+        return self._decoded(x.astype(np.float32).tobytes(), fps, frames)
+
+    def _decode(self, x: bytes, fps: float, frames: int) -> Motion:
+        return self.features.decode(np.frombuffer(x, np.float32).reshape(-1, self.columns)).resample(fps, frames)
 
     def encode(self, motion: Motion, frames: int, estimate: np.ndarray | None = None) -> np.ndarray:
         """Features of `motion`, which physics made from `estimate`.

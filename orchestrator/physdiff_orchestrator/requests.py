@@ -14,6 +14,7 @@ from physdiff_orchestrator import schedules
 
 _SHORTEST_S = 0.1
 _MAX_STEPS = 1000
+_PRESETS = {"quality": (50, 4), "fast": (12, 2)}  # steps, and how many of the last are projected
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,11 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
     if request.seed < 0:
         raise InvalidInputError(f"seed: must not be negative, not {request.seed}")
 
-    steps = int(number("steps", 50, 1, _MAX_STEPS))
-    schedule = request.schedule if request.HasField("schedule") else schedules.default(steps)
+    if (preset := request.preset or "quality") not in _PRESETS:
+        raise InvalidInputError(f"preset: must be {' or '.join(_PRESETS)}, not {preset[:100]!r}")
+    usual_steps, projections = _PRESETS[preset]
+    steps = int(number("steps", usual_steps, 1, _MAX_STEPS))
+    schedule = request.schedule if request.HasField("schedule") else f"end:{min(projections, steps)}"
     recipe = Recipe(
         segments=tuple(segments),
         seed=request.seed if request.HasField("seed") else secrets.randbelow(2**31),

@@ -17,10 +17,6 @@ class Schedule:
     post: int = 0  # projections after it
 
 
-def default(steps: int) -> str:
-    return f"end:{min(4, steps)}"
-
-
 def parse(text: str, steps: int) -> Schedule:
     """The schedule that `text` describes, for a sampler of `steps` steps."""
 

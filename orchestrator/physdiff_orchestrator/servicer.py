@@ -30,7 +30,8 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     ) -> AsyncIterator[pb.StreamGenerateResponse]:
         async with reporting(context):
             progress: asyncio.Queue[pb.Progress | None] = asyncio.Queue()
-            work = asyncio.create_task(self._generate(request.requests, context, progress.put_nowait))
+            on_step = (lambda _: None) if request.skip_progress else progress.put_nowait
+            work = asyncio.create_task(self._generate(request.requests, context, on_step))
             work.add_done_callback(lambda _: progress.put_nowait(None))
             context.add_done_callback(lambda _: work.cancel())  # type: ignore[arg-type]
             while (event := await progress.get()) is not None:

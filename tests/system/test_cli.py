@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose
 
 from physdiff_client import Motion, PhysDiffClient
@@ -118,3 +119,12 @@ def test_services_end_when_their_owner_is_killed():
     while any(listening()) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not any(listening())
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_the_device_is_named_and_an_absent_one_is_an_error(run):
+    generate = "generate", "a person walks", "--seconds=0.5", "--preset=fast", "-oa.npz"
+    status, _, err = run(*generate, "--device=auto", "--precision=fp32")
+    assert status == 0 and "Denoising on the CPU, in float32" in err and "Simulating on cpu" in err
+    status, _, err = run(*generate, "--device=cuda")
+    assert status == 2 and "--device: torch finds no CUDA device" in err

@@ -106,3 +106,10 @@ def test_more_prompts_than_fit_in_one_call(client):
 def test_bad_requests_name_the_field(client, arguments, field):
     with pytest.raises(InvalidInputError, match=f"^{field}"):
         client.generate(**{"prompt": "a person walks"} | arguments)
+
+
+def test_a_preset_sets_defaults_that_other_settings_override(client):
+    fast, longer = (client.generate("a person walks", seconds=1, preset="fast", steps=n).recipe for n in (None, 20))
+    assert (fast.steps, fast.schedule, longer.steps, longer.schedule) == (12, "end:2", 20, "end:2")
+    with pytest.raises(InvalidInputError, match="preset: must be quality or fast, not 'quick'"):
+        client.generate("a person walks", preset="quick")

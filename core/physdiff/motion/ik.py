@@ -50,11 +50,11 @@ def fit_hinge(
             (quat.rotate(upper, rest[0]), bones[0]),
             (quat.rotate(upper, axis), _GUESS_M**2 * guessed_axis),
         )
-        sine = sum(quat.dot(np.cross(a, b), along) for a, b in pairs)
+        sine = sum(quat.dot(quat.cross(a, b), along) for a, b in pairs)
         cosine = sum(quat.dot(a, b) - quat.dot(a, along) * quat.dot(b, along) for a, b in pairs)
         upper = quat.multiply(quat.from_rotvec(along * np.arctan2(sine, cosine)), upper)
     # One damped Newton step on the limb's reach, for bones whose lengths differ from the rest pose's.
-    slope = quat.dot(quat.unit(chord), np.cross(axis, chord - rest[0]))
+    slope = quat.dot(quat.unit(chord), quat.cross(axis, chord - rest[0]))
     angle = angle + ((quat.norm(reach) - quat.norm(chord)) * slope / (slope**2 + 0.05**2))[..., 0]
     angle = np.clip(angle, *sk.HINGE_RANGE)
     return aim(upper, rest[0] + quat.rotate(quat.about(axis, angle), rest[1]), reach), angle
@@ -70,8 +70,8 @@ def _fit_limbs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """World rotations of both bones. A straight limb borrows its twist from nearby frames, then `natural`."""
     bones = points[..., 1, :] - points[..., 0, :], points[..., 2, :] - points[..., 1, :]
-    bend = quat.rotate(quat.inverse(natural), np.cross(quat.unit(bones[0]), quat.unit(bones[1])))
-    bow = np.cross(quat.unit(rest[0]), quat.unit(rest[1]))
+    bend = quat.rotate(quat.inverse(natural), quat.cross(quat.unit(bones[0]), quat.unit(bones[1])))
+    bow = quat.cross(quat.unit(rest[0]), quat.unit(rest[1]))
     bend -= bow - quat.dot(bow, axis) * axis
     bend *= np.minimum(quat.norm(bend) / (2 * _STRAIGHT), 1) ** 2
     # A bend that would need more twist than the joint has is a limb pressed past straight.
@@ -96,7 +96,7 @@ def fit_legs(pelvis: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: f
     thigh, shin, foot = np.moveaxis(quat.unit(np.diff(points, axis=2)), 2, 0)
     half_raised = aim(quat.multiply(pelvis[:, None], quat.about(quat.X, -0.5)), rest[0], thigh)
     # The knee faces between where the pelvis and the toes do.
-    knee_axis = quat.rotate(half_raised, quat.X) + 2 * np.cross(foot, shin)
+    knee_axis = quat.rotate(half_raised, quat.X) + 2 * quat.cross(foot, shin)
     natural = quat.align(rest[0], thigh, quat.X, knee_axis)
     return _fit_limbs(natural, rest, points, sk.KNEE_AXES, fps, max_twist=1.3)
 
@@ -111,7 +111,7 @@ def fit_feet(shins: np.ndarray, rest: np.ndarray, direction: np.ndarray) -> np.n
     # The foot's X axis is level when up, seen from the foot, has no X part.
     along = quat.unit(rest)
     up = quat.rotate(quat.inverse(feet), quat.Y)
-    roll = np.arctan2(up[..., :1], np.cross(up, along)[..., :1])
+    roll = np.arctan2(up[..., :1], quat.cross(up, along)[..., :1])
     return quat.multiply(feet, quat.from_rotvec(-along * upright * roll))
 
 

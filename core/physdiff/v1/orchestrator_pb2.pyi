@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("prompt", "action", "segments", "seconds", "seed", "schedule", "steps", "guidance", "eta", "fps", "file_format", "unconditional", "insist")
+    __slots__ = ("prompt", "action", "segments", "seconds", "seed", "schedule", "steps", "guidance", "eta", "fps", "file_format", "unconditional", "insist", "preset")
     PROMPT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,7 @@ class GenerateRequest(_message.Message):
     FILE_FORMAT_FIELD_NUMBER: _ClassVar[int]
     UNCONDITIONAL_FIELD_NUMBER: _ClassVar[int]
     INSIST_FIELD_NUMBER: _ClassVar[int]
+    PRESET_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     action: str
     segments: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Segment]
@@ -36,7 +37,8 @@ class GenerateRequest(_message.Message):
     file_format: str
     unconditional: bool
     insist: bool
-    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seconds: _Optional[float] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., fps: _Optional[float] = ..., file_format: _Optional[str] = ..., unconditional: _Optional[bool] = ..., insist: _Optional[bool] = ...) -> None: ...
+    preset: str
+    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seconds: _Optional[float] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., fps: _Optional[float] = ..., file_format: _Optional[str] = ..., unconditional: _Optional[bool] = ..., insist: _Optional[bool] = ..., preset: _Optional[str] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
     __slots__ = ("motion", "file")
@@ -47,10 +49,12 @@ class GenerateResponse(_message.Message):
     def __init__(self, motion: _Optional[_Union[_motion_pb2.Motion, _Mapping]] = ..., file: _Optional[bytes] = ...) -> None: ...
 
 class StreamGenerateRequest(_message.Message):
-    __slots__ = ("requests",)
+    __slots__ = ("requests", "skip_progress")
     REQUESTS_FIELD_NUMBER: _ClassVar[int]
+    SKIP_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     requests: _containers.RepeatedCompositeFieldContainer[GenerateRequest]
-    def __init__(self, requests: _Optional[_Iterable[_Union[GenerateRequest, _Mapping]]] = ...) -> None: ...
+    skip_progress: bool
+    def __init__(self, requests: _Optional[_Iterable[_Union[GenerateRequest, _Mapping]]] = ..., skip_progress: _Optional[bool] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("steps_done", "steps")

@@ -39,7 +39,7 @@ class Job:
     def __init__(self, motion: Motion, draft: bool = False) -> None:
         self.motion, self.draft = motion, draft
         self.character = _character(motion.offsets.tobytes())
-        self.reference = reference.prepare(motion)
+        self.reference = reference.prepare(motion, self.character)
 
 
 def make_jobs(motions: Sequence[Motion], draft: bool, threads: int) -> list[Job]:
@@ -100,4 +100,4 @@ def _report(simulated: Motion, rollout: Rollout, job: Job) -> Report:
 def _errors(simulated: Motion, rollout: Rollout, character: Character) -> PhysicalErrors:
     if simulated.fps != CONTROL_HZ:  # its frames are not the rollout's
         return physical_errors(simulated)
-    return errors_on_surface(simulated, heights.lowest(rollout.states, character), sole_depth(simulated.offsets))
+    return errors_on_surface(simulated, heights.measure(rollout.states, character)[0], sole_depth(simulated.offsets))

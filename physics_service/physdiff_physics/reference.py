@@ -9,9 +9,10 @@ from physdiff.motion import ik
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.floor import implied_floor
+from physdiff.motion.floor import floor_under
 from physdiff.motion.metrics import TOLERANCE_M
-from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT
+from physdiff_physics import heights
+from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, Character
 
 _PAD_M = 0.002  # a sole this close to the floor bears weight
 _HINGES = np.flatnonzero(DOFS == 1)
@@ -53,25 +54,29 @@ class Reference:
     lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
 
 
-def prepare(motion: Motion) -> Reference:
+def prepare(motion: Motion, character: Character | None = None) -> Reference:
+    """Pass the motion's character, if there is one, to save building it again."""
     # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
     frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
     motion, angles = _with_hinges(source := motion.resample(CONTROL_HZ, frames))
-    floor = implied_floor(motion)
-    # What is on the floor already stays where it is: a simulated body's soles ride a little on their pads.
-    lowered = floor.height * np.clip(np.abs(floor.height) / TOLERANCE_M - 1, 0, 1)
-    forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
-    motion = motion.moved(np.outer(lowered, (0, -1, 0)))
+    forearms = np.tile(quat.IDENTITY, (frames, 2, 1))
+    if motion is not source:
+        forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
 
     balls = motion.rotations[:, _BALLS]
-    states = np.empty((frames, NQ + NV), dtype=np.float32)
-    states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
-    states[:, _BALL_QPOS] = balls
+    states = np.zeros((frames, NQ + NV))
+    states[:, :3], states[:, _BALL_QPOS] = motion.root, balls
     states[:, _BALL_QVEL] = _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
+    lowest, centre = heights.measure(states, character or Character(motion.offsets))
+    floor = floor_under(lowest, centre, CONTROL_HZ)
+    # What is on the floor already stays where it is: a simulated body's soles ride a little on their pads.
+    lowered = floor.height * np.clip(np.abs(floor.height) / TOLERANCE_M - 1, 0, 1)
+    motion = motion.moved(np.outer(lowered, (0, -1, 0)))
+    states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
     bones = quat.unit(motion.offsets[sk.WRISTS])
     twists = quat.unit(np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1))
-    return Reference(motion, twists, states, floor.clearance + floor.height - lowered, lowered)
+    return Reference(motion, twists, states.astype(np.float32), floor.clearance + floor.height - lowered, lowered)
 
 
 def starting_heights(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:

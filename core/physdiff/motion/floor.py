@@ -20,25 +20,28 @@ class Floor(NamedTuple):
 
 
 def implied_floor(motion: Motion) -> Floor:
-    """The floor follows the body's lowest point, smoothly, except in flight.
+    body, ends = surface.place(motion)
+    return floor_under(surface.lowest(body, ends), surface.centre_of_mass(body, ends)[:, 1], motion.fps)
+
+
+def floor_under(height: np.ndarray, centre: np.ndarray, fps: float) -> Floor:
+    """From the heights of the lowest point and the centre of mass. It follows the first, smoothly, except in flight.
 
     A spell above the surrounding frames is a flight while the centre of mass is falling freely. Otherwise the
     body is just floating.
     """
-    body, ends = surface.place(motion)
-    height = surface.lowest(body, ends)
-    ground = scipy.ndimage.grey_opening(height, size=round(_LONGEST_FLIGHT_S * motion.fps) | 1, mode="reflect")
-    centre = smooth(surface.centre_of_mass(body, ends)[:, 1], 0.02 * motion.fps)
-    fall = -np.gradient(np.gradient(centre)) * motion.fps**2 / surface.GRAVITY
+    ground = scipy.ndimage.grey_opening(height, size=round(_LONGEST_FLIGHT_S * fps) | 1, mode="reflect")
+    centre = smooth(centre, 0.02 * fps)
+    fall = -np.gradient(np.gradient(centre)) * fps**2 / surface.GRAVITY
 
-    raised, flight = height - ground > _CLEARANCE_M, np.zeros(motion.frames, dtype=bool)
+    raised, flight = height - ground > _CLEARANCE_M, np.zeros(len(height), dtype=bool)
     for start, stop in runs(raised & (fall > 0)):
         if (frames := start + np.flatnonzero(fall[start:stop] > 0.45)).size:
             flight[frames[0] : frames[-1] + 1] = True
     # Differencing blurs take-off and landing, so a flight reaches a little further, short of the next low point.
-    near = scipy.ndimage.maximum_filter1d(flight, 2 * round(0.07 * motion.fps) + 1)
+    near = scipy.ndimage.maximum_filter1d(flight, 2 * round(0.07 * fps) + 1)
     flight |= near & raised & (height > scipy.ndimage.minimum_filter1d(height, 3))
     standing = np.flatnonzero(~flight)
-    floor = np.interp(np.arange(motion.frames), standing, height[standing])
-    floor = smooth(floor, 0.06 * motion.fps)
+    floor = np.interp(np.arange(len(height)), standing, height[standing])
+    floor = smooth(floor, 0.06 * fps)
     return Floor(floor, height - floor, flight)

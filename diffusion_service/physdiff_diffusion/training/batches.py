@@ -33,6 +33,13 @@ class Batch(NamedTuple):
     known: torch.Tensor
 
 
+class Teacher(NamedTuple):
+    """For the first `examples`, the target is this network's estimate, so that its samples' faults are not learnt."""
+
+    network: Network
+    examples: int
+
+
 def normalisation(examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
     """Each column's mean and deviation. Joints that hardly move are not blown up; the path is given extra range."""
     deviation = examples.features.std(axis=0, dtype=np.float64)
@@ -44,8 +51,10 @@ def normalisation(examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 class Batches:
-    def __init__(self, examples: Examples, network: Network, encoder: text.TextEncoder) -> None:
-        self._examples, self._device = examples, network.mean.device
+    def __init__(
+        self, examples: Examples, network: Network, encoder: text.TextEncoder, teacher: Teacher | None = None
+    ) -> None:
+        self._examples, self._teacher, self._device = examples, teacher, network.mean.device
         self._cumulative = np.cumsum(examples.odds)
         self._features = (self._send(examples.features) - network.mean) / network.deviation
         self._signal = self._send(noise.alphas_cumprod()).float()
@@ -95,7 +104,10 @@ class Batches:
         is_word = (places < counts[:, None]) & (rng.random((len(drawn), len(places))) > _WORD_DROPOUT)
         words = self._words[self._send((self._first_word[captions, None] + places) * is_word)].float()
         words += _WORD_NOISE * torch.randn_like(words) + _SENTENCE_NOISE * torch.randn_like(words[:, :1])
-        return Batch(clean, x, self._send(lengths), levels, words, self._send(is_word), known)
+        batch = Batch(clean, x, self._send(lengths), levels, words, self._send(is_word), known)
+        if self._teacher and (taught := self._send(drawn < self._teacher.examples)).any():
+            clean[taught] = self._teacher.network(*(each[taught] for each in batch[1:]))
+        return batch
 
     def loss(self, network: Network, batch: Batch) -> torch.Tensor:
         """Squared error of x0 and of its change per frame, summed over the batch. Low noise counts for more."""

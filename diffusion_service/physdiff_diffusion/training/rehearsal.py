@@ -14,7 +14,7 @@ from physdiff_diffusion.training import examples
 from physdiff_diffusion.training.examples import Examples, Take, Window
 
 _KEPT_CAPTIONS = 600
-_STEPS = 12
+_STEPS = 8
 _PER_PASS = 16
 _FRAMES = (60, 100, 100, 160)
 

@@ -36,7 +36,7 @@ def train(options: argparse.Namespace) -> None:
     else:
         network = model.load(start, _DROPOUT)[0] if start else Network(Shape(), _DROPOUT)
     encoder = TextEncoder(options.text_encoder, device)
-    seen, unseen, taught = sources.lessons(options, encoder, device)
+    seen, unseen, teacher, taught = sources.lessons(options, encoder, device)
     if not state and not start:
         network.mean, network.deviation = normalisation(seen)
 
@@ -62,7 +62,7 @@ def train(options: argparse.Namespace) -> None:
 
     halved = torch.autocast(device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported())
     with halved:
-        batches = Batches(seen, network, encoder)
+        batches = Batches(seen, network, encoder, teacher)
     test = Batches(unseen, network, encoder).draw(256, 4, np.random.default_rng(0)) if unseen else []
     # A GPU is held up by the number of passes, a CPU by padding.
     size, passes = (options.batch or 512, 1) if device == "cuda" else (options.batch or 48, 3)

@@ -11,6 +11,7 @@ from physdiff.errors import InvalidInputError
 from physdiff_diffusion import model, repertoire
 from physdiff_diffusion.text import TextEncoder
 from physdiff_diffusion.training import examples, from_corpus, from_table, rehearsal, table
+from physdiff_diffusion.training.batches import Teacher
 from physdiff_diffusion.training.examples import Examples
 
 _VARIETY = {"cuda": 1.0, "cpu": 0.1}  # a CPU would not get through more
@@ -21,6 +22,7 @@ _MOST_REHEARSED = 4000
 class Lessons(NamedTuple):
     seen: Examples
     unseen: Examples | None  # to test on
+    teacher: Teacher | None
     facts: dict[str, Any]  # what the weights file says about them
 
 
@@ -41,7 +43,7 @@ def table_digest(options: argparse.Namespace) -> str:
 
 
 def lessons(options: argparse.Namespace, encoder: TextEncoder, device: str) -> Lessons:
-    sources, unseen, inherited = [], None, None
+    sources, unseen, teacher, inherited = [], None, None, None
     if options.captions:
         sources.append(from_table.build(options.captions, options.mirror, options.fps, options.seed, options.window))
     if options.data:
@@ -53,7 +55,8 @@ def lessons(options: argparse.Namespace, encoder: TextEncoder, device: str) -> L
     if not options.data and (start := starting_weights(options)):
         network, known = model.load(start)
         count = min(round(options.minutes * _REHEARSED_PER_MINUTE[device]) + 1, _MOST_REHEARSED)
-        sources.insert(0, rehearsal.build(network.to(device).eval(), known, encoder, count, options.seed))
+        teacher = Teacher(network.to(device).eval().requires_grad_(False), count)
+        sources.insert(0, rehearsal.build(network, known, encoder, count, options.seed))
         inherited = known.get("repertoire")
         taught += [] if inherited else [(prompt, label) for label, prompt in known["actions"].items()]
     seen = reduce(examples.mix, sources)
@@ -63,4 +66,4 @@ def lessons(options: argparse.Namespace, encoder: TextEncoder, device: str) -> L
         "repertoire": repertoire.learn(encoder, taught, inherited),
         "typical_captions": rehearsal.typical_captions(seen),
     }
-    return Lessons(seen, unseen, facts)
+    return Lessons(seen, unseen, teacher, facts)

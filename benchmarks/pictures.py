@@ -2,18 +2,38 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image, ImageDraw
 
 from physdiff.formats.mannequin import draw_frames
 from physdiff.motion import metrics, surface
 from physdiff_client import Motion, PhysDiffClient
 
 COMPARED = "a person is boxing"
-GALLERY = ("a person walks forward", "a person runs", "a person jumps", "a person is boxing", "a person squats")
+ACTIONS = {  # a picture's name, and its labels
+    "moves": "stand,walk,run,turn,jump,hop,jog in place,jumping jacks,kick,punch,wave,raise hand,raise arms,squat,"
+    "crouch,bend over,pick up,sit down,stand up,crawl",
+    "gaits": "march,sneak,zombie walk,drunk walk,elderly walk,crouch walk,balance walk,angry walk,catwalk,carry",
+    "activities": "box,karate,tai chi,salsa,chicken dance,swing dance,golf swing,shoot hoops,throw,bow,"
+    "warm up,push,dig,play violin,monkey,flap",
+}
 
 
-def strip(motion: Motion, fps: float, count: int) -> np.ndarray:
-    frames = draw_frames(motion.resample(fps, count), pixels=240)
-    return np.hstack([np.asarray(frame)[:, 45:-45] for frame in frames])
+def strip(motion: Motion, fps: float, count: int, pixels: int = 240) -> np.ndarray:
+    frames, margin = draw_frames(motion.resample(fps, count), pixels), pixels * 3 // 16
+    return np.hstack([np.asarray(frame)[:, margin:-margin] for frame in frames])
+
+
+def catalogue(client: PhysDiffClient, labels: list[str]) -> Image.Image:
+    """Each label's first seed, two to a row, in few enough colours to keep the file small."""
+    films = []
+    for label in labels:
+        films.append(Image.fromarray(strip(client.generate(action=label, seconds=4, seed=0), 2.3, 9, pixels=112)))
+        ImageDraw.Draw(films[-1]).text((3, 0), label, "black", font_size=12)
+    width, height = films[0].width + 10, films[0].height + 4
+    sheet = Image.new("RGB", (2 * width, (len(films) + 1) // 2 * height), "white")
+    for index, film in enumerate(films):
+        sheet.paste(film, (index % 2 * width, index // 2 * height))
+    return sheet.quantize(32, Image.Quantize.FASTOCTREE)
 
 
 def comparison(client: PhysDiffClient) -> Figure:
@@ -31,16 +51,8 @@ def comparison(client: PhysDiffClient) -> Figure:
     return figure
 
 
-def gallery(client: PhysDiffClient) -> Figure:
-    figure = Figure((12, 7.4), layout="constrained")
-    for film, prompt in zip(figure.subplots(len(GALLERY)), GALLERY, strict=True):
-        film.imshow(strip(client.generate(prompt, seconds=3, seed=0), 5.5, 15))
-        film.set_axis_off()
-        film.set_title(prompt, fontsize=10, loc="left")
-    return figure
-
-
 if __name__ == "__main__":
     with PhysDiffClient.local() as connected:
         comparison(connected).savefig("docs/with-and-without.png", dpi=90)
-        gallery(connected).savefig("docs/gallery.png", dpi=100)
+        for name, labels in ACTIONS.items():
+            catalogue(connected, labels.split(",")).save(f"docs/{name}.png", optimize=True)

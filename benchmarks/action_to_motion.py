@@ -14,6 +14,7 @@ from benchmarks.evaluation.recogniser import Recogniser
 from benchmarks.evaluation.statistics import Scores
 from benchmarks.evaluation.studio import Result, Studio
 from physdiff_client import Motion, PhysDiffClient
+from physdiff_client.client import Settings
 
 _WITH_FLIGHT = [ACTIONS.index(action) for action in ("run", "jump")]
 
@@ -33,7 +34,7 @@ class Benchmark:
         subprocess.run([*command, "--captions", table, "--out", folder], check=True)
         return folder / "denoiser.safetensors"
 
-    def run(self, maker: Studio, seed: int, count: int, guidance: float) -> Iterator[tuple[str, Scores]]:
+    def run(self, maker: Studio, seed: int, count: int, settings: Settings) -> Iterator[tuple[str, Scores]]:
         """The rows share their clips' labels and the recogniser's random starts, which the reference does not."""
         rng = np.random.default_rng(seed)
         chosen = rng.permutation(len(self.clips))[:count]
@@ -61,7 +62,7 @@ class Benchmark:
         yield "Real, converted and projected", score(maker.project(converted))
         prompts = [ACTIONS[label] for label in labels]
         for name, schedule in (studio.WITHOUT, "none"), (studio.WITH, studio.SCHEDULE):
-            yield name, score(maker.generate(prompts, seed, seconds=FRAMES / FPS, schedule=schedule, guidance=guidance))
+            yield name, score(maker.generate(prompts, seed, **settings | Settings(schedule=schedule)))
 
     def _windows(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[Motion]]:
         """A random one of each of these clips: as recorded, and converted."""
@@ -76,16 +77,19 @@ class Benchmark:
 def main() -> None:
     parser = studio.parser(__doc__, seeds=3)
     parser.add_argument("--samples", type=int, default=1000, help="for each seed")
-    parser.add_argument("--guidance", type=float, default=1.0)
-    parser.add_argument("--minutes", type=float, default=2.0, help="of training: enough on a large GPU, not on a CPU")
+    parser.add_argument("--guidance", type=float, default=2.5)
+    parser.add_argument("--eta", type=float, default=1.0)
+    parser.add_argument("--steps", type=int, default=50)
+    parser.add_argument("--minutes", type=float, default=2.6, help="of training: enough on a large GPU, not on a CPU")
     options = parser.parse_args()
     benchmark = Benchmark(options.data / "humanact12")
     model = options.model or benchmark.train(options.cache / "humanact12", options.minutes)
+    settings = Settings(seconds=FRAMES / FPS, guidance=options.guidance, eta=options.eta, steps=options.steps)
     rows = defaultdict(list)
     with PhysDiffClient.local(model=model, policy=options.policy) as client:
         maker = Studio(client, options.cache, model, options.policy)
         for seed in range(options.seeds):
-            for name, scores in benchmark.run(maker, seed, options.samples, options.guidance):
+            for name, scores in benchmark.run(maker, seed, options.samples, settings):
                 rows[name].append(scores)
     print(studio.comparison(rows, {"Accuracy": 3, "FID": 3, "FID, one body": 3, "Diversity": 2}))
 

@@ -11,13 +11,13 @@ from benchmarks.evaluation.unseen import QUALITY, Unseen
 from physdiff_client import PhysDiffClient
 from physdiff_client.client import Settings
 
-SCHEDULES = ("none", "uniform:4", "start:3,end:1", "start:2,end:2", "end:4,space:3", "end:4,space:2")
+SCHEDULES = ("none", "uniform:4", "start:2,end:2", "end:4,space:3")
 # Projecting at the last step alone is the same as projecting once afterwards.
 IN_THE_LOOP = {1: "end:1", 2: "end:2", 4: "end:4", 8: "end:8"}
 AFTERWARDS = {1: "end:1", 2: "post:2", 4: "post:4"}
 SETTINGS: dict[str, Settings] = {
     **{each: {"schedule": each} for each in (*SCHEDULES, *IN_THE_LOOP.values(), *AFTERWARDS.values())},
-    **{f"eta {eta}": {"schedule": studio.SCHEDULE, "eta": eta} for eta in (0.5, 1)},
+    "eta 1": {"schedule": studio.SCHEDULE, "eta": 1},
     **{f"guidance {weight}": {"schedule": studio.SCHEDULE, "guidance": weight} for weight in (1.5, 4)},
 }
 _COLUMNS = {name: QUALITY[name] for name in ("FID", "R-precision, top 3")} | {"Phys-Err": 2, "Without flight": 2}
@@ -46,10 +46,12 @@ def main() -> None:
         maker = Studio(client, options.cache, options.model, options.policy)
         rows = {name: unseen.measure(maker, options.seeds, **settings) for name, settings in SETTINGS.items()}
     plot(rows).savefig(options.plot, dpi=90)
+    failed = {name: sum(run["Failed"] for run in runs) for name, runs in rows.items()}
     default = rows.pop(studio.SCHEDULE)
     changes = {f"`{name}`": statistics.differences(runs, default) for name, runs in rows.items()}
-    columns = _COLUMNS | {"Diversity": QUALITY["Diversity"], "Supported, %": 1, "Failed": 0}
+    columns = _COLUMNS | {"Diversity": QUALITY["Diversity"], "Supported, %": 1}
     print(statistics.table({f"`{studio.SCHEDULE}`": default} | changes, columns))
+    print("Failed:", failed)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+from itertools import compress
 from pathlib import Path
 from typing import Unpack
 
@@ -14,6 +15,7 @@ from tqdm import trange
 from benchmarks.evaluation import statistics
 from benchmarks.evaluation.statistics import Scores
 from physdiff import limits
+from physdiff.motion.floor import implied_floor
 from physdiff.motion.metrics import physical_errors
 from physdiff_client import CannotFollowError, Motion, PhysDiffClient
 from physdiff_client.client import Prompt, Settings
@@ -102,9 +104,10 @@ def physical_scores(results: Sequence[Result], grounded: np.ndarray) -> Scores:
     """Means over the motions that were followed, in millimetres. `grounded` says which were asked for no flight."""
     motions = [motion for motion in results if motion]
     errors = np.array([astuple(m.report.errors if m.report else physical_errors(m)) for m in motions])
-    total = errors.sum(axis=1)
+    total, grounded = errors.sum(axis=1), grounded[followed(results)]
     return dict(zip(_ERRORS, (*errors.mean(axis=0), total.mean()), strict=True)) | {
-        "Without flight": total[grounded[followed(results)]].mean(),
+        "Without flight": total[grounded].mean(),
+        "Of those, airborne, %": 100 * np.mean([implied_floor(m).flight.any() for m in compress(motions, grounded)]),
         "Supported, %": 100 * np.mean([bool(m.report and m.report.status == "supported") for m in motions]),
         "Failed": len(results) - len(motions),
     }
@@ -123,9 +126,6 @@ def comparison(rows: Mapping[str, Sequence[Scores]], quality: Mapping[str, int])
     ]
     change = {"Difference": statistics.differences(rows[WITH], rows[WITHOUT])}
     measured = {name: runs for name, runs in rows.items() if "Failed" in runs[0]}
-    return "\n".join(
-        [
-            statistics.table({**rows, **change}, quality),
-            statistics.table(measured | {"Reduction, %": reductions}, physical | {"Supported, %": 1, "Failed": 0}),
-        ]
-    )
+    columns = physical | {"Of those, airborne, %": 1, "Supported, %": 1, "Failed": 0}
+    errors = statistics.table(measured | {"Reduction, %": reductions}, columns)
+    return f"{statistics.table({**rows, **change}, quality)}\n{errors}"

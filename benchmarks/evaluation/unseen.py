@@ -43,6 +43,7 @@ class Unseen:
     """The windows and the evaluator are made once, and kept in `cache`."""
 
     def __init__(self, corpus: Path, cache: Path) -> None:
+        torch.set_num_threads(1)  # the passes are small, and the weights should not depend on the number of cores
         if not (path := cache / "unseen.pt").exists():
             torch.save(_prepare(corpus), file := io.BytesIO())
             write_atomically(path, file.getvalue())
@@ -71,7 +72,7 @@ class Unseen:
 
     def measure(self, maker: Studio, seeds: int, **settings: Unpack[Settings]) -> list[Scores]:
         """Of motion generated from the captions, each as long as its window."""
-        runs = []
+        runs, settings["insist"] = [], True
         for seed in range(seeds):
             drawn = self.draw(seed)
             prompts = [[(self.captions[at], self.motions[at].seconds)] for at in drawn]

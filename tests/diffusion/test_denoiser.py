@@ -36,7 +36,7 @@ def test_features_lose_only_the_starting_place_and_heading(make, seed):
 def test_guidance_extrapolates_from_the_unconditional_estimate(denoiser):
     x = np.random.default_rng(0).standard_normal((30, denoiser.columns), np.float32) * 3
     free, plain, guided, other = denoiser.denoise(
-        [Window(x, 800, "a person runs", w) for w in (0, 1, 2.5)] + [Window(x, 800, "someone is waving hello", 0)]
+        [Window(x, 950, "a person runs", w) for w in (0, 1, 2.5)] + [Window(x, 950, "someone is waving hello", 0)]
     )
     assert_allclose(guided, free + 2.5 * (plain - free), atol=1e-4)
     assert_allclose(other, free, atol=1e-4)

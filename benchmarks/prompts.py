@@ -53,7 +53,9 @@ def generate(options: argparse.Namespace) -> list[list[Motion | None]]:
 
     def attempt(case: Case, seed: int) -> Motion | None:
         try:
-            return client.generate(case.prompt, seconds=case.seconds, seed=seed, schedule=options.schedule)
+            return client.generate(
+                case.prompt, seconds=case.seconds, seed=seed, schedule=options.schedule, preset=options.preset
+            )
         except PhysDiffError as error:
             print(f"Failed: {case.prompt!r}, seed {seed}: {error}")
             return None
@@ -104,6 +106,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the CMU corpus")
     parser.add_argument("--seeds", type=int, default=3, help="motions per prompt")
     parser.add_argument("--schedule", help="in place of the default")
+    parser.add_argument("--preset")
     for name in "model", "policy":
         parser.add_argument(f"--{name}", help="weights to measure in place of the shipped ones")
     options = parser.parse_args()

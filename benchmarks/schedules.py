@@ -33,7 +33,7 @@ def plot(rows: dict[str, list[Scores]]) -> Figure:
             axes.errorbar(list(series), means, halves, label=label, marker="o", capsize=3)
         axes.set(title=measure, xlabel="projections, N", xticks=list(IN_THE_LOOP))
     figure.axes[0].set_ylabel("change from one projection")
-    figure.axes[0].legend(frameon=False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 

@@ -34,7 +34,7 @@ SPOILT: dict[str, Callable[[Motion], Motion]] = {
 
 
 def main() -> None:
-    options = studio.parser(__doc__, seeds=10).parse_args()
+    options = studio.parser(__doc__, seeds=6).parse_args()
     unseen = Unseen(options.data / "cmu", options.cache)
     print(
         f"{len(unseen.motions)} windows, {unseen.grounded.sum()} without flight; "

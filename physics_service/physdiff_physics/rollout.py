@@ -20,7 +20,7 @@ from physdiff_physics.tracker import Tracker
 
 FOLLOWED_M = 0.5  # the mean joint error under which a motion counts as followed
 # At each level of help, what calls for more: the mean joint error, and the pelvis's drop, which only lift makes up.
-_SLIPPING_M = np.array([(0.12, 0.1), (0.4, 0.25), (0.45, np.inf), (FOLLOWED_M, np.inf)])
+_SLIPPING_M = np.array([(0.12, 0.1), (0.4, 0.25), (0.45, 0.1), (FOLLOWED_M, np.inf)])
 _REWIND, _CARRY_ON = 30, 20  # frames before and after a slip that get more help
 _LONG_REWIND = 60
 _OUTLOOK = 8  # frames past the end that growing errors are carried on for, so that no clip ends in a fall
@@ -57,7 +57,7 @@ def roll_out(
     drafts: Sequence[bool],
     gpu: EngineMaker | None = None,
 ) -> list[Rollout]:
-    """One rollout per reference, all stepped together. A draft gets generous help throughout and no second try.
+    """One rollout per reference, all stepped together. A draft gets generous help or more, and no second try.
 
     The others start with no help. Where tracking slips, the world goes back a second and takes that stretch
     again with the next level of help; if it slips again, two seconds, before the level rises further. Each
@@ -115,10 +115,12 @@ def _review(w: Worlds, i: int, log: _Log) -> None:
     _record(w, i, log)
     row, level = w.frame[i], w.help[i]
     if w.wrench[i, 1] > _LEANING_BW * GRAVITY * w.mass[i]:
-        _offer(log.helps, row, min(row + _LEAN_ON, w.last[i]), GENEROUS)
+        _offer(log.helps, row, min(row + _LEAN_ON, w.last[i]), max(level, GENEROUS))
     if log.draft[i]:
         if w.error[i] > FOLLOWED_M:
             log.lost_at[i] = row - log.first[i]
+        elif log.errors[row, 1] > _SLIPPING_M[GENEROUS, 1]:  # or the sampler would go on from a body that has sunk
+            _offer(log.helps, row, min(row + _CARRY_ON, w.last[i]), UTMOST)
     elif _slips(log.errors, row, level, row == w.last[i]):
         start = max(row - _LONG_REWIND, log.first[i])
         if _had(log.helps, start, row, level):  # this much help from earlier on has been tried

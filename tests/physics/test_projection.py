@@ -13,6 +13,8 @@ from physdiff.motion import surface
 from physdiff.motion.clip import Motion
 from physdiff.motion.metrics import physical_errors
 from physdiff.motion.signal import runs
+from physdiff_physics import projection
+from physdiff_physics.policy import Policy
 
 
 def distance(a, b):
@@ -60,6 +62,16 @@ def test_leaning_back_on_a_missing_chair_is_supported_to_the_end_and_says_when(p
     assert result.report.status == "supported" and result.report.residual.peak_force_bw > 0.15
     assert result.report.supported_ranges[0][0] > 0.3
     assert_allclose([result.root[-1, 1], cut_short.root[-1, 1]], sitting.root[-1, 1], atol=0.08)
+
+
+@pytest.mark.parametrize("draft", [False, True])
+def test_a_body_that_reclines_on_nothing_does_not_sink(make, draft):
+    rotations = make.standing(90).rotations.copy()
+    rotations[:, sk.PELVIS], rotations[:, sk.HIPS] = quat.about(quat.X, -0.7), quat.about(quat.X, -0.6)
+    rotations[:, sk.KNEES], rotations[:, sk.ANKLES] = quat.about(quat.X, 0.6), quat.about(quat.X, 0.7)
+    job = projection.Job(Motion(np.zeros((90, 3)), rotations), draft)
+    (result,) = projection.project(Policy(), [job])
+    assert (job.reference.motion.root - result.root)[:, 1].max() < 0.15
 
 
 def test_a_teleport_fails_with_the_time_and_spares_its_batch(project, walk):

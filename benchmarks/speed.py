@@ -60,7 +60,7 @@ def through(client: PhysDiffClient, preset: str | None = None, schedule: str | N
 
 
 def main() -> None:
-    reference = baseline()  # first, since a denoiser in this process halves torch's threads
+    reference = baseline()
 
     def row(name: str, seconds: float, beside: str = "") -> None:
         print(f"| {name} | {seconds:.3f} | {beside or f'{reference / seconds:.1f} times as fast as the baseline'} |")

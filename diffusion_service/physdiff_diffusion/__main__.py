@@ -13,6 +13,8 @@ from physdiff_diffusion.training.options import add_options
 
 def _serve(options: argparse.Namespace) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on torch's cores
+    # Long enough to span the gaps in a pass. By default a thread spins for milliseconds, on a core that others need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2500")
     from physdiff.serving.server import serve
     from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc
 
@@ -24,6 +26,7 @@ def _serve(options: argparse.Namespace) -> None:
         from physdiff_diffusion.servicer import Servicer
 
         device = training.pick_device(options.device, torch.cuda.is_available())
+        torch.set_num_threads(1)  # here only: with a second pool of threads, OpenMP puts both to sleep at every layer
         denoiser = Denoiser(options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32")
         hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
         print(f"Denoising on {hardware}, in {str(denoiser.precision).removeprefix('torch.')}", flush=True)

@@ -82,7 +82,8 @@ class Denoiser:
         rows = []
         for window in windows:
             x = window.x / np.float32(np.hypot(1, self.sigmas[window.level]))
-            rows += [Row(x, window.level, self._words(prompt), bool(prompt)) for prompt, _ in window.terms]
+            words = self._words(window.prompt)  # zeroed for no condition, so that both rows have one shape
+            rows += [Row(x, window.level, words * bool(prompt), bool(prompt)) for prompt, _ in window.terms]
         answers = iter(estimate(rows))
         return [np.sum([weight * next(answers) for _, weight in window.terms], axis=0) for window in windows]
 

@@ -85,3 +85,12 @@ def test_the_text_encoder_gives_minilms_published_similarities():
     )
     sentences = quat.unit((words * is_word[..., None]).sum(dim=1).numpy())
     assert_allclose(sentences[0] @ sentences[1:].T, (0.6660, 0.1046), atol=1e-3)
+
+
+def test_a_busy_machine_gives_the_same_bits(monkeypatch):
+    denoiser = Denoiser(model.SHIPPED, None, "cpu")
+    windows = [Window(np.random.default_rng(0).standard_normal((60, 89), np.float32), 500, "a person walks", 2.5)]
+    idle = denoiser.denoise(windows)
+    monkeypatch.setattr(passes.time, "thread_time", lambda: 0.0)  # every pass seems to stall
+    for _ in range(8):
+        assert np.array_equal(denoiser.denoise(windows), idle)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ from physdiff_diffusion.inference.cuda import Graphed
 
 _CPU_FRAMES_PER_PASS = 2400  # more no longer fits the cache
 _GPU_ROWS_PER_PASS = 128
-_THREADS = torch.get_num_threads()  # before it is halved
+_STALLS, _CROWDED_S = 3, 1.0  # after so many stalled passes running, the lanes are used for this long
+_THREADS = torch.get_num_threads()
 
 
 class Row(NamedTuple):
@@ -54,19 +56,38 @@ def run(network: Callable[..., torch.Tensor], rows: Sequence[Row], shape: Shape 
     return [estimate[: len(row.x)] for estimate, row in zip(estimates, rows, strict=False)]
 
 
-class CpuPasses:
-    """Two passes run side by side, on half the cores each.
+def _use_threads(count: int) -> None:
+    """For the calling thread's operations. Others that have run any keep their own count."""
+    if torch.get_num_threads() != count:
+        torch.set_num_threads(count)
 
-    Threads that share a pass wait for each other at every layer, so one core lost to physics would stall them all.
-    Only rows of one shape share a pass. Little is padding, and no row's rounding depends on another's length.
+
+class CpuPasses:
+    """One window's pass takes every core. For more, two passes run side by side, in lanes of half the cores each.
+
+    Threads that share a pass wait for each other at every layer, so they stall when physics or another program takes
+    a core. Lanes do not, and then take over, if they give the same bits: a seed's motion must not depend on the load.
     """
 
     def __init__(self, network: torch.nn.Module) -> None:
         self._network, self._lanes = network, min(2, _THREADS)
-        torch.set_num_threads(_THREADS // self._lanes)
-        self._pool = ThreadPoolExecutor(self._lanes, thread_name_prefix="pass")
+        self._pool = ThreadPoolExecutor(self._lanes, "pass", _use_threads, (_THREADS // self._lanes,))
+        self._stalls, self._crowded_until = 0, 0.0
+        self._same_bits: dict[Shape, bool] = {}
 
     def __call__(self, rows: Sequence[Row]) -> list[np.ndarray]:
+        if len(rows) > 2 or len({Shape.around([row]) for row in rows}) > 1:
+            return self._in_lanes(rows)
+        shape, crowded = Shape.around(rows), time.monotonic() < self._crowded_until
+        if crowded and self._same_bits.get(shape):
+            return self._in_lanes(rows)
+        estimates = self._on_every_core(rows)
+        if crowded and shape not in self._same_bits:
+            self._same_bits[shape] = all(map(np.array_equal, estimates, self._in_lanes(rows)))
+        return estimates
+
+    def _in_lanes(self, rows: Sequence[Row]) -> list[np.ndarray]:
+        """Only rows of one shape share a pass, so little is padding, and no row's rounding depends on another's."""
         alike = defaultdict(list)
         for place, row in enumerate(rows):
             alike[Shape.around([row])].append(place)
@@ -80,6 +101,16 @@ class CpuPasses:
         done = self._pool.map(lambda share: run(self._network, [rows[n] for n in share]), shares)
         estimates = list(itertools.chain.from_iterable(done))
         return [estimates[place] for place in np.argsort(np.concatenate(shares))]
+
+    def _on_every_core(self, rows: Sequence[Row]) -> list[np.ndarray]:
+        _use_threads(_THREADS)
+        start, worked = time.monotonic(), time.thread_time()
+        estimates = run(self._network, rows)
+        stalled = time.monotonic() - start > 1.5 * (time.thread_time() - worked)
+        self._stalls = self._stalls + 1 if stalled else 0
+        if self._stalls >= _STALLS:
+            self._crowded_until = time.monotonic() + _CROWDED_S
+        return estimates
 
 
 class GpuPasses:

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -51,7 +52,12 @@ def in_one_process(denoiser: Denoiser, policy: Policy, prompt: str, seed: int) -
 
 def in_turn(repeats: int, *ways: Generate) -> list[float]:
     """Each way's median time. They take turns on the same prompts and seeds, after one round to warm up."""
-    rounds = [[timed(partial(way, *request), 1) for way in ways] for request in (fresh() for _ in range(repeats + 1))]
+
+    def once(way: Generate, request: tuple[str, int]) -> float:
+        time.sleep(0.3)  # this process's threads spin for a while after their work, on the cores of whatever is next
+        return timed(partial(way, *request), 1)
+
+    rounds = [[once(way, request) for way in ways] for request in (fresh() for _ in range(repeats + 1))]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 

@@ -74,6 +74,11 @@ def test_a_body_that_reclines_on_nothing_does_not_sink(make, draft):
     assert (job.reference.motion.root - result.root)[:, 1].max() < 0.15
 
 
+def test_the_utmost_help_does_not_shake_the_pelvis(project, walk):
+    (result,) = project(walk.moved(np.outer(np.arange(walk.frames) / 30, (0, 0, 1)) ** 2))
+    assert result.report.status == "supported" and result.report.residual.mean_torque_nm < 200
+
+
 def test_a_teleport_fails_with_the_time_and_spares_its_batch(project, walk):
     teleport = walk.moved(np.outer(np.arange(walk.frames) >= 45, (20, 0, 0)))
     failed, fine = project(teleport, walk)

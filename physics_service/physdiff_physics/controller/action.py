@@ -24,8 +24,9 @@ _PERIOD = 1 / body.CONTROL_HZ
 # is held for two substeps, which makes it half a substep early on average.
 _LEAD_S = body.DAMPING_S - body.TIMESTEP / 2
 _DRAG_S = body.DAMPING_S + body.TIMESTEP  # the implicit step feels stiffness as damping too
-# The residual's pull at each level of help, in units of 6 body weights per metre and 500 N·m per radian.
-_STIFFNESS, _DAMPING = np.array([0, 0.45, 0.9, 3.5]), np.array([0, 0.45, 0.9, 2.0])
+# The residual's stiffness and damping at each level of help: in body weights per metre, and N·m per radian.
+_PULL = np.array([(0, 0), (2.7, 0.405), (5.4, 0.81), (21, 1.8)])
+_TWIST = np.array([(0, 0), (225, 9), (450, 18), (800, 24)])  # any more, and the pelvis swings back at every step
 
 
 @subroutine
@@ -71,18 +72,18 @@ def _set_residual(w: Worlds, i: int) -> None:
     pose, goal, cap = w.pose[i], w.goal[i], HELP_CAPS[w.help[i]]
     force = torque = (0.0, 0.0, 0.0)
     if cap > 0:
-        from_heading, stiffness, damping = kin.heading(pose), _STIFFNESS[w.help[i]], _DAMPING[w.help[i]]
+        from_heading, stiffness, damping = kin.heading(pose), _PULL[w.help[i], 0], _PULL[w.help[i], 1]
         centre, velocity = kin.centre_of_mass(pose, w.capsules[i])
         wanted_centre, wanted_velocity = kin.centre_of_mass(goal, w.capsules[i])
         gap = v.sub(v.sub(wanted_centre, centre), v.scale(wanted_velocity, _PERIOD))
-        pull = v.add(v.scale(gap, 6.0 * stiffness), v.scale(v.sub(wanted_velocity, velocity), 0.9 * damping))
+        pull = v.add(v.scale(gap, stiffness), v.scale(v.sub(wanted_velocity, velocity), damping))
         x, y, z = v.add(pull, v.scale(v.rotate(from_heading, v.vec(w.action[i], MOTORS)), 0.15))
         lifts = w.help[i] > ASSISTED and kin.lowest(pose, w.capsules[i]) < kin.TOUCH_M
         force = v.scale(v.capped((x, max(y, 0.0) if lifts else 0.0, z), cap), w.mass[i] * GRAVITY)
 
-        wanted_spin = v.vec(goal[0], SPIN)
+        wanted_spin, stiffness, damping = v.vec(goal[0], SPIN), _TWIST[w.help[i], 0], _TWIST[w.help[i], 1]
         gap = v.sub(v.turn(v.quat(pose[0], ROTATION), v.quat(goal[0], ROTATION)), v.scale(wanted_spin, _PERIOD))
-        pull = v.add(v.scale(gap, 500.0 * stiffness), v.scale(v.sub(wanted_spin, v.vec(pose[0], SPIN)), 20.0 * damping))
+        pull = v.add(v.scale(gap, stiffness), v.scale(v.sub(wanted_spin, v.vec(pose[0], SPIN)), damping))
         torque = v.add(pull, v.scale(v.rotate(from_heading, v.vec(w.action[i], MOTORS + 3)), 50.0))
         torque = v.capped(v.scale(torque, w.strength[i]), TORQUE_PER_CAP * cap)
     v.put(w.wrench[i], 0, force)

@@ -61,7 +61,7 @@ class Benchmark:
         yield "Real, converted", score(converted)
         yield "Real, converted and projected", score(maker.project(converted))
         prompts = [ACTIONS[label] for label in labels]
-        for name, schedule in (studio.WITHOUT, "none"), (studio.WITH, studio.SCHEDULE), ("One projection", "end:1"):
+        for name, schedule in (studio.WITHOUT, "none"), (studio.WITH, studio.SCHEDULE):
             yield name, score(maker.generate(prompts, seed, **settings | Settings(schedule=schedule)))
 
     def _windows(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[Motion]]:

@@ -75,8 +75,10 @@ def test_a_body_that_reclines_on_nothing_does_not_sink(make, draft):
 
 
 def test_the_utmost_help_does_not_shake_the_pelvis(project, walk):
-    (result,) = project(walk.moved(np.outer(np.arange(walk.frames) / 30, (0, 0, 1)) ** 2))
-    assert result.report.status == "supported" and result.report.residual.mean_torque_nm < 200
+    rotations = walk.rotations.copy()
+    rotations[:, 0] = quat.multiply(quat.about(quat.Y, 2 * np.sin(np.arange(walk.frames) / 8)), rotations[:, 0])
+    (result,) = project(Motion(walk.root * (1, 1, 3), rotations))  # spun to and fro, and dragged
+    assert result.report.status == "supported" and result.report.residual.mean_torque_nm < 550
 
 
 def test_a_teleport_fails_with_the_time_and_spares_its_batch(project, walk):

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.stand_ins import timed
 from physdiff import weights
 from physdiff.motion.clip import Motion
 from physdiff_physics import devices, policy
@@ -28,12 +28,7 @@ _BODIES = 16
 def _seconds(work: Callable[[], object], repeats: int) -> float:
     """The median, after a first run that compiles. Both kinds of work end by waiting for the device."""
     work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+    return timed(work, repeats)
 
 
 def _sampling(references: library.Library, worlds: int, device: str, gpu: EngineMaker | None) -> Callable[[], object]:

@@ -1,7 +1,7 @@
 """Between protobuf messages and PhysDiff's own types."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,17 @@ from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.motion import skeleton
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import PhysicalErrors, Recipe, Report, Residual, Segment
+from physdiff.motion.report import (
+    Constraint,
+    KeyRecord,
+    PhysicalErrors,
+    Recipe,
+    Report,
+    Residual,
+    Segment,
+    Start,
+    Waypoint,
+)
 from physdiff.v1 import motion_pb2 as pb
 
 _RANGES = ("helped_ranges", "supported_ranges", "regrounded_ranges")
@@ -35,6 +45,8 @@ def motion_to_proto(motion: Motion) -> pb.Motion:
         offsets_m=b"" if np.array_equal(motion.offsets, skeleton.OFFSETS) else to_bytes(motion.offsets),
         report=report_to_proto(motion.report) if motion.report else None,
         recipe=recipe_to_proto(motion.recipe) if motion.recipe else None,
+        ground_forces_n=None if motion.ground_forces is None else to_bytes(motion.ground_forces),
+        contacts=motion.contacts.tobytes() if motion.report else None,
     )
 
 
@@ -48,6 +60,7 @@ def motion_from_proto(message: pb.Motion, field: str = "motion") -> Motion:
             from_bytes("offsets_m", message.offsets_m, 3) if message.offsets_m else skeleton.OFFSETS,
             _report_from_proto(message.report) if message.HasField("report") else None,
             _recipe_from_proto(message.recipe) if message.HasField("recipe") else None,
+            ground_forces=from_bytes("ground_forces_n", forces, 2, 3) if (forces := message.ground_forces_n) else None,
         )
     except InvalidInputError as error:
         raise InvalidInputError(f"{field}.{error}") from None
@@ -55,15 +68,33 @@ def motion_from_proto(message: pb.Motion, field: str = "motion") -> Motion:
     return motion
 
 
+def range_to_proto(seconds: tuple[float, float]) -> pb.TimeRange:
+    return pb.TimeRange(start_seconds=seconds[0], end_seconds=seconds[1])
+
+
+def range_from_proto(message: pb.TimeRange) -> tuple[float, float]:
+    return message.start_seconds, message.end_seconds
+
+
 def report_to_proto(report: Report) -> pb.Report:
     fields: dict[str, Any] = asdict(report) | {"status": f"STATUS_{report.status.upper()}"}
     for name in _RANGES:
-        fields[name] = [pb.TimeRange(start_seconds=start, end_seconds=end) for start, end in fields[name]]
+        fields[name] = map(range_to_proto, fields[name])
+    for constraint in fields["constraints"]:
+        constraint["range"] = range_to_proto(constraint["range"])
     return pb.Report(**fields)
 
 
 def _fields(message: Any) -> dict[str, Any]:
     return {field.name: getattr(message, field.name) for field in message.DESCRIPTOR.fields}
+
+
+def present_fields(message: Any) -> dict[str, Any]:
+    """Without the optional fields that were left out."""
+    absent = {
+        field.name for field in message.DESCRIPTOR.fields if field.has_presence and not message.HasField(field.name)
+    }
+    return {name: value for name, value in _fields(message).items() if name not in absent}
 
 
 def _report_from_proto(message: pb.Report) -> Report:
@@ -75,9 +106,12 @@ def _report_from_proto(message: pb.Report) -> Report:
         "residual": Residual(**_fields(message.residual)),
         "projected_steps": tuple(message.projected_steps),
         "failed_steps": tuple(message.failed_steps),
+        "constraints": tuple(
+            Constraint(c.name, range_from_proto(c.range), c.error, c.tolerance, c.unit) for c in message.constraints
+        ),
     }
     for name in _RANGES:
-        fields[name] = tuple((each.start_seconds, each.end_seconds) for each in fields[name])
+        fields[name] = tuple(map(range_from_proto, fields[name]))
     return Report(**fields)
 
 
@@ -96,4 +130,11 @@ def recipe_to_proto(recipe: Recipe) -> pb.Recipe:
 
 
 def _recipe_from_proto(message: pb.Recipe) -> Recipe:
-    return replace(Recipe(**_fields(message)), segments=tuple(map(segment_from_proto, message.segments)))
+    fields: dict[str, Any] = _fields(message) | {
+        "segments": tuple(map(segment_from_proto, message.segments)),
+        "offsets_m": tuple(message.offsets_m),
+        "start": Start(**present_fields(message.start)) if message.HasField("start") else None,
+        "path": tuple(Waypoint(**present_fields(each)) for each in message.path),
+        "keys": tuple(KeyRecord(k.digest, k.at_seconds, k.pose, k.lower_body, k.movable) for k in message.keys),
+    }
+    return Recipe(**fields)

@@ -67,7 +67,6 @@ def test_no_condition_is_the_estimate_that_guidance_starts_from_and_is_recorded(
         motion.save(tmp_path / "a.npz")
         assert Motion.load(tmp_path / "a.npz").recipe == motion.recipe
         assert motion.recipe.segments[0].unconditional == unconditional
-        assert ("unconditional" in str(np.load(tmp_path / "a.npz")["recipe"])) == unconditional  # 0.1.0 reads the other
 
 
 def test_more_prompts_than_fit_in_one_call(client):

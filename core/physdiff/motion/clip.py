@@ -17,6 +17,8 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion.report import Recipe, Report
 from physdiff.motion.signal import interpolate
 
+_TOUCHING_N = 10.0
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Motion:
@@ -29,6 +31,7 @@ class Motion:
     report: Report | None = None
     recipe: Recipe | None = None
     source: Any = None  # the rig of the BVH file that it was read from, which `save` writes it back on
+    ground_forces: np.ndarray | None = None  # (frames, 2, 3) newtons on the left and right foot, if it was simulated
 
     def __post_init__(self) -> None:
         root = checks.positions("root", self.root, (None, 3))
@@ -38,6 +41,9 @@ class Motion:
             "offsets": checks.offsets("offsets", self.offsets),
             "fps": checks.fps(self.fps),
         }
+        if self.ground_forces is not None:
+            forces = checks.finite("ground_forces", self.ground_forces, (len(root), 2, 3))
+            checked["ground_forces"] = checks.frozen(forces)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
@@ -95,6 +101,15 @@ class Motion:
     def joints(self) -> np.ndarray:
         """(frames, 22, 3) joint positions."""
         return checks.frozen(skeleton.positions(self.root, self.world_rotations, self.offsets))
+
+    @cached_property
+    def contacts(self) -> np.ndarray:
+        """(frames, 2) whether the left and the right foot are on the floor: by force if simulated, else by height."""
+        from physdiff.motion import metrics, surface
+
+        if self.ground_forces is not None:
+            return checks.frozen(self.ground_forces[..., 1] > _TOUCHING_N)
+        return checks.frozen(surface.sole_heights(*surface.place(self)) <= metrics.TOLERANCE_M)
 
     def resample(self, fps: float, frames: int | None = None) -> Motion:
         """The same movement at another rate. By default, with as many frames as fit in its span."""

@@ -37,6 +37,26 @@ class Residual:
 
 
 @dataclass(frozen=True)
+class Constraint:
+    """How near a result came to something that was asked of it."""
+
+    name: str  # the request's field, such as "path" or "keys[1]"
+    range: tuple[float, float]  # seconds
+    error: float
+    tolerance: float
+    unit: str = "cm"
+
+    @property
+    def met(self) -> bool:
+        return self.error <= self.tolerance
+
+    def __str__(self) -> str:
+        start, end = self.range
+        when = f"{start:.1f}" if end - start < 0.1 else f"{start:.1f}-{end:.1f}"
+        return f"{self.name} at {when} s is off by {self.error:.1f} {self.unit} (allowed: {self.tolerance:g})"
+
+
+@dataclass(frozen=True)
 class Report:
     status: Status
     errors: PhysicalErrors
@@ -47,6 +67,11 @@ class Report:
     regrounded_ranges: TimeRanges = ()  # where the input was moved up or down by more than 5 cm
     projected_steps: tuple[int, ...] = ()  # sampling steps at which physics was applied; 0 is the last
     failed_steps: tuple[int, ...] = ()  # scheduled steps that kept the denoiser's estimate
+    constraints: tuple[Constraint, ...] = ()  # each key, each timed waypoint, the path and the start
+
+    @property
+    def unmet(self) -> tuple[Constraint, ...]:
+        return tuple(each for each in self.constraints if not each.met)
 
     def __str__(self) -> str:
         parts = [self.status, str(self.errors)]
@@ -61,7 +86,7 @@ class Report:
                 parts.append(f"{name} at " + ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in ranges))
         if self.failed_steps:
             parts.append("physics skipped at step " + ", ".join(map(str, self.failed_steps)))
-        return "; ".join(parts)
+        return "; ".join(parts + [f"NOT MET: {each}" for each in self.unmet])
 
 
 @dataclass(frozen=True)
@@ -75,6 +100,33 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Start:
+    """Where the pelvis begins. A heading of 0 faces +Z, and 90 faces +X."""
+
+    x_m: float = 0.0
+    z_m: float = 0.0
+    heading_degrees: float | None = None
+
+
+@dataclass(frozen=True)
+class Waypoint:
+    x_m: float
+    z_m: float
+    at_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class KeyRecord:
+    """What a recipe keeps of a key: all but the motion itself."""
+
+    digest: str
+    at_seconds: float
+    pose: bool = False
+    lower_body: bool = False
+    movable: bool = False
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The request that made a motion, with every default filled in."""
 
@@ -85,3 +137,12 @@ class Recipe:
     guidance: float
     eta: float
     model: str
+    # These are empty in files from before release 0.3.0.
+    policy: str = ""
+    version: str = ""
+    fps: float = 0.0
+    insist: bool = False
+    offsets_m: tuple[float, ...] = ()  # the body's bones, if they were chosen: 22 times x, y, z
+    start: Start | None = None
+    path: tuple[Waypoint, ...] = ()
+    keys: tuple[KeyRecord, ...] = ()

@@ -85,6 +85,11 @@ def lowest(surface: Surface, ends: np.ndarray) -> np.ndarray:
     return (ends[..., 1] - surface.radii[:, None]).min(axis=(1, 2))
 
 
+def sole_heights(surface: Surface, ends: np.ndarray) -> np.ndarray:
+    """The same for the left and the right sole: (frames, 2)."""
+    return (ends[:, :4, :, 1] - surface.radii[:4, None]).reshape(-1, 2, 4).min(axis=2)
+
+
 def centre_of_mass(surface: Surface, ends: np.ndarray) -> np.ndarray:
     """(frames, 3)."""
     return surface.masses @ (ends[:, :, 0] + ends[:, :, 1]) / (2 * surface.masses.sum())

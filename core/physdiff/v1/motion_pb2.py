@@ -24,29 +24,37 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18physdiff/v1/motion.proto\x12\x0bphysdiff.v1\"\x95\x01\n\x06Motion\x12\x0b\n\x03\x66ps\x18\x01 \x01(\x01\x12\x0e\n\x06root_m\x18\x02 \x01(\x0c\x12\x11\n\trotations\x18\x03 \x01(\x0c\x12\x11\n\toffsets_m\x18\x04 \x01(\x0c\x12#\n\x06report\x18\x05 \x01(\x0b\x32\x13.physdiff.v1.Report\x12#\n\x06recipe\x18\x06 \x01(\x0b\x32\x13.physdiff.v1.Recipe\"7\n\tTimeRange\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\"J\n\x0ePhysicalErrors\x12\x14\n\x0cpenetrate_mm\x18\x01 \x01(\x01\x12\x10\n\x08\x66loat_mm\x18\x02 \x01(\x01\x12\x10\n\x08skate_mm\x18\x03 \x01(\x01\"h\n\x08Residual\x12\x15\n\rmean_force_bw\x18\x01 \x01(\x01\x12\x15\n\rpeak_force_bw\x18\x02 \x01(\x01\x12\x16\n\x0emean_torque_nm\x18\x03 \x01(\x01\x12\x16\n\x0epeak_torque_nm\x18\x04 \x01(\x01\"\xde\x02\n\x06Report\x12#\n\x06status\x18\x01 \x01(\x0e\x32\x13.physdiff.v1.Status\x12+\n\x06\x65rrors\x18\x02 \x01(\x0b\x32\x1b.physdiff.v1.PhysicalErrors\x12\'\n\x08residual\x18\x03 \x01(\x0b\x32\x15.physdiff.v1.Residual\x12\x16\n\x0ejoint_error_mm\x18\x04 \x01(\x01\x12-\n\rhelped_ranges\x18\x05 \x03(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x30\n\x10supported_ranges\x18\x06 \x03(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x31\n\x11regrounded_ranges\x18\x07 \x03(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x17\n\x0fprojected_steps\x18\x08 \x03(\x05\x12\x14\n\x0c\x66\x61iled_steps\x18\t \x03(\x05\"P\n\tCondition\x12\x10\n\x06prompt\x18\x01 \x01(\tH\x00\x12\x10\n\x06\x61\x63tion\x18\x02 \x01(\tH\x00\x12\x17\n\runconditional\x18\x03 \x01(\x08H\x00\x42\x06\n\x04kind\"E\n\x07Segment\x12)\n\tcondition\x18\x01 \x01(\x0b\x32\x16.physdiff.v1.Condition\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\x8d\x01\n\x06Recipe\x12&\n\x08segments\x18\x01 \x03(\x0b\x32\x14.physdiff.v1.Segment\x12\x0c\n\x04seed\x18\x02 \x01(\x03\x12\x10\n\x08schedule\x18\x03 \x01(\t\x12\r\n\x05steps\x18\x04 \x01(\x05\x12\x10\n\x08guidance\x18\x05 \x01(\x01\x12\x0b\n\x03\x65ta\x18\x06 \x01(\x01\x12\r\n\x05model\x18\x07 \x01(\t*x\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11STATUS_UNASSISTED\x10\x01\x12\x13\n\x0fSTATUS_ASSISTED\x10\x02\x12\x14\n\x10STATUS_SUPPORTED\x10\x03\x12\x14\n\x10STATUS_KINEMATIC\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18physdiff/v1/motion.proto\x12\x0bphysdiff.v1\"\xc0\x01\n\x06Motion\x12\x0b\n\x03\x66ps\x18\x01 \x01(\x01\x12\x0e\n\x06root_m\x18\x02 \x01(\x0c\x12\x11\n\trotations\x18\x03 \x01(\x0c\x12\x11\n\toffsets_m\x18\x04 \x01(\x0c\x12#\n\x06report\x18\x05 \x01(\x0b\x32\x13.physdiff.v1.Report\x12#\n\x06recipe\x18\x06 \x01(\x0b\x32\x13.physdiff.v1.Recipe\x12\x17\n\x0fground_forces_n\x18\x07 \x01(\x0c\x12\x10\n\x08\x63ontacts\x18\x08 \x01(\x0c\"7\n\tTimeRange\x12\x15\n\rstart_seconds\x18\x01 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x02 \x01(\x01\"J\n\x0ePhysicalErrors\x12\x14\n\x0cpenetrate_mm\x18\x01 \x01(\x01\x12\x10\n\x08\x66loat_mm\x18\x02 \x01(\x01\x12\x10\n\x08skate_mm\x18\x03 \x01(\x01\"h\n\x08Residual\x12\x15\n\rmean_force_bw\x18\x01 \x01(\x01\x12\x15\n\rpeak_force_bw\x18\x02 \x01(\x01\x12\x16\n\x0emean_torque_nm\x18\x03 \x01(\x01\x12\x16\n\x0epeak_torque_nm\x18\x04 \x01(\x01\"q\n\nConstraint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x05range\x18\x02 \x01(\x0b\x32\x16.physdiff.v1.TimeRange\x12\r\n\x05\x65rror\x18\x03 \x01(\x01\x12\x11\n\ttolerance\x18\x04 \x01(\x01\x12\x0c\n\x04unit\x18\x05 \x01(\t\"\x8c\x03\n\x06Report\x12#\n\x06status\x18\x01 \x01(\x0e\x32\x13.physdiff.v1.Status\x12+\n\x06\x65rrors\x18\x02 \x01(\x0b\x32\x1b.physdiff.v1.PhysicalErrors\x12\'\n\x08residual\x18\x03 \x01(\x0b\x32\x15.physdiff.v1.Residual\x12\x16\n\x0ejoint_error_mm\x18\x04 \x01(\x01\x12-\n\rhelped_ranges\x18\x05 \x03(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x30\n\x10supported_ranges\x18\x06 \x03(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x31\n\x11regrounded_ranges\x18\x07 \x03(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x17\n\x0fprojected_steps\x18\x08 \x03(\x05\x12\x14\n\x0c\x66\x61iled_steps\x18\t \x03(\x05\x12,\n\x0b\x63onstraints\x18\n \x03(\x0b\x32\x17.physdiff.v1.Constraint\"P\n\tCondition\x12\x10\n\x06prompt\x18\x01 \x01(\tH\x00\x12\x10\n\x06\x61\x63tion\x18\x02 \x01(\tH\x00\x12\x17\n\runconditional\x18\x03 \x01(\x08H\x00\x42\x06\n\x04kind\"E\n\x07Segment\x12)\n\tcondition\x18\x01 \x01(\x0b\x32\x16.physdiff.v1.Condition\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"S\n\x05Start\x12\x0b\n\x03x_m\x18\x01 \x01(\x01\x12\x0b\n\x03z_m\x18\x02 \x01(\x01\x12\x1c\n\x0fheading_degrees\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x12\n\x10_heading_degrees\"L\n\x08Waypoint\x12\x0b\n\x03x_m\x18\x01 \x01(\x01\x12\x0b\n\x03z_m\x18\x02 \x01(\x01\x12\x17\n\nat_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_at_seconds\"\x81\x01\n\x03Key\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x12\n\nat_seconds\x18\x02 \x01(\x01\x12\x0c\n\x04pose\x18\x03 \x01(\x08\x12\x12\n\nlower_body\x18\x04 \x01(\x08\x12\x0f\n\x07movable\x18\x05 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x06 \x01(\t\"\xc6\x02\n\x06Recipe\x12&\n\x08segments\x18\x01 \x03(\x0b\x32\x14.physdiff.v1.Segment\x12\x0c\n\x04seed\x18\x02 \x01(\x03\x12\x10\n\x08schedule\x18\x03 \x01(\t\x12\r\n\x05steps\x18\x04 \x01(\x05\x12\x10\n\x08guidance\x18\x05 \x01(\x01\x12\x0b\n\x03\x65ta\x18\x06 \x01(\x01\x12\r\n\x05model\x18\x07 \x01(\t\x12\x0e\n\x06policy\x18\x08 \x01(\t\x12\x0f\n\x07version\x18\t \x01(\t\x12\x0b\n\x03\x66ps\x18\n \x01(\x01\x12\x0e\n\x06insist\x18\x0b \x01(\x08\x12\x11\n\toffsets_m\x18\x0c \x03(\x01\x12!\n\x05start\x18\r \x01(\x0b\x32\x12.physdiff.v1.Start\x12#\n\x04path\x18\x0e \x03(\x0b\x32\x15.physdiff.v1.Waypoint\x12\x1e\n\x04keys\x18\x0f \x03(\x0b\x32\x10.physdiff.v1.Key*x\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11STATUS_UNASSISTED\x10\x01\x12\x13\n\x0fSTATUS_ASSISTED\x10\x02\x12\x14\n\x10STATUS_SUPPORTED\x10\x03\x12\x14\n\x10STATUS_KINEMATIC\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'physdiff.v1.motion_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATUS']._serialized_start=1082
-  _globals['_STATUS']._serialized_end=1202
+  _globals['_STATUS']._serialized_start=1766
+  _globals['_STATUS']._serialized_end=1886
   _globals['_MOTION']._serialized_start=42
-  _globals['_MOTION']._serialized_end=191
-  _globals['_TIMERANGE']._serialized_start=193
-  _globals['_TIMERANGE']._serialized_end=248
-  _globals['_PHYSICALERRORS']._serialized_start=250
-  _globals['_PHYSICALERRORS']._serialized_end=324
-  _globals['_RESIDUAL']._serialized_start=326
-  _globals['_RESIDUAL']._serialized_end=430
-  _globals['_REPORT']._serialized_start=433
-  _globals['_REPORT']._serialized_end=783
-  _globals['_CONDITION']._serialized_start=785
-  _globals['_CONDITION']._serialized_end=865
-  _globals['_SEGMENT']._serialized_start=867
-  _globals['_SEGMENT']._serialized_end=936
-  _globals['_RECIPE']._serialized_start=939
-  _globals['_RECIPE']._serialized_end=1080
+  _globals['_MOTION']._serialized_end=234
+  _globals['_TIMERANGE']._serialized_start=236
+  _globals['_TIMERANGE']._serialized_end=291
+  _globals['_PHYSICALERRORS']._serialized_start=293
+  _globals['_PHYSICALERRORS']._serialized_end=367
+  _globals['_RESIDUAL']._serialized_start=369
+  _globals['_RESIDUAL']._serialized_end=473
+  _globals['_CONSTRAINT']._serialized_start=475
+  _globals['_CONSTRAINT']._serialized_end=588
+  _globals['_REPORT']._serialized_start=591
+  _globals['_REPORT']._serialized_end=987
+  _globals['_CONDITION']._serialized_start=989
+  _globals['_CONDITION']._serialized_end=1069
+  _globals['_SEGMENT']._serialized_start=1071
+  _globals['_SEGMENT']._serialized_end=1140
+  _globals['_START']._serialized_start=1142
+  _globals['_START']._serialized_end=1225
+  _globals['_WAYPOINT']._serialized_start=1227
+  _globals['_WAYPOINT']._serialized_end=1303
+  _globals['_KEY']._serialized_start=1306
+  _globals['_KEY']._serialized_end=1435
+  _globals['_RECIPE']._serialized_start=1438
+  _globals['_RECIPE']._serialized_end=1764
 # @@protoc_insertion_point(module_scope)

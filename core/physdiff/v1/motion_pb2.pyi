@@ -21,20 +21,24 @@ STATUS_SUPPORTED: Status
 STATUS_KINEMATIC: Status
 
 class Motion(_message.Message):
-    __slots__ = ("fps", "root_m", "rotations", "offsets_m", "report", "recipe")
+    __slots__ = ("fps", "root_m", "rotations", "offsets_m", "report", "recipe", "ground_forces_n", "contacts")
     FPS_FIELD_NUMBER: _ClassVar[int]
     ROOT_M_FIELD_NUMBER: _ClassVar[int]
     ROTATIONS_FIELD_NUMBER: _ClassVar[int]
     OFFSETS_M_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
     RECIPE_FIELD_NUMBER: _ClassVar[int]
+    GROUND_FORCES_N_FIELD_NUMBER: _ClassVar[int]
+    CONTACTS_FIELD_NUMBER: _ClassVar[int]
     fps: float
     root_m: bytes
     rotations: bytes
     offsets_m: bytes
     report: Report
     recipe: Recipe
-    def __init__(self, fps: _Optional[float] = ..., root_m: _Optional[bytes] = ..., rotations: _Optional[bytes] = ..., offsets_m: _Optional[bytes] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., recipe: _Optional[_Union[Recipe, _Mapping]] = ...) -> None: ...
+    ground_forces_n: bytes
+    contacts: bytes
+    def __init__(self, fps: _Optional[float] = ..., root_m: _Optional[bytes] = ..., rotations: _Optional[bytes] = ..., offsets_m: _Optional[bytes] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., recipe: _Optional[_Union[Recipe, _Mapping]] = ..., ground_forces_n: _Optional[bytes] = ..., contacts: _Optional[bytes] = ...) -> None: ...
 
 class TimeRange(_message.Message):
     __slots__ = ("start_seconds", "end_seconds")
@@ -66,8 +70,22 @@ class Residual(_message.Message):
     peak_torque_nm: float
     def __init__(self, mean_force_bw: _Optional[float] = ..., peak_force_bw: _Optional[float] = ..., mean_torque_nm: _Optional[float] = ..., peak_torque_nm: _Optional[float] = ...) -> None: ...
 
+class Constraint(_message.Message):
+    __slots__ = ("name", "range", "error", "tolerance", "unit")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    RANGE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    TOLERANCE_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    range: TimeRange
+    error: float
+    tolerance: float
+    unit: str
+    def __init__(self, name: _Optional[str] = ..., range: _Optional[_Union[TimeRange, _Mapping]] = ..., error: _Optional[float] = ..., tolerance: _Optional[float] = ..., unit: _Optional[str] = ...) -> None: ...
+
 class Report(_message.Message):
-    __slots__ = ("status", "errors", "residual", "joint_error_mm", "helped_ranges", "supported_ranges", "regrounded_ranges", "projected_steps", "failed_steps")
+    __slots__ = ("status", "errors", "residual", "joint_error_mm", "helped_ranges", "supported_ranges", "regrounded_ranges", "projected_steps", "failed_steps", "constraints")
     STATUS_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
     RESIDUAL_FIELD_NUMBER: _ClassVar[int]
@@ -77,6 +95,7 @@ class Report(_message.Message):
     REGROUNDED_RANGES_FIELD_NUMBER: _ClassVar[int]
     PROJECTED_STEPS_FIELD_NUMBER: _ClassVar[int]
     FAILED_STEPS_FIELD_NUMBER: _ClassVar[int]
+    CONSTRAINTS_FIELD_NUMBER: _ClassVar[int]
     status: Status
     errors: PhysicalErrors
     residual: Residual
@@ -86,7 +105,8 @@ class Report(_message.Message):
     regrounded_ranges: _containers.RepeatedCompositeFieldContainer[TimeRange]
     projected_steps: _containers.RepeatedScalarFieldContainer[int]
     failed_steps: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, status: _Optional[_Union[Status, str]] = ..., errors: _Optional[_Union[PhysicalErrors, _Mapping]] = ..., residual: _Optional[_Union[Residual, _Mapping]] = ..., joint_error_mm: _Optional[float] = ..., helped_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., supported_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., regrounded_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., projected_steps: _Optional[_Iterable[int]] = ..., failed_steps: _Optional[_Iterable[int]] = ...) -> None: ...
+    constraints: _containers.RepeatedCompositeFieldContainer[Constraint]
+    def __init__(self, status: _Optional[_Union[Status, str]] = ..., errors: _Optional[_Union[PhysicalErrors, _Mapping]] = ..., residual: _Optional[_Union[Residual, _Mapping]] = ..., joint_error_mm: _Optional[float] = ..., helped_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., supported_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., regrounded_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., projected_steps: _Optional[_Iterable[int]] = ..., failed_steps: _Optional[_Iterable[int]] = ..., constraints: _Optional[_Iterable[_Union[Constraint, _Mapping]]] = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("prompt", "action", "unconditional")
@@ -106,8 +126,44 @@ class Segment(_message.Message):
     seconds: float
     def __init__(self, condition: _Optional[_Union[Condition, _Mapping]] = ..., seconds: _Optional[float] = ...) -> None: ...
 
+class Start(_message.Message):
+    __slots__ = ("x_m", "z_m", "heading_degrees")
+    X_M_FIELD_NUMBER: _ClassVar[int]
+    Z_M_FIELD_NUMBER: _ClassVar[int]
+    HEADING_DEGREES_FIELD_NUMBER: _ClassVar[int]
+    x_m: float
+    z_m: float
+    heading_degrees: float
+    def __init__(self, x_m: _Optional[float] = ..., z_m: _Optional[float] = ..., heading_degrees: _Optional[float] = ...) -> None: ...
+
+class Waypoint(_message.Message):
+    __slots__ = ("x_m", "z_m", "at_seconds")
+    X_M_FIELD_NUMBER: _ClassVar[int]
+    Z_M_FIELD_NUMBER: _ClassVar[int]
+    AT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    x_m: float
+    z_m: float
+    at_seconds: float
+    def __init__(self, x_m: _Optional[float] = ..., z_m: _Optional[float] = ..., at_seconds: _Optional[float] = ...) -> None: ...
+
+class Key(_message.Message):
+    __slots__ = ("motion", "at_seconds", "pose", "lower_body", "movable", "digest")
+    MOTION_FIELD_NUMBER: _ClassVar[int]
+    AT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    POSE_FIELD_NUMBER: _ClassVar[int]
+    LOWER_BODY_FIELD_NUMBER: _ClassVar[int]
+    MOVABLE_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    motion: Motion
+    at_seconds: float
+    pose: bool
+    lower_body: bool
+    movable: bool
+    digest: str
+    def __init__(self, motion: _Optional[_Union[Motion, _Mapping]] = ..., at_seconds: _Optional[float] = ..., pose: _Optional[bool] = ..., lower_body: _Optional[bool] = ..., movable: _Optional[bool] = ..., digest: _Optional[str] = ...) -> None: ...
+
 class Recipe(_message.Message):
-    __slots__ = ("segments", "seed", "schedule", "steps", "guidance", "eta", "model")
+    __slots__ = ("segments", "seed", "schedule", "steps", "guidance", "eta", "model", "policy", "version", "fps", "insist", "offsets_m", "start", "path", "keys")
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SCHEDULE_FIELD_NUMBER: _ClassVar[int]
@@ -115,6 +171,14 @@ class Recipe(_message.Message):
     GUIDANCE_FIELD_NUMBER: _ClassVar[int]
     ETA_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    FPS_FIELD_NUMBER: _ClassVar[int]
+    INSIST_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_M_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     segments: _containers.RepeatedCompositeFieldContainer[Segment]
     seed: int
     schedule: str
@@ -122,4 +186,12 @@ class Recipe(_message.Message):
     guidance: float
     eta: float
     model: str
-    def __init__(self, segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., model: _Optional[str] = ...) -> None: ...
+    policy: str
+    version: str
+    fps: float
+    insist: bool
+    offsets_m: _containers.RepeatedScalarFieldContainer[float]
+    start: Start
+    path: _containers.RepeatedCompositeFieldContainer[Waypoint]
+    keys: _containers.RepeatedCompositeFieldContainer[Key]
+    def __init__(self, segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., model: _Optional[str] = ..., policy: _Optional[str] = ..., version: _Optional[str] = ..., fps: _Optional[float] = ..., insist: _Optional[bool] = ..., offsets_m: _Optional[_Iterable[float]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ...) -> None: ...

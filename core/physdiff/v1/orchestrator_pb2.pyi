@@ -8,8 +8,25 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Rig(_message.Message):
+    __slots__ = ("file", "file_format", "names")
+    class NamesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    FILE_FORMAT_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    file: bytes
+    file_format: str
+    names: _containers.ScalarMap[str, str]
+    def __init__(self, file: _Optional[bytes] = ..., file_format: _Optional[str] = ..., names: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
 class GenerateRequest(_message.Message):
-    __slots__ = ("prompt", "action", "segments", "seconds", "seed", "schedule", "steps", "guidance", "eta", "fps", "file_format", "unconditional", "insist", "preset")
+    __slots__ = ("prompt", "action", "segments", "seconds", "seed", "schedule", "steps", "guidance", "eta", "fps", "file_format", "unconditional", "insist", "preset", "file_units", "height_m", "offsets_m", "rig", "start", "path", "keys")
     PROMPT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +41,13 @@ class GenerateRequest(_message.Message):
     UNCONDITIONAL_FIELD_NUMBER: _ClassVar[int]
     INSIST_FIELD_NUMBER: _ClassVar[int]
     PRESET_FIELD_NUMBER: _ClassVar[int]
+    FILE_UNITS_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_M_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_M_FIELD_NUMBER: _ClassVar[int]
+    RIG_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     prompt: str
     action: str
     segments: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Segment]
@@ -38,7 +62,14 @@ class GenerateRequest(_message.Message):
     unconditional: bool
     insist: bool
     preset: str
-    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seconds: _Optional[float] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., fps: _Optional[float] = ..., file_format: _Optional[str] = ..., unconditional: _Optional[bool] = ..., insist: _Optional[bool] = ..., preset: _Optional[str] = ...) -> None: ...
+    file_units: str
+    height_m: float
+    offsets_m: bytes
+    rig: Rig
+    start: _motion_pb2.Start
+    path: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Waypoint]
+    keys: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Key]
+    def __init__(self, prompt: _Optional[str] = ..., action: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seconds: _Optional[float] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., fps: _Optional[float] = ..., file_format: _Optional[str] = ..., unconditional: _Optional[bool] = ..., insist: _Optional[bool] = ..., preset: _Optional[str] = ..., file_units: _Optional[str] = ..., height_m: _Optional[float] = ..., offsets_m: _Optional[bytes] = ..., rig: _Optional[_Union[Rig, _Mapping]] = ..., start: _Optional[_Union[_motion_pb2.Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[_motion_pb2.Waypoint, _Mapping]]] = ..., keys: _Optional[_Iterable[_Union[_motion_pb2.Key, _Mapping]]] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
     __slots__ = ("motion", "file")
@@ -73,12 +104,20 @@ class StreamGenerateResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[GenerateResponse, _Mapping]] = ...) -> None: ...
 
 class ProjectRequest(_message.Message):
-    __slots__ = ("motion", "file_format")
+    __slots__ = ("motion", "file_format", "file_units", "height_m", "offsets_m", "rig")
     MOTION_FIELD_NUMBER: _ClassVar[int]
     FILE_FORMAT_FIELD_NUMBER: _ClassVar[int]
+    FILE_UNITS_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_M_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_M_FIELD_NUMBER: _ClassVar[int]
+    RIG_FIELD_NUMBER: _ClassVar[int]
     motion: _motion_pb2.Motion
     file_format: str
-    def __init__(self, motion: _Optional[_Union[_motion_pb2.Motion, _Mapping]] = ..., file_format: _Optional[str] = ...) -> None: ...
+    file_units: str
+    height_m: float
+    offsets_m: bytes
+    rig: Rig
+    def __init__(self, motion: _Optional[_Union[_motion_pb2.Motion, _Mapping]] = ..., file_format: _Optional[str] = ..., file_units: _Optional[str] = ..., height_m: _Optional[float] = ..., offsets_m: _Optional[bytes] = ..., rig: _Optional[_Union[Rig, _Mapping]] = ...) -> None: ...
 
 class ProjectResponse(_message.Message):
     __slots__ = ("motion", "file")

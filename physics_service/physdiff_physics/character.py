@@ -13,6 +13,7 @@ CONTROL_HZ = 30.0
 SUBSTEPS = 2
 TIMESTEP = 1 / (CONTROL_HZ * SUBSTEPS)
 DAMPING_S = 0.04  # kd / kp, for every joint
+_NET_FORCE = 3  # how a contact sensor sums its contacts
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Character:
         contact.solref, contact.solimp = (TIMESTEP, 1), (0.15, 0.95, 0.01, 0.5, 1)
 
         floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=1, conaffinity=0)
-        floor.margin = 0.003
+        floor.name, floor.margin = "floor", 0.003
         floor.quat = (1, -1, 0, 0)  # a plane's normal is its Z
         bodies = {sk.PELVIS: spec.worldbody.add_body(name="pelvis")}
         bodies[sk.PELVIS].add_freejoint()
@@ -127,6 +128,15 @@ class Character:
                 condim=1,
                 contype=2 if joint in left else 0,
                 conaffinity=3 if joint in right else 1,
+            )
+        for ankle in sk.ANKLES:  # the net force from the floor, in the world's frame
+            spec.add_sensor(
+                type=mujoco.mjtSensor.mjSENS_CONTACT,
+                objtype=mujoco.mjtObj.mjOBJ_GEOM,
+                objname=floor.name,
+                reftype=mujoco.mjtObj.mjOBJ_BODY,
+                refname=sk.NAMES[ankle],
+                intprm=(1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), _NET_FORCE, 1),
             )
         return spec.compile()
 

@@ -30,6 +30,7 @@ class Engine(Protocol):
     qvel: Array
     targets: Array  # each motor's PD target
     wrench: Array  # force and torque on the pelvis, in the world's frame
+    ground_forces: Array  # on the left foot and then the right, over the last substep
     warm_start: Array  # all that a world remembers of its past
     running: Array  # bool, at first all true; a world that is not running may lose its state
     steps_per_look: int  # how many steps to queue before the host waits for a result
@@ -68,6 +69,7 @@ class MujocoEngine:
         fields = "qpos", "qvel", "ctrl", "qacc_warmstart", "xfrc_applied"
         self.qpos, self.qvel, self.targets, self.warm_start, wrenches = map(self._batch.bind, fields)
         self.wrench, self.running = wrenches[:, 1], np.ones(count, dtype=bool)
+        self.ground_forces = self._batch.bind("sensordata")
         self._warnings = self._batch.warning[:, _DIVERGED, 1]
         self._parts = max(1, min(threads, count // _WORLDS_PER_THREAD))
         self._pool = ThreadPoolExecutor(self._parts)

@@ -1,10 +1,10 @@
 """The paper's P: a motion goes in, and a simulated body's imitation of it comes out."""
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from physdiff_physics.character import CONTROL_HZ, Character
 from physdiff_physics.controller.worlds import ASSISTED, HELP_CAPS, TORQUE_PER_CAP
 from physdiff_physics.engine import EngineMaker
 from physdiff_physics.policy import Policy
+from physdiff_physics.reference import Hold
 from physdiff_physics.rollout import Rollout, roll_out
 
 Item = TypeVar("Item")
@@ -36,14 +37,17 @@ def _character(offsets: bytes) -> Character:
 class Job:
     """A motion made ready to follow. Whatever is wrong with it is raised here, before it joins a batch."""
 
-    def __init__(self, motion: Motion, draft: bool = False) -> None:
+    def __init__(self, motion: Motion, draft: bool = False, holds: Sequence[Hold] = ()) -> None:
         self.motion, self.draft = motion, draft
         self.character = _character(motion.offsets.tobytes())
-        self.reference = reference.prepare(motion, self.character)
+        self.reference = reference.prepare(motion, self.character, holds)
 
 
-def make_jobs(motions: Sequence[Motion], draft: bool, threads: int) -> list[Job]:
-    return _side_by_side(partial(Job, draft=draft), motions, threads)
+def make_jobs(
+    motions: Sequence[Motion], draft: bool, threads: int, holds: Mapping[int, Sequence[Hold]] | None = None
+) -> list[Job]:
+    """`holds` are by the motion's index."""
+    return _side_by_side(lambda n: Job(motions[n], draft, (holds or {}).get(n, ())), range(len(motions)), threads)
 
 
 def project(
@@ -76,7 +80,12 @@ def _result(job: Job, rollout: Rollout) -> Motion | CannotFollowError:
     if rollout.lost_at is not None:
         return CannotFollowError(f"the body cannot follow the motion at {rollout.lost_at / CONTROL_HZ:.1f} s")
     simulated = reference.to_motion(rollout.states, job.reference, job.motion)
-    return simulated if job.draft else replace(simulated, report=_report(simulated, rollout, job))
+    if job.draft:
+        return simulated
+    # Straight lines between control steps: a curve would have the floor pull a foot before it lands.
+    at, steps = np.arange(simulated.frames) * CONTROL_HZ / simulated.fps, np.arange(len(rollout.states))
+    forces = np.column_stack([np.interp(at, steps, each) for each in rollout.ground_forces.T]).reshape(-1, 2, 3)
+    return replace(simulated, report=_report(simulated, rollout, job), ground_forces=forces)
 
 
 def _report(simulated: Motion, rollout: Rollout, job: Job) -> Report:

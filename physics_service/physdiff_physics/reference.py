@@ -1,7 +1,9 @@
 """Between motions and the simulator's coordinates. A state is one row of qpos followed by qvel."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,9 +54,18 @@ class Reference:
     states: np.ndarray  # (frames, NQ + NV)
     clearance: np.ndarray  # (frames,) the height of the lowest point, a few millimetres either way in contact
     lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
+    tolerances: np.ndarray  # (frames,) of the joints' mean error; infinite where nothing is held
 
 
-def prepare(motion: Motion, character: Character | None = None) -> Reference:
+class Hold(NamedTuple):
+    """A stretch to follow more closely than usual."""
+
+    start_s: float
+    end_s: float
+    tolerance_m: float
+
+
+def prepare(motion: Motion, character: Character | None = None, holds: Sequence[Hold] = ()) -> Reference:
     """Pass the motion's character, if there is one, to save building it again."""
     # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
     frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
@@ -76,7 +87,12 @@ def prepare(motion: Motion, character: Character | None = None) -> Reference:
     states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
     bones = quat.unit(motion.offsets[sk.WRISTS])
     twists = quat.unit(np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1))
-    return Reference(motion, twists, states.astype(np.float32), floor.clearance + floor.height - lowered, lowered)
+    tolerances = np.full(frames, np.inf)
+    for hold in holds:
+        held = tolerances[round(hold.start_s * CONTROL_HZ) : round(hold.end_s * CONTROL_HZ) + 1]
+        np.minimum(held, hold.tolerance_m, out=held)
+    clearance = floor.clearance + floor.height - lowered
+    return Reference(motion, twists, states.astype(np.float32), clearance, lowered, tolerances)
 
 
 def starting_heights(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ _LEANING_BW, _LEAN_ON = 0.08, 4  # a body that takes this much lift keeps it for
 class Rollout:
     states: np.ndarray  # (frames, NQ + NV)
     wrenches: np.ndarray  # (frames, 6) the residual applied from each frame to the next
+    ground_forces: np.ndarray  # (frames, 6) on the two feet, on arriving at each frame
     errors: np.ndarray  # (frames,) metres
     lost_at: int | None  # the frame at which the most help failed; what follows it is meaningless
 
@@ -40,6 +41,8 @@ class _Log(NamedTuple):
     states: np.ndarray
     actions: np.ndarray
     wrenches: np.ndarray
+    ground_forces: np.ndarray
+    tolerances: np.ndarray
     errors: np.ndarray  # as the columns of _SLIPPING_M
     helps: np.ndarray
     # These have one for each world.
@@ -48,6 +51,7 @@ class _Log(NamedTuple):
     lost_at: np.ndarray  # 0 unless it was lost
     running: np.ndarray
     warm_start: np.ndarray
+    sensed: np.ndarray
 
 
 def roll_out(
@@ -61,7 +65,7 @@ def roll_out(
 
     The others start with no help. Where tracking slips, the world goes back a second and takes that stretch
     again with the next level of help; if it slips again, two seconds, before the level rises further. Each
-    result is still one continuous simulation.
+    result is still one continuous simulation. Passing a reference's own tolerance is a slip too, up to generous help.
     """
     lengths = np.array([len(each.states) for each in references])
     total, firsts = lengths.sum(), np.cumsum(lengths) - lengths
@@ -72,6 +76,8 @@ def roll_out(
         states=np.zeros((total, NQ + NV)),
         actions=np.zeros((total, ACTIONS)),
         wrenches=np.zeros((total, 6)),
+        ground_forces=np.zeros((total, 6)),
+        tolerances=np.concatenate([each.tolerances for each in references]),
         errors=np.zeros((total, 2)),
         helps=np.repeat(np.where(drafts, GENEROUS, UNASSISTED), lengths),
         first=firsts,
@@ -79,6 +85,7 @@ def roll_out(
         lost_at=np.zeros_like(firsts),
         running=engine.running,
         warm_start=engine.warm_start,
+        sensed=engine.ground_forces,
     )
     clearance = np.array([each.clearance[0] for each in references])
     blank.states[firsts] = followed[firsts]
@@ -95,9 +102,12 @@ def roll_out(
             review()
     engine.check()
 
-    states, wrenches, errors, lost_at = map(engine.get, (log.states, log.wrenches, log.errors, log.lost_at))
+    states, wrenches, forces, errors, lost_at = map(
+        engine.get, (log.states, log.wrenches, log.ground_forces, log.errors, log.lost_at)
+    )
+    forces[firsts] = forces[firsts + 1]
     return [
-        Rollout(states[span], wrenches[span], errors[span, 0], lost or None)
+        Rollout(states[span], wrenches[span], forces[span], errors[span, 0], lost or None)
         for span, lost in zip(map(slice, firsts, firsts + lengths), lost_at.tolist(), strict=True)
     ]
 
@@ -121,7 +131,7 @@ def _review(w: Worlds, i: int, log: _Log) -> None:
             log.lost_at[i] = row - log.first[i]
         elif log.errors[row, 1] > _SLIPPING_M[GENEROUS, 1]:  # or the sampler would go on from a body that has sunk
             _offer(log.helps, row, min(row + _CARRY_ON, w.last[i]), UTMOST)
-    elif _slips(log.errors, row, level, row == w.last[i]):
+    elif _slips(log.errors, row, level, row == w.last[i]) or (level < GENEROUS and w.error[i] > log.tolerances[row]):
         start = max(row - _LONG_REWIND, log.first[i])
         if _had(log.helps, start, row, level):  # this much help from earlier on has been tried
             start, level = max(row - _REWIND, log.first[i]), level + 1
@@ -140,6 +150,7 @@ def _record(w: Worlds, i: int, log: _Log) -> None:
     _copy(w.qvel[i], log.states[row, NQ:])
     _copy(w.action[i], log.actions[row])
     _copy(w.wrench[i], log.wrenches[row - 1])
+    _copy(log.sensed[i], log.ground_forces[row])
     log.errors[row, 0], log.errors[row, 1] = w.error[i], w.reference[row, 1] - log.states[row, 1]
 
 

@@ -70,7 +70,7 @@ class WarpEngine:
             field[:] = self.put(values)[rows].view(field.shape)
         self.qpos, self.qvel, self.targets, self.warm_start, self.wrench = (each[:count] for each in self._state)
         self._running[:count], self._running[count:], self._flags[:] = True, False, 0
-        self.running = self._running[:count]
+        self.running, self.ground_forces = self._running[:count], wp.to_torch(self._data.sensordata)[:count]
         return self
 
     def step(self) -> None:

@@ -17,8 +17,9 @@ _SERVER_MODULES = (
     "huggingface_hub",
     "grpc_health",
     "grpc_reflection",
+    "prometheus_client",
 )
-_EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"smplx": "smpl"}
+_EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"smplx": "smpl", "opentelemetry": "otel"}
 BAD_INPUT = 2  # an exit status
 PREFIX = "physdiff: "
 
@@ -37,9 +38,9 @@ def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(arguments)
         return options.run(options) or 0
     except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+        if (package := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
-        return _fail(f"this needs {error.name}: install PhysDiff with its [{_EXTRAS[error.name]}] extra", 1)
+        return _fail(f"this needs {package}: install PhysDiff with its [{_EXTRAS[package]}] extra", 1)
     except InvalidInputError as error:
         return _fail(str(error), BAD_INPUT)
     except (PhysDiffError, OSError) as error:

@@ -17,5 +17,17 @@ class UnavailableError(PhysDiffError):
     """A service cannot be reached or did not start."""
 
 
+class OverloadedError(UnavailableError):
+    """A service has as much work as it takes. Nothing was done, so the call can be made again."""
+
+
+class DeadlineExceededError(PhysDiffError, TimeoutError):
+    """The call's timeout passed."""
+
+
+class AuthenticationError(PhysDiffError):
+    """The server refused the caller's token, or the caller refused the server's certificate."""
+
+
 class ModelChangedError(PhysDiffError):
-    """The diffusion service no longer serves the model that a request began with."""
+    """A worker does not serve the denoiser or policy that a request began with."""

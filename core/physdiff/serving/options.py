@@ -1,23 +1,36 @@
-"""gRPC settings for every channel and server, and where servers listen."""
+"""The command-line options of servers and their callers. It loads nothing heavy, so that `--help` is quick."""
 
 import argparse
+import ipaddress
+import math
+from pathlib import Path
 
-from physdiff.limits import MAX_MESSAGE_BYTES
+from physdiff.limits import MAX_MESSAGE_BYTES, MAX_SECONDS
 
 PORTS = {"orchestrator": 50051, "diffusion": 50052, "physics": 50053}
 LOOPBACK = "127.0.0.1"
+# Seconds of motion. One call never fills an orchestrator, and one orchestrator never fills a worker.
+CAPACITY_S = {"orchestrator": 2 * MAX_SECONDS, "diffusion": 4 * MAX_SECONDS, "physics": 4 * MAX_SECONDS}
 
-_SIZES = [
+MESSAGE_SIZES = [
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
 ]
-SERVER = [*_SIZES, ("grpc.so_reuseport", 0)]  # or a second server silently shares the port
 
 
 def for_channel(target: str) -> list[tuple[str, int | str]]:
-    # A proxy named in the environment cannot reach this machine's loopback.
     is_local = target.startswith((LOOPBACK, "localhost:", "[::1]"))
-    return [*_SIZES, ("grpc.lb_policy_name", "round_robin"), ("grpc.enable_http_proxy", int(not is_local))]
+    return [*MESSAGE_SIZES, ("grpc.lb_policy_name", "round_robin"), ("grpc.enable_http_proxy", int(not is_local))]
+
+
+SERVER = [*MESSAGE_SIZES, ("grpc.so_reuseport", 0)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def port(text: str) -> int:
@@ -26,8 +39,59 @@ def port(text: str) -> int:
     return number
 
 
+def seconds(text: str) -> float:
+    if not 0 < (number := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
+    return number
+
+
 def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
-    parser.add_argument("--host", default=LOOPBACK, help="default: %(default)s, this machine only")
-    parser.add_argument("--port", type=port, default=PORTS[service], help="default: %(default)s; 0 for any free one")
+    add = parser.add_argument
+    add("--host", default=LOOPBACK, help="default: %(default)s, this machine only")
+    add("--port", type=port, default=PORTS[service], help="default: %(default)s; 0 for any free one")
     # For a parent process: it holds this one's standard input open for as long as it lives.
-    parser.add_argument("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
+    add("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
+
+    add = parser.add_argument_group("security", "The files are read again when they change.").add_argument
+    add("--tls-cert", type=Path, metavar="FILE", help="this server's certificate chain, as PEM")
+    add("--tls-key", type=Path, metavar="FILE", help="its private key")
+    add("--client-ca", type=Path, metavar="FILE", help="callers need a certificate that this authority signed")
+    add("--token-file", type=Path, metavar="FILE", help="callers need one of these bearer tokens, one a line")
+    add("--insecure", action="store_true", help="listen beyond this machine without TLS, or without authentication")
+
+    add = parser.add_argument_group("operation").add_argument
+    add("--health-port", type=port, metavar="PORT", help="gRPC health checks alone, without TLS or a token")
+    add("--metrics-port", type=port, metavar="PORT", help="Prometheus metrics over HTTP")
+    add(
+        "--capacity",
+        type=seconds,
+        default=CAPACITY_S[service],
+        metavar="SECONDS",
+        help="of motion in progress, at which further calls are refused; default: %(default)g",
+    )
+    add(
+        "--drain-seconds",
+        type=seconds,
+        default=20.0,
+        metavar="SECONDS",
+        help="that running calls get to finish after SIGTERM; default: %(default)g",
+    )
+    add("--log-level", choices=("debug", "info", "warning"), default="info", help="default: %(default)s")
+    add("--trace", action="store_true", help="send OpenTelemetry spans to OTEL_EXPORTER_OTLP_ENDPOINT")
+
+
+def listening(options: argparse.Namespace) -> dict[str, object]:
+    """Those of the options that `add_listening` added."""
+    add_listening(parser := argparse.ArgumentParser(), "orchestrator")
+    return {name: getattr(options, name) for name in vars(parser.parse_args([]))}
+
+
+def add_credentials(parser: argparse.ArgumentParser, prefix: str = "") -> None:
+    """For `Credentials.from_options`. The token itself is no option, because any user can see a process's."""
+    add = parser.add_argument_group("workers' security" if prefix else "a server's security").add_argument
+    add(f"--{prefix}tls", action="store_true", help="use TLS, trusting the public authorities")
+    add(f"--{prefix}ca", type=Path, metavar="FILE", help="use TLS, trusting this authority alone")
+    add(f"--{prefix}cert", type=Path, metavar="FILE", help="a certificate to show, for mutual TLS")
+    add(f"--{prefix}key", type=Path, metavar="FILE", help="its private key")
+    add(f"--{prefix}token-file", type=Path, metavar="FILE", help="its first line is sent as a bearer token")
+    add(f"--{prefix}server-name", metavar="NAME", help="the name on the server's certificate, if not its host's")

@@ -2,19 +2,29 @@
 
 import contextlib
 import importlib
+import importlib.util
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.files import write_atomically
+from physdiff.formats import records, sidecar
 from physdiff.motion.clip import Motion
+from physdiff.motion.report import Recipe
 
+_USD = ("usd", "usda", "usdc", "usdz")
 READABLE = ("npz", "bvh", "npy")
-WRITABLE = ("npz", "bvh", "gif")
-MAX_GIF_SECONDS = 60.0
+WRITABLE = ("npz", "amass", "npy", "bvh", "glb", *_USD, "fbx", "gif", "mp4", "html")
+UNITS = {"cm": 0.01, "m": 1.0, "mm": 0.001, "in": 0.0254}  # a BVH file's, in metres
+MAX_GIF_SECONDS, MAX_MP4_SECONDS = 60.0, 600.0
+
+_LONGEST = {"gif": ("a GIF", MAX_GIF_SECONDS), "mp4": ("an MP4", MAX_MP4_SECONDS)}
+_EXTRAS = dict.fromkeys(_USD, ("usd", "pxr")) | {"mp4": ("video", "av")}  # each with the module that it brings
 
 
 @dataclass(frozen=True)
@@ -26,32 +36,91 @@ class Hints:
 
 
 def extension(path: str | os.PathLike[str]) -> str:
+    """The format that a file's name stands for."""
+    if Path(path).name.lower().endswith(suffix("amass")):
+        return "amass"
     return Path(path).suffix.removeprefix(".").lower()
 
 
-def check_writable(name: str, kind: str, seconds: float = 0.0) -> None:
+def suffix(kind: str) -> str:
+    return ".amass.npz" if kind == "amass" else f".{kind}"
+
+
+def numbered(path: Path, number: str) -> Path:
+    """Such as shot_00.amass.npz."""
+    stem = path.name[: -len(suffix(extension(path)))] if path.suffix else path.name
+    return path.with_name(f"{stem}_{number}{path.name.removeprefix(stem)}")
+
+
+def blender() -> str | None:
+    return shutil.which(os.environ.get("PHYSDIFF_BLENDER") or "blender")
+
+
+def _lacks(kind: str) -> str:
+    if kind in _EXTRAS and not importlib.util.find_spec(_EXTRAS[kind][1]):
+        return f'the {_EXTRAS[kind][0]} extra; in PhysDiff\'s folder, run pip install ".[{_EXTRAS[kind][0]}]"'
+    if kind == "fbx" and not blender():
+        return "Blender; put `blender` on the PATH or name the program in PHYSDIFF_BLENDER, or write .glb"
+    return ""
+
+
+def available() -> list[str]:
+    """The formats that can be written with what is installed."""
+    return [kind for kind in WRITABLE if not _lacks(kind)]
+
+
+def check_writable(name: str, kind: str, seconds: float = 0.0, units: str = "") -> None:
     """`name` is the field or file to blame."""
     if kind not in WRITABLE:
         raise InvalidInputError(f"{name}: cannot write {kind[:20]!r}; the formats are {', '.join(WRITABLE)}")
-    if kind == "gif" and seconds > MAX_GIF_SECONDS:
-        raise InvalidInputError(f"{name}: a GIF holds at most {MAX_GIF_SECONDS:g} s, not {seconds:g}")
+    if units and units not in UNITS:
+        raise InvalidInputError(f"{name}: the units must be one of {', '.join(UNITS)}, not {units[:20]!r}")
+    if units and kind != "bvh":
+        raise InvalidInputError(f"{name}: only BVH has a choice of units, not {kind}")
+    if kind in _LONGEST and seconds > _LONGEST[kind][1]:
+        raise InvalidInputError(f"{name}: {_LONGEST[kind][0]} holds at most {_LONGEST[kind][1]:g} s, not {seconds:g}")
+    if lacking := _lacks(kind):
+        raise InvalidInputError(f"{name}: writing {kind} needs {lacking}")
 
 
-def encode(motion: Motion, kind: str) -> bytes:
-    return importlib.import_module(f"{__name__}.{kind}").write(motion)
+def _module(kind: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{'usd' if kind in _USD else kind}")
 
 
-def save(motion: Motion, path: str | os.PathLike[str]) -> None:
-    check_writable(str(path), extension(path), motion.seconds)
-    write_atomically(Path(path), encode(motion, extension(path)))
+def encode(motion: Motion, kind: str, units: str = "") -> bytes:
+    check_writable("file_format", kind, motion.seconds, units)
+    options = {"units": units} if units else {"kind": kind} if kind in _USD else {}
+    return _module(kind).write(motion, **options)
+
+
+def save(motion: Motion, path: str | os.PathLike[str], units: str = "") -> None:
+    check_writable(str(path), kind := extension(path), motion.seconds, units)
+    with blaming(path):
+        data = encode(motion, kind, units)
+    write_atomically(Path(path), data)
+    if kind == "bvh":  # it has no room for anything but the movement
+        sidecar.update(Path(path), data, motion)
 
 
 def load_all(path: str | os.PathLike[str], hints: Hints | None = None) -> list[Motion]:
     """Every motion in a file."""
     with blaming(path):
-        if (kind := extension(path)) not in READABLE:
+        if (kind := extension(path).replace("amass", "npz")) not in READABLE:
             raise InvalidInputError(f"cannot read {kind!r}; the formats are {', '.join(READABLE)}")
-        return importlib.import_module(f"{__name__}.{kind}").read(read_bytes(Path(path)), hints or Hints())
+        return _module(kind).read(read_bytes(Path(path)), hints or Hints())
+
+
+def read_recipe(path: str | os.PathLike[str]) -> Recipe | None:
+    """How the motion in a file that PhysDiff wrote was made, if the file says."""
+    with blaming(path):
+        if (kind := extension(path)) not in WRITABLE:
+            raise InvalidInputError(f"cannot read {kind!r}; the formats are {', '.join(WRITABLE)}")
+        if kind in _EXTRAS and (lacking := _lacks(kind)):
+            raise InvalidInputError(f"reading {kind} needs {lacking}")
+        data = read_bytes(Path(path))
+        with records.reading():
+            found = sidecar.records_of(Path(path), data) if kind == "bvh" else _module(kind).records_in(data)
+            return records.recipe(found["recipe"]) if "recipe" in found else None
 
 
 @contextlib.contextmanager

@@ -19,10 +19,20 @@ from physdiff.motion.report import (
     Waypoint,
 )
 
+KEY = "physdiff"  # what they are filed under, among other programs' data
+
 
 def of(motion: Motion) -> dict[str, dict[str, Any]]:
     """Its "report" and its "recipe", if it has them."""
     return {name: asdict(value) for name in ("report", "recipe") if (value := getattr(motion, name))}
+
+
+def with_feet(motion: Motion) -> dict[str, Any]:
+    """Those, its "fps", and in each frame its "contacts" and, if it was simulated, its "ground_forces"."""
+    feet = {"contacts": motion.contacts.astype(int).tolist()}
+    if motion.ground_forces is not None:
+        feet["ground_forces"] = motion.ground_forces.round(1).tolist()
+    return {"fps": motion.fps} | of(motion) | feet
 
 
 @contextlib.contextmanager
@@ -30,7 +40,9 @@ def reading() -> Iterator[None]:
     """Wraps the parsing of the JSON, and the calls below."""
     try:
         yield
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except InvalidInputError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise InvalidInputError("its report or recipe is damaged") from None
 
 

@@ -30,7 +30,7 @@ class Motion:
     offsets: np.ndarray = field(default_factory=lambda: skeleton.OFFSETS)  # (22, 3) from each parent
     report: Report | None = None
     recipe: Recipe | None = None
-    source: Any = None  # the rig of the BVH file that it was read from, which `save` writes it back on
+    source: Any = None  # the BVH rig that it was read from, or the character that it wears; `save` writes it on that
     ground_forces: np.ndarray | None = None  # (frames, 2, 3) newtons on the left and right foot, if it was simulated
 
     def __post_init__(self) -> None:
@@ -78,11 +78,15 @@ class Motion:
             raise InvalidInputError(f"{path}: holds {len(motions)} motions; read it with Motion.load_all")
         return motions[0]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file, whole or not at all; its extension picks the format."""
+    def save(self, path: str | os.PathLike[str], *, units: str = "") -> None:
+        """Write a file, whole or not at all; its extension picks the format.
+
+        Args:
+            units: of a BVH file: "cm", "m", "mm" or "in". By default its rig's own, or centimetres.
+        """
         from physdiff import formats
 
-        formats.save(self, path)
+        formats.save(self, path, units)
 
     @property
     def frames(self) -> int:

@@ -1,0 +1,75 @@
+"""A binary glTF file: its JSON, and the arrays in its one buffer."""
+
+import json
+import struct
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physdiff.errors import InvalidInputError
+
+VERTICES, INDICES = 34962, 34963  # what a buffer view is for
+_DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+
+
+@dataclass
+class Glb:
+    tree: dict[str, Any]
+    buffer: bytearray = field(default_factory=bytearray)
+
+    def add(self, name: str, item: dict[str, Any]) -> int:
+        """Appends to one of the top-level lists, and gives the index."""
+        self.tree.setdefault(name, []).append(item)
+        return len(self.tree[name]) - 1
+
+    def store(self, values: ArrayLike, dtype: str = "<f4", target: int | None = None, bounds: bool = False) -> int:
+        """A new accessor for a table of numbers."""
+        rows = np.asarray(values).astype(dtype)
+        rows = rows.reshape(len(rows), -1)
+        self.buffer += bytes(-len(self.buffer) % 4)
+        view = {"buffer": 0, "byteOffset": len(self.buffer), "byteLength": rows.nbytes}
+        self.buffer += rows.tobytes()
+        accessor = {
+            "bufferView": self.add("bufferViews", view | ({"target": target} if target else {})),
+            "componentType": next(code for code, each in _DTYPES.items() if each == dtype),
+            "type": next(name for name, width in _WIDTHS.items() if width == rows.shape[1]),
+            "count": len(rows),
+        }
+        if bounds:
+            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+        return self.add("accessors", accessor)
+
+    def animate(self, fps: float, tracks: dict[tuple[int, str], np.ndarray]) -> None:
+        """Makes these the file's one animation. Each is a node's "translation" or "rotation" in every frame."""
+        times = self.store(np.arange(len(next(iter(tracks.values())))) / fps, bounds=True)
+        samplers = [{"input": times, "output": self.store(values)} for values in tracks.values()]
+        channels = [{"sampler": n, "target": {"node": node, "path": path}} for n, (node, path) in enumerate(tracks)]
+        self.tree["animations"] = [{"name": "Motion", "samplers": samplers, "channels": channels}]
+
+    @property
+    def scene(self) -> dict[str, Any]:
+        return self.tree["scenes"][self.tree.get("scene", 0)]
+
+    def to_bytes(self) -> bytes:
+        self.tree["buffers"] = [{"byteLength": len(self.buffer)}, *self.tree.get("buffers", [])[1:]]
+        text = json.dumps(self.tree, separators=(",", ":")).encode()
+        chunks = (b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", self.buffer + bytes(-len(self.buffer) % 4))
+        body = b"".join(struct.pack("<I4s", len(data), name) + data for name, data in chunks)
+        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+
+def parse(data: bytes) -> Glb:
+    if len(data) < 20 or data[:8] != b"glTF\2\0\0\0":
+        raise InvalidInputError("is not a binary glTF 2.0 file; export it as .glb")
+    total, length = struct.unpack_from("<II", data, 8)
+    if len(data) < total:
+        raise InvalidInputError(f"is truncated: it declares {total} bytes and has {len(data)}")
+    try:
+        tree = dict(json.loads(data[20 : 20 + length]))
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidInputError("is damaged: its first chunk is not a JSON object") from None
+    size, name = struct.unpack("<I4s", data[20 + length : 28 + length].ljust(8))
+    return Glb(tree, bytearray(data[28 + length : 28 + length + size] if name == b"BIN\0" else b""))

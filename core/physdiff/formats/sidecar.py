@@ -1,0 +1,45 @@
+"""FILE.json: the records of a FILE that has no room for them. It names the digest of the file that it describes."""
+
+import hashlib
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+from physdiff.files import write_atomically
+from physdiff.formats import records
+from physdiff.motion.clip import Motion
+
+_DIGEST = "physdiff_file_sha256"
+
+
+def update(path: Path, data: bytes, motion: Motion) -> None:
+    """For a file that was just written. Without a recipe, the sidecar of the file that it replaced is removed."""
+    if not (beside := _beside(path)).exists() or _DIGEST in _read(beside):
+        if motion.recipe:
+            write_atomically(beside, json.dumps({_DIGEST: _digest(data)} | records.with_feet(motion)).encode())
+        else:
+            beside.unlink(missing_ok=True)
+    elif motion.recipe:
+        warnings.warn(f"{beside} is not PhysDiff's and is left as it is, so the recipe is not saved", stacklevel=4)
+
+
+def records_of(path: Path, data: bytes) -> dict[str, Any]:
+    found = _read(_beside(path))
+    return found if found.get(_DIGEST) == _digest(data) else {}
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.json")
+
+
+def _digest(data: bytes) -> str:
+    """It survives Git's changes to line ends."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError):
+        return {}

@@ -19,14 +19,25 @@ def physical_errors(motion: Motion) -> PhysicalErrors:
 
 def errors_on_surface(motion: Motion, height: np.ndarray, sole_depth: np.ndarray) -> PhysicalErrors:
     """On any surface, given its lowest point in each frame and how far its soles lie below the ankles."""
-    return PhysicalErrors(
-        penetrate_mm=1000 * float(np.maximum(-height - TOLERANCE_M, 0).mean()),
-        float_mm=1000 * float(np.maximum(height - TOLERANCE_M, 0).mean()),
-        skate_mm=1000 * _skate(motion.resample(SKATE_FPS), sole_depth),
-    )
+    penetrate, floating, skate = (1000 * float(error.mean()) for error in _errors(motion, height, sole_depth))
+    return PhysicalErrors(penetrate, floating, skate)
 
 
-def _skate(motion: Motion, depth: np.ndarray) -> float:
+def errors_by_frame(motion: Motion) -> np.ndarray:
+    """(frames, 3) Penetrate, Float and Skate in mm. A frame's Skate is that of the 1/20 s in which it falls."""
+    height = surface.lowest(*surface.place(motion))
+    penetration, floating, skate = _errors(motion, height, surface.sole_depth(motion.offsets))
+    interval = (np.arange(motion.frames) * SKATE_FPS / motion.fps).astype(int)
+    return 1000 * np.stack([penetration, floating, skate.take(interval, mode="clip")], axis=1)
+
+
+def _errors(motion: Motion, height: np.ndarray, sole_depth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In metres: Penetrate and Float in each frame, and Skate between frames at `SKATE_FPS`."""
+    skate = _skate(motion.resample(SKATE_FPS), sole_depth)
+    return np.maximum(-height - TOLERANCE_M, 0), np.maximum(height - TOLERANCE_M, 0), skate
+
+
+def _skate(motion: Motion, depth: np.ndarray) -> np.ndarray:
     """Horizontal travel of the ankle and foot joints whose soles touch the floor in two adjacent frames.
 
     Each frame gives the mean over the joints that touch, or zero. A sole below the floor touches it.
@@ -37,7 +48,7 @@ def _skate(motion: Motion, depth: np.ndarray) -> float:
     touching = joints[..., 1] - depths * up[..., 1] <= TOLERANCE_M
     planted = touching[1:] & touching[:-1]
     travel = np.linalg.norm(np.diff(joints[..., [0, 2]], axis=0), axis=-1)
-    return float(((travel * planted).sum(axis=1) / np.maximum(planted.sum(axis=1), 1)).mean())
+    return (travel * planted).sum(axis=1) / np.maximum(planted.sum(axis=1), 1)
 
 
 def jerk(motion: Motion) -> float:

@@ -105,9 +105,19 @@ def save(motion: Motion, path: str | os.PathLike[str], units: str = "") -> None:
 def load_all(path: str | os.PathLike[str], hints: Hints | None = None) -> list[Motion]:
     """Every motion in a file."""
     with blaming(path):
-        if (kind := extension(path).replace("amass", "npz")) not in READABLE:
-            raise InvalidInputError(f"cannot read {kind!r}; the formats are {', '.join(READABLE)}")
-        return _module(kind).read(read_bytes(Path(path)), hints or Hints())
+        _reader(kind := extension(path))
+        return decode(read_bytes(Path(path)), kind, hints)
+
+
+def decode(data: bytes, kind: str, hints: Hints | None = None) -> list[Motion]:
+    """Every motion in a file's bytes."""
+    return _reader(kind).read(not_empty(data), hints or Hints())
+
+
+def _reader(kind: str) -> ModuleType:
+    if kind not in (*READABLE, "amass"):
+        raise InvalidInputError(f"cannot read {kind[:20]!r}; the formats are {', '.join(READABLE)}")
+    return _module("npz" if kind == "amass" else kind)
 
 
 def read_recipe(path: str | os.PathLike[str]) -> Recipe | None:
@@ -136,9 +146,12 @@ def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > limits.MAX_FILE_BYTES:
             raise InvalidInputError(f"is larger than {limits.MAX_FILE_BYTES >> 20} MiB")
-        data = path.read_bytes()
+        return not_empty(path.read_bytes())
     except OSError as error:
         raise InvalidInputError(str(error.strerror).lower()) from None
+
+
+def not_empty(data: bytes) -> bytes:
     if not data or data.isspace():
         raise InvalidInputError("is empty")
     return data

@@ -1,4 +1,4 @@
-"""Opens NumPy files without running anything in them."""
+"""NumPy's files. They are opened without running anything in them."""
 
 import contextlib
 import io
@@ -105,3 +105,17 @@ def read_npy(data: bytes) -> np.ndarray | dict[str, Any]:
             name: [*map(_rebuild, value)] if isinstance(value, list) else _rebuild(value)
             for name, value in contents.items()
         }
+
+
+class _ForAnyNumpy(pickle.Pickler):
+    """NumPy 2 pickles an array by way of a module that older releases, such as MDM's, do not have."""
+
+    def reducer_override(self, value: Any) -> Any:
+        return (np.ndarray, (0,), value.__reduce__()[2]) if isinstance(value, np.ndarray) else NotImplemented
+
+
+def write_npy(contents: dict[str, Any]) -> bytes:
+    """As `np.save` does with a dictionary."""
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), {"descr": "|O", "fortran_order": False, "shape": ()})
+    _ForAnyNumpy(file, protocol=3).dump(np.array(contents))
+    return file.getvalue()

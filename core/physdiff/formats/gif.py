@@ -1,9 +1,13 @@
 """An animated preview."""
 
 import io
+import json
+from typing import Any
 
 from PIL import Image
 
+from physdiff.errors import InvalidInputError
+from physdiff.formats import records
 from physdiff.formats.mannequin import draw_frames
 from physdiff.motion.clip import Motion
 
@@ -23,5 +27,13 @@ def write(motion: Motion) -> bytes:
         duration=1000 // _FPS,
         loop=0,
         optimize=False,
+        comment=json.dumps({records.KEY: records.of(motion)}),
     )
     return file.getvalue()
+
+
+def records_in(data: bytes) -> dict[str, Any]:
+    try:
+        return records.in_text(Image.open(io.BytesIO(data), formats=["GIF"]).info.get("comment", b""))
+    except (OSError, Image.DecompressionBombError):
+        raise InvalidInputError("is truncated, or not a valid GIF file") from None

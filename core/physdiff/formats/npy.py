@@ -5,13 +5,31 @@ from typing import Any
 import numpy as np
 
 from physdiff.errors import InvalidInputError
-from physdiff.formats import Hints, humanml3d
-from physdiff.formats.arrays import read_npy
+from physdiff.formats import Hints, humanml3d, records
+from physdiff.formats.arrays import read_npy, write_npy
 from physdiff.formats.axes import stance
 from physdiff.motion import checks, skeleton
 from physdiff.motion.clip import Motion
 
 _JOINT_COUNTS = (skeleton.JOINTS, 24)  # SMPL's last two are the hands
+
+
+def write(motion: Motion) -> bytes:
+    """As MDM's results.npy, whose scripts assume 20 fps."""
+    motion = records.at_rate(motion, humanml3d.FPS)
+    prompts = [each.prompt or each.action for each in motion.recipe.segments] if motion.recipe else []
+    results = {
+        "motion": motion.joints.transpose(1, 2, 0)[None].astype(np.float32),
+        "text": ["; ".join(prompts)],
+        "lengths": np.array([motion.frames]),
+        "num_samples": 1,
+        "num_repetitions": 1,
+    }
+    return write_npy(results | records.as_arrays(motion))
+
+
+def records_in(data: bytes) -> dict[str, Any]:
+    return records.in_arrays(contents) if isinstance(contents := read_npy(data), dict) else {}
 
 
 def read(data: bytes, hints: Hints) -> list[Motion]:

@@ -1,7 +1,6 @@
 """The native .npz, which keeps everything about a motion; and other programs' .npz files."""
 
 import io
-import json
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,6 @@ FORMAT_VERSION = 2  # version 1 has no contacts or forces, and fewer fields in i
 
 
 def write(motion: Motion) -> bytes:
-    extras: dict[str, Any] = {name: json.dumps(fields) for name, fields in records.of(motion).items()}
-    if motion.ground_forces is not None:
-        extras["ground_forces"] = motion.ground_forces
     np.savez(
         file := io.BytesIO(),
         format_version=FORMAT_VERSION,
@@ -25,10 +21,13 @@ def write(motion: Motion) -> bytes:
         joints=motion.joints,
         rotations=motion.rotations,
         offsets=motion.offsets,
-        contacts=motion.contacts,
-        **extras,
+        **records.as_arrays(motion),
     )
     return file.getvalue()
+
+
+def records_in(data: bytes) -> dict[str, Any]:
+    return records.in_arrays(Archive(data))
 
 
 def read(data: bytes, hints: Hints) -> list[Motion]:
@@ -49,8 +48,9 @@ def _read_native(archive: Archive) -> Motion:
         )
     joints = npy.joint_positions(archive["joints"])
     with records.reading():
-        report = records.report(json.loads(str(archive["report"]))) if "report" in archive else None
-        recipe = records.recipe(json.loads(str(archive["recipe"]))) if "recipe" in archive else None
+        found = records.in_arrays(archive)
+        report = records.report(found["report"]) if "report" in found else None
+        recipe = records.recipe(found["recipe"]) if "recipe" in found else None
     forces = archive["ground_forces"] if "ground_forces" in archive else None  # noqa: SIM401
     arrays = joints[:, 0], archive["rotations"], archive.number("fps"), archive["offsets"]
     motion = Motion(*arrays, report, recipe, ground_forces=forces)

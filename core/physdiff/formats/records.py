@@ -1,9 +1,12 @@
 """A motion's report and recipe as plain data, for any file that can hold JSON."""
 
 import contextlib
+import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
+
+import numpy as np
 
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
@@ -33,6 +36,32 @@ def with_feet(motion: Motion) -> dict[str, Any]:
     if motion.ground_forces is not None:
         feet["ground_forces"] = motion.ground_forces.round(1).tolist()
     return {"fps": motion.fps} | of(motion) | feet
+
+
+def at_rate(motion: Motion, fps: float) -> Motion:
+    """`resample`, for a format with a rate of its own: the records stay, and the forces are interpolated."""
+    result, forces = motion.resample(fps), motion.ground_forces
+    if forces is not None:
+        at, frames = np.arange(result.frames) * (motion.fps / fps), np.arange(motion.frames)
+        forces = np.apply_along_axis(lambda curve: np.interp(at, frames, curve), 0, forces)
+    return replace(result, report=motion.report, recipe=motion.recipe, ground_forces=forces)
+
+
+def as_arrays(motion: Motion) -> dict[str, Any]:
+    """For NumPy's files: the report and recipe as JSON text, the contacts and the forces."""
+    forces = {} if motion.ground_forces is None else {"ground_forces": motion.ground_forces}
+    return {name: json.dumps(fields) for name, fields in of(motion).items()} | {"contacts": motion.contacts} | forces
+
+
+def in_arrays(arrays: Any) -> dict[str, Any]:
+    return {name: json.loads(str(arrays[name])) for name in ("report", "recipe") if name in arrays}
+
+
+def in_text(data: bytes) -> dict[str, Any]:
+    """The records in a comment or file that holds the JSON of {KEY: records} somewhere."""
+    if (start := data.find(b'{"%b": ' % KEY.encode())) < 0:
+        return {}
+    return json.JSONDecoder().raw_decode(data[start:].decode("latin-1"))[0][KEY]
 
 
 @contextlib.contextmanager

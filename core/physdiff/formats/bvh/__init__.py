@@ -1,6 +1,6 @@
 """BVH: any humanoid rig in, and the same rig or a HumanIK one out."""
 
-from physdiff.formats import Hints
+from physdiff.formats import UNITS, Hints
 from physdiff.formats.bvh import humanik, syntax
 from physdiff.formats.bvh.rig import Rig
 from physdiff.motion.clip import Motion
@@ -10,6 +10,9 @@ def read(data: bytes, hints: Hints) -> list[Motion]:
     return [Rig(syntax.parse(data), hints.names).motion()]
 
 
-def write(motion: Motion) -> bytes:
-    own_rig = isinstance(motion.source, Rig) and motion.source.fits(motion)
-    return syntax.unparse(motion.source.pose(motion) if own_rig else humanik.from_motion(motion))
+def write(motion: Motion, units: str = "") -> bytes:
+    if isinstance(rig := motion.source, Rig) and rig.fits(motion):
+        bvh, unit = rig.pose(motion), rig.unit
+    else:
+        bvh, unit = humanik.from_motion(motion), UNITS["cm"]
+    return syntax.unparse(bvh.scaled(unit / UNITS[units]) if units else bvh)

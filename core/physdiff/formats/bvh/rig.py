@@ -27,13 +27,13 @@ class Rig:
         named = names.find(bvh, given_names)
         positions, self._rotations = self._bvh.world(named.values())
         self._marks = landmarks.locate(self._bvh, named, positions)
-        self._unit = landmarks.metres_per_unit(self._marks.joints)
+        self.unit = landmarks.metres_per_unit(self._marks.joints)
         spine = bvh.lineage(named[sk.HEAD])
         rest_spine = sum(bvh.nodes[node].offset for node in spine if node > self._marks.nodes[sk.PELVIS])
-        self._to_ours = landmarks.upright(self._marks.joints * self._unit, np.asarray(rest_spine))
+        self._to_ours = landmarks.upright(self._marks.joints * self.unit, np.asarray(rest_spine))
 
         joints = checks.positions(
-            "joints", quat.rotate(self._to_ours, self._marks.joints * self._unit), (None, sk.JOINTS, 3)
+            "joints", quat.rotate(self._to_ours, self._marks.joints * self.unit), (None, sk.JOINTS, 3)
         )
         # Frame times are written to a few digits: 0.033333 means 30 fps, and 0.033367 does not.
         rate = checks.fps(1 / bvh.frame_time)
@@ -54,7 +54,7 @@ class Rig:
         for joint, node in enumerate(nodes[1:], start=1):
             if node is None or self._bvh.nodes[node].parent != nodes[sk.PARENTS[joint]]:
                 return None
-            offsets[joint] = np.median(self._bvh.translation(node), axis=0) * self._unit
+            offsets[joint] = np.median(self._bvh.translation(node), axis=0) * self.unit
         # The rest pose is in the file's world too, unless the root's rotation is what stands it up.
         for to_ours in self._to_ours, quat.IDENTITY:
             turned = quat.rotate(to_ours, offsets)

@@ -1,7 +1,8 @@
 """A BVH file's contents: a tree of nodes, and a table of their channels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -34,6 +35,12 @@ class Bvh:
         while (parent := self.nodes[chain[-1]].parent) >= 0:
             chain.append(parent)
         return chain[::-1]
+
+    def scaled(self, factor: float) -> Self:
+        """The same in other units."""
+        values = self.values.copy()
+        values[:, [column for node in self.nodes for column in node.columns("position").values()]] *= factor
+        return replace(self, nodes=[replace(node, offset=node.offset * factor) for node in self.nodes], values=values)
 
     def translation(self, index: int) -> np.ndarray:
         """(frames, 3) from the parent. A position channel replaces that axis of the offset."""

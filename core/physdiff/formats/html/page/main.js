@@ -1,0 +1,12 @@
+// The page that `-o shot.html` writes: the player, with one take.
+import { Player } from "player/player.js";
+
+const take = JSON.parse(document.querySelector("#data").textContent);
+const title = take.segments.map((segment) => segment.text).join(" → ") || "Motion";
+document.title = document.querySelector("h1").textContent = title;
+
+try {
+  await new Player(document.querySelector("#player")).show([take]);
+} catch (error) {
+  Object.assign(document.querySelector("#problem"), { hidden: false, textContent: error.message });
+}

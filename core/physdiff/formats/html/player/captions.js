@@ -1,0 +1,28 @@
+// The words that go with a take.
+import { element } from "player/dom.js";
+import { ERRORS } from "player/lanes.js";
+
+/** Laid over the take's pane. Its last child is for `describeFrame`. */
+export function pane({ name, status }) {
+  const title = element("div", "title", element("b", "", name ?? ""), element("span", `status ${status}`, status));
+  return element("div", "pane", title, element("div", "now"));
+}
+
+/** What is wrong in one frame, and what help the body has there. */
+export function describeFrame({ errors, marks, fps }, frame) {
+  const time = frame / fps;
+  const measured = ERRORS.map((kind, column) => [kind, errors[frame][column]]).filter(([, mm]) => mm >= 1);
+  const current = marks.filter(({ range: [start, end] }) => Math.abs(time - start) < 0.5 / fps || (start < time && time < end));
+  return [
+    ...measured.map(([kind, mm]) => element("span", kind, `${kind} ${Math.round(mm)} mm`)),
+    ...current.map(({ kind, text }) => element("span", kind, text)),
+  ];
+}
+
+export function report({ name, status, meaning, facts }) {
+  const rows = [...(status ? [["Status", `${status}: ${meaning}`]] : []), ...facts];
+  const list = element("dl", "", ...rows.map(([term, text]) =>
+    element("div", term === "Not met" ? "failed" : "", element("dt", "", term), element("dd", "", text)),
+  ));
+  return element("section", "card", ...(name ? [element("h2", "", name)] : []), list);
+}

@@ -1,5 +1,6 @@
 """The services as child processes on this machine. They end when this process does, however it ends."""
 
+import argparse
 import contextlib
 import os
 import re
@@ -7,14 +8,13 @@ import subprocess
 import sys
 import threading
 import weakref
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from physdiff import command
 from physdiff.errors import InvalidInputError, UnavailableError
-from physdiff.serving.options import LOOPBACK
+from physdiff.serving import options as serving
 
 PathLike = str | os.PathLike[str]
-_DRAIN_S = 25.0
 
 
 def module_command(service: str) -> list[str]:
@@ -31,7 +31,11 @@ class _Service:
                 *module_command(name),
                 "serve",
                 "--exit-with-stdin",
-                *(f"--{key}={value}" for key, value in options.items() if value is not None),
+                *(
+                    f"--{key.replace('_', '-')}" + f"={value}" * (value is not True)
+                    for key, value in ({"log_level": "warning"} | options).items()
+                    if value is not None and value is not False
+                ),
             ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -60,7 +64,7 @@ class _Service:
     def _relay(self) -> None:
         with self._output:
             for line in self._output:
-                print(f"[{self.name}] {line}", end="", file=sys.stderr)
+                print(line if line.startswith("{") else f"[{self.name}] {line}", end="", file=sys.stderr)
 
 
 def _kill(services: list[_Service]) -> None:
@@ -72,8 +76,14 @@ def _kill(services: list[_Service]) -> None:
         cast(IO[str], service.process.stdin).close()
 
 
+def _behind(front: dict[str, Any], place: int) -> dict[str, Any]:
+    """A worker's options, from the orchestrator's. Its metrics are `place` ports further on."""
+    shared = {name: front[name] for name in ("log_level", "trace") if name in front}
+    return shared | {"port": 0, "metrics_port": front["metrics_port"] + place if front.get("metrics_port") else None}
+
+
 class LocalServices:
-    """Started and ready when constructed. Only the orchestrator listens on `host`; the workers stay on loopback."""
+    """Started and ready when constructed. The workers stay on loopback."""
 
     def __init__(
         self,
@@ -83,20 +93,26 @@ class LocalServices:
         diffusion: bool = True,
         device: str = "auto",
         precision: str = "auto",
-        host: str = LOOPBACK,
+        host: str = serving.LOOPBACK,
         port: int = 0,
+        listening: argparse.Namespace | None = None,
     ) -> None:
+        """`listening` has the options of `add_listening`, for the orchestrator. Without it, the services are quiet."""
+        front = serving.listening(listening) if listening else {"host": host, "port": port}
+        self._drain_s = front.get("drain_seconds", serving.DRAIN_S)
         self._services: list[_Service] = []
         self.stop = weakref.finalize(self, _kill, self._services)
         try:
             if diffusion:
-                self._services.append(_Service("diffusion", port=0, model=model, device=device, precision=precision))
+                self._services.append(
+                    _Service("diffusion", model=model, device=device, precision=precision, **_behind(front, 1))
+                )
             # Beside a denoiser on the GPU, the simulator goes there only for batches that gain by it.
             simulator = "auto" if diffusion and device == "cuda" else device
-            self._services.append(_Service("physics", port=0, policy=policy, device=simulator))
+            self._services.append(_Service("physics", policy=policy, device=simulator, **_behind(front, 2)))
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
-            self._services.append(_Service("orchestrator", host=host, port=port, **workers))
+            self._services.append(_Service("orchestrator", **front, **{"diffusion": ""} | workers))
             self.addresses = {service.name: service.wait_until("ready") for service in reversed(self._services)}
         except BaseException:
             self.stop()
@@ -121,5 +137,5 @@ class LocalServices:
         orchestrator = self._services[-1].process
         orchestrator.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            orchestrator.wait(_DRAIN_S)
+            orchestrator.wait(self._drain_s + 5)
         self.stop()

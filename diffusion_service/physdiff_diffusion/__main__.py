@@ -3,10 +3,12 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from physdiff import command, training
+from physdiff.serving import cpus
 from physdiff.serving.options import add_listening
 from physdiff_diffusion.training.options import add_options
 
@@ -18,7 +20,7 @@ def _serve(options: argparse.Namespace) -> None:
     from physdiff.serving.server import serve
     from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc
 
-    def install(server: Any) -> None:
+    def install(server: Any) -> Callable[[], str]:
         import torch
 
         from physdiff_diffusion.denoiser import Denoiser
@@ -30,13 +32,15 @@ def _serve(options: argparse.Namespace) -> None:
         denoiser = Denoiser(options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32")
         hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
         print(f"Denoising on {hardware}, in {str(denoiser.precision).removeprefix('torch.')}", flush=True)
-        servicer = Servicer(denoiser)
+        servicer = Servicer(denoiser, options.capacity)
         diffusion_pb2_grpc.add_DiffusionServiceServicer_to_server(servicer, server)
+        return lambda: servicer.batcher.fault
 
     serve(diffusion_pb2.DESCRIPTOR.services_by_name["DiffusionService"], options, install)
 
 
 def main() -> int:
+    cpus.limit_threads()
     parser = command.Parser(prog="physdiff")
     commands = parser.add_subparsers(required=True)
 

@@ -1,15 +1,16 @@
 """The diffusion service's gRPC face."""
 
 import asyncio
+from contextlib import AbstractContextManager
 
 import grpc
 import numpy as np
 
 from physdiff import limits, wire
-from physdiff.errors import InvalidInputError, ModelChangedError
+from physdiff.errors import InvalidInputError, ModelChangedError, UnavailableError
 from physdiff.motion import checks
+from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
-from physdiff.serving.status import reporting
 from physdiff.v1 import diffusion_pb2 as pb
 from physdiff.v1 import diffusion_pb2_grpc
 from physdiff.v1.motion_pb2 import Condition
@@ -20,15 +21,17 @@ _CHECKED_PROMPTS = 4096  # that are remembered
 
 
 class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
-    def __init__(self, denoiser: Denoiser) -> None:
-        self._denoiser = denoiser
-        self._batcher = Batcher(denoiser.denoise, limits.MAX_BATCH)
+    def __init__(self, denoiser: Denoiser, capacity_s: float) -> None:
+        self._denoiser, self._admission = denoiser, Admission(capacity_s)
+        self.batcher = Batcher(denoiser.denoise, limits.MAX_BATCH, lambda window: len(window.x) / denoiser.fps)
         self._prompts: dict[tuple[str, str, bool, bool], str] = {}
         blank = np.zeros((8, denoiser.columns), dtype=np.float32)
-        self._batcher.warm_up([Window(blank, 0, denoiser.example, 1.0)])
+        self.batcher.warm_up([Window(blank, 0, denoiser.example, 1.0)])
         denoiser.encode(denoiser.decode(blank, 30.0, 8), 4)
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
+        if self.batcher.fault:  # or requests would begin with a model that may be served nowhere else
+            raise UnavailableError(self.batcher.fault)
         d = self._denoiser
         return pb.DescribeResponse(
             model=pb.Model(
@@ -44,22 +47,19 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         )
 
     async def Denoise(self, request: pb.DenoiseRequest, context: Context) -> pb.DenoiseResponse:
-        async with reporting(context):
-            self._check_model(request.model)
-            estimates = await self._batcher([await self._window(each) for each in request.windows])
+        with self._place(request.model, sum(len(each.features) for each in request.windows)):
+            estimates = await self.batcher([await self._window(each) for each in request.windows])
             return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
 
     async def Decode(self, request: pb.DecodeRequest, context: Context) -> pb.DecodeResponse:
-        async with reporting(context):
-            self._check_model(request.model)
+        with self._place(request.model, len(request.features)):
             limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
             x = self._features(request.features, limits.MAX_FRAMES)
             motion = await asyncio.to_thread(self._denoiser.decode, x, checks.fps(request.fps), request.frames)
             return pb.DecodeResponse(motion=wire.motion_to_proto(motion))
 
     async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:
-        async with reporting(context):
-            self._check_model(request.model)
+        with self._place(request.model, len(request.estimate)):
             limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
             estimate = self._features(request.estimate, request.frames, request.frames) if request.estimate else None
             x = await asyncio.to_thread(
@@ -67,9 +67,11 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             )
             return pb.EncodeResponse(features=wire.to_bytes(x))
 
-    def _check_model(self, name: str) -> None:
+    def _place(self, name: str, feature_bytes: int) -> AbstractContextManager[object]:
+        """For a call that names this model."""
         if name != self._denoiser.name:
             raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
+        return self._admission.place(feature_bytes / 4 / self._denoiser.columns / self._denoiser.fps)
 
     def _features(self, data: bytes, longest: int, shortest: int = 2) -> np.ndarray:
         x = wire.from_bytes("features", data, self._denoiser.columns)
@@ -90,7 +92,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         """Every step names the same condition, so it is checked once."""
         key = condition.prompt, condition.action, condition.unconditional, insist
         if key not in self._prompts:
-            self._prompts[key] = await self._batcher.between_batches(lambda: self._denoiser.prompt_for(*key))
+            self._prompts[key] = await self.batcher.between_batches(lambda: self._denoiser.prompt_for(*key))
             if len(self._prompts) > _CHECKED_PROMPTS:
                 del self._prompts[next(iter(self._prompts))]
         return self._prompts[key]

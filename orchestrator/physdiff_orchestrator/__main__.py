@@ -1,13 +1,16 @@
 """The process behind `physdiff serve orchestrator`."""
 
 import argparse
+import os
 import sys
 
 from physdiff import command
-from physdiff.serving.options import LOOPBACK, PORTS, add_listening
+from physdiff.serving.options import LOOPBACK, PORTS, add_credentials, add_listening
 
 
 def _serve(options: argparse.Namespace) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here is large enough to share out
+    from physdiff.serving.credentials import Credentials
     from physdiff.serving.server import serve
     from physdiff.v1 import orchestrator_pb2, orchestrator_pb2_grpc
     from physdiff_orchestrator.servicer import Servicer
@@ -16,7 +19,10 @@ def _serve(options: argparse.Namespace) -> None:
         orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"],
         options,
         lambda server: orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(
-            Servicer(options.diffusion, options.physics), server
+            Servicer(
+                options.diffusion, options.physics, Credentials.from_options(options, "worker-"), options.capacity
+            ),
+            server,
         ),
     )
 
@@ -29,9 +35,10 @@ def main() -> int:
         serve.add_argument(
             f"--{worker}",
             default=f"{LOOPBACK}:{PORTS[worker]}",
-            metavar="HOST:PORT",
-            help="default: %(default)s",
+            metavar="TARGET",
+            help="HOST:PORT, dns:///HOST:PORT or IP:PORT,IP:PORT; default: %(default)s",
         )
+    add_credentials(serve, "worker-")
     serve.set_defaults(run=_serve)
     return command.run(parser)
 

@@ -1,46 +1,50 @@
 """The orchestrator's gRPC face."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 
 import grpc
 
 from physdiff import formats, wire
-from physdiff.serving.status import reporting
+from physdiff.errors import ModelChangedError, UnavailableError
+from physdiff.serving.admission import Admission, seconds_of
+from physdiff.serving.credentials import Credentials
 from physdiff.v1 import motion_pb2, orchestrator_pb2_grpc
 from physdiff.v1 import orchestrator_pb2 as pb
-from physdiff_orchestrator import requests
+from physdiff_orchestrator import load, requests
 from physdiff_orchestrator.generation import Generation
 from physdiff_orchestrator.workers import Workers, connect
 
 Context = grpc.aio.ServicerContext
+_STARTS = 8  # of one generation, while replicas change their weights
 
 
 class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
-    def __init__(self, diffusion: str, physics: str) -> None:
-        self._channels = connect(diffusion, physics)
+    def __init__(self, diffusion: str, physics: str, credentials: Credentials, capacity_s: float) -> None:
+        self._replicas, self._admission = connect(diffusion, physics, credentials), Admission(capacity_s)
 
     async def Generate(self, request: pb.GenerateRequest, context: Context) -> pb.GenerateResponse:
-        async with reporting(context):
-            return (await self._generate([request], context, lambda progress: None))[0]
+        return (await self._generate([request], context, lambda progress: None))[0]
 
     async def StreamGenerate(
         self, request: pb.StreamGenerateRequest, context: Context
     ) -> AsyncIterator[pb.StreamGenerateResponse]:
-        async with reporting(context):
-            progress: asyncio.Queue[pb.Progress | None] = asyncio.Queue()
-            on_step = (lambda _: None) if request.skip_progress else progress.put_nowait
-            work = asyncio.create_task(self._generate(request.requests, context, on_step))
-            work.add_done_callback(lambda _: progress.put_nowait(None))
-            context.add_done_callback(lambda _: work.cancel())  # type: ignore[arg-type]
+        progress: asyncio.Queue[pb.Progress | None] = asyncio.Queue()
+        on_step = (lambda _: None) if request.skip_progress else progress.put_nowait
+        work = asyncio.create_task(self._generate(request.requests, context, on_step))
+        work.add_done_callback(lambda _: progress.put_nowait(None))
+        try:
             while (event := await progress.get()) is not None:
                 yield pb.StreamGenerateResponse(progress=event)
-            for result in await work:
-                yield pb.StreamGenerateResponse(result=result)
+        finally:
+            work.cancel()
+        for result in await work:
+            yield pb.StreamGenerateResponse(result=result)
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
-        async with reporting(context):
+        with self._admission.place(seconds_of(request.motion)):
             seconds = (await asyncio.to_thread(wire.motion_from_proto, request.motion)).seconds
             if request.file_format:
                 formats.check_writable("file_format", request.file_format, seconds)
@@ -48,25 +52,36 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             return pb.ProjectResponse(**await _reply(motion, request.file_format))
 
     async def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.GetModelResponse:
-        async with reporting(context):
-            return pb.GetModelResponse(model=await self._workers(context).describe())
+        return pb.GetModelResponse(model=await self._workers(context).describe())
 
     def _workers(self, context: Context) -> Workers:
-        return Workers(self._channels, context.time_remaining)
+        return Workers(self._replicas, context.time_remaining)
 
     async def _generate(
         self, asked: Sequence[pb.GenerateRequest], context: Context, on_step: Callable[[pb.Progress], object]
     ) -> list[pb.GenerateResponse]:
-        workers = self._workers(context)
-        model = await workers.describe()
-        shots = requests.parse(asked, model)
-        motions = await Generation(shots, model, workers).run(
-            lambda done: on_step(pb.Progress(steps_done=done, steps=shots[0].recipe.steps))
-        )
-        return [
-            pb.GenerateResponse(**await _reply(motion, shot.file_format))
-            for motion, shot in zip(motions, shots, strict=True)
-        ]
+        told = 0
+
+        def tell(done: int) -> None:
+            nonlocal told
+            if done > told:  # it is not after a new start
+                on_step(pb.Progress(steps_done=(told := done), steps=shots[0].recipe.steps))
+
+        with self._admission.place(load.guessed(asked)) as weigh:
+            for _ in range(_STARTS):
+                workers = self._workers(context)
+                model = await workers.describe()
+                shots = requests.parse(asked, model)
+                weigh(load.weighed(shots))
+                for request, shot in zip(asked, shots, strict=True):
+                    request.seed = shot.recipe.seed
+                with contextlib.suppress(ModelChangedError):  # its last replica has gone, so start again on the new
+                    motions = await Generation(shots, model, workers).run(tell)
+                    return [
+                        pb.GenerateResponse(**await _reply(motion, shot.file_format))
+                        for motion, shot in zip(motions, shots, strict=True)
+                    ]
+        raise UnavailableError("the workers' models keep changing")
 
 
 async def _reply(motion: motion_pb2.Motion, file_format: str) -> dict[str, Any]:

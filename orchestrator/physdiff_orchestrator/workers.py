@@ -2,36 +2,36 @@
 
 from collections.abc import Callable, Sequence
 
-import grpc
 import numpy as np
 
 from physdiff import wire
-from physdiff.errors import CannotFollowError
-from physdiff.serving import options
+from physdiff.errors import CannotFollowError, ModelChangedError
+from physdiff.serving.credentials import Credentials
 from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc, motion_pb2, physics_pb2, physics_pb2_grpc
+from physdiff_orchestrator.replicas import Replicas
 
 
-def connect(diffusion: str, physics: str) -> tuple[grpc.aio.Channel, grpc.aio.Channel]:
-    first, second = (grpc.aio.insecure_channel(target, options.for_channel(target)) for target in (diffusion, physics))
-    return first, second
+def connect(diffusion: str, physics: str, credentials: Credentials) -> tuple[Replicas, Replicas]:
+    return (
+        Replicas("diffusion", diffusion_pb2_grpc.DiffusionServiceStub, diffusion, credentials),
+        Replicas("physics", physics_pb2_grpc.PhysicsServiceStub, physics, credentials),
+    )
 
 
 class Workers:
-    """The workers as one incoming call sees them: its deadline applies to everything asked of them."""
+    """The workers as one incoming call sees them: with its deadline, and with one policy from first to last."""
 
-    def __init__(
-        self, channels: tuple[grpc.aio.Channel, grpc.aio.Channel], time_left: Callable[[], float | None]
-    ) -> None:
-        self._diffusion = diffusion_pb2_grpc.DiffusionServiceStub(channels[0])
-        self._physics = physics_pb2_grpc.PhysicsServiceStub(channels[1])
+    def __init__(self, replicas: tuple[Replicas, Replicas], time_left: Callable[[], float | None]) -> None:
+        self.policy = ""  # the name of the one that made the first projection
+        self._diffusion, self._physics = replicas
         self._time_left = time_left
 
     async def describe(self) -> diffusion_pb2.Model:
-        return (await self._diffusion.Describe(diffusion_pb2.DescribeRequest(), timeout=self._time_left())).model
+        return (await self._diffusion.call("Describe", diffusion_pb2.DescribeRequest(), self._time_left)).model
 
     async def denoise(self, model: diffusion_pb2.Model, windows: Sequence[diffusion_pb2.Window]) -> list[np.ndarray]:
         request = diffusion_pb2.DenoiseRequest(model=model.name, windows=windows)
-        response = await self._diffusion.Denoise(request, timeout=self._time_left())
+        response = await self._diffusion.call("Denoise", request, self._time_left)
         return [wire.from_bytes("features", each, model.columns) for each in response.features]
 
     async def decode(
@@ -40,13 +40,13 @@ class Workers:
         request = diffusion_pb2.DecodeRequest(
             model=model.name, features=wire.to_bytes(features), fps=fps, frames=frames
         )
-        return (await self._diffusion.Decode(request, timeout=self._time_left())).motion
+        return (await self._diffusion.call("Decode", request, self._time_left)).motion
 
     async def encode(self, model: diffusion_pb2.Model, motion: motion_pb2.Motion, estimate: np.ndarray) -> np.ndarray:
         request = diffusion_pb2.EncodeRequest(
             model=model.name, motion=motion, frames=len(estimate), estimate=wire.to_bytes(estimate)
         )
-        response = await self._diffusion.Encode(request, timeout=self._time_left())
+        response = await self._diffusion.call("Encode", request, self._time_left)
         return wire.from_bytes("features", response.features, model.columns)
 
     async def draft(self, motions: Sequence[motion_pb2.Motion]) -> list[motion_pb2.Motion | None]:
@@ -61,5 +61,9 @@ class Workers:
         return [each.motion for each in projections]
 
     async def _project(self, motions: Sequence[motion_pb2.Motion], draft: bool) -> Sequence[physics_pb2.Projection]:
-        request = physics_pb2.PhysicsServiceProjectRequest(motions=motions, draft=draft)
-        return (await self._physics.Project(request, timeout=self._time_left())).projections
+        request = physics_pb2.PhysicsServiceProjectRequest(motions=motions, draft=draft, policy=self.policy)
+        response = await self._physics.call("Project", request, self._time_left)
+        self.policy = self.policy or response.policy
+        if response.policy != self.policy:  # two first projections were under way at once
+            raise ModelChangedError("policy: changed during the call")
+        return response.projections

@@ -3,11 +3,13 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from physdiff import command, limits, training
 from physdiff.errors import InvalidInputError
+from physdiff.serving import cpus
 from physdiff.serving.options import add_listening
 from physdiff_physics import devices
 
@@ -22,7 +24,7 @@ def _serve(options: argparse.Namespace) -> None:
     if reason and options.device == "cuda":
         raise InvalidInputError(f"--device: {reason}")
 
-    def install(server: Any) -> None:
+    def install(server: Any) -> Callable[[], str]:
         from physdiff_physics.policy import SHIPPED, Policy
         from physdiff_physics.servicer import Servicer
 
@@ -33,8 +35,10 @@ def _serve(options: argparse.Namespace) -> None:
             gpu = for_any_batch("cuda")
         picked = f"cpu: {reason}" if reason else f"cuda, for batches of {fewest} or more"
         print(f"Simulating on {picked}", flush=True)
-        servicer = Servicer(Policy(options.policy or SHIPPED), options.threads, options.batch, gpu, fewest)
+        policy = Policy(options.policy or SHIPPED)
+        servicer = Servicer(policy, options.threads, options.batch, gpu, fewest, options.capacity)
         physics_pb2_grpc.add_PhysicsServiceServicer_to_server(servicer, server)
+        return lambda: servicer.batcher.fault
 
     serve(physics_pb2.DESCRIPTOR.services_by_name["PhysicsService"], options, install)
 
@@ -46,6 +50,7 @@ def _train(options: argparse.Namespace) -> None:
 
 
 def main() -> int:
+    cpus.limit_threads()
     parser = command.Parser(prog="physdiff")
     commands = parser.add_subparsers(required=True)
 
@@ -67,7 +72,7 @@ def main() -> int:
     train.add_argument("--worlds", type=training.positive(int), help="default: 512 per thread, or 8192 on the GPU")
     train.set_defaults(run=_train)
     for each in serve, train:
-        each.add_argument("--threads", type=training.positive(int), default=os.cpu_count(), help="for the simulator")
+        each.add_argument("--threads", type=training.positive(int), default=cpus.available(), help="for the simulator")
     return command.run(parser)
 
 

@@ -1,19 +1,23 @@
 """The physics service's gRPC face."""
 
 import asyncio
+import hashlib
+import math
 from collections.abc import Sequence
 
 import grpc
 import numpy as np
 
 from physdiff import limits, wire
-from physdiff.errors import CannotFollowError
+from physdiff.errors import CannotFollowError, ModelChangedError
 from physdiff.motion import quaternion, skeleton
 from physdiff.motion.clip import Motion
+from physdiff.serving import metrics
+from physdiff.serving.admission import Admission, seconds_of
 from physdiff.serving.batcher import Batcher
-from physdiff.serving.status import reporting
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
+from physdiff.v1.motion_pb2 import Status
 from physdiff_physics.engine import EngineMaker
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, make_jobs, project
@@ -27,21 +31,28 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         batch: int = limits.MAX_BATCH,
         gpu: EngineMaker | None = None,
         fewest: int = 1,
+        capacity_s: float = math.inf,
     ) -> None:
         """Batches of `fewest` motions or more go to `gpu`."""
         self._policy, self._threads, self._gpu, self._fewest = policy, threads, gpu, fewest
-        self._batcher = Batcher(self._project, batch)
+        self._name, self._admission = _name(policy), Admission(capacity_s)
+        self.batcher = Batcher(self._project, batch, lambda job: job.motion.seconds)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
-        self._batcher.warm_up([Job(at_rest)])
+        self.batcher.warm_up([Job(at_rest)])
         if gpu:  # one world's arrays have another layout, and so other kernels
-            self._batcher.warm_up([Job(at_rest)] * max(2, fewest))
+            self.batcher.warm_up([Job(at_rest)] * max(2, fewest))
 
     async def Project(
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext
     ) -> pb.PhysicsServiceProjectResponse:
-        async with reporting(context):
-            projections = await self._batcher(await asyncio.to_thread(_jobs, request, self._threads))
-            return pb.PhysicsServiceProjectResponse(projections=projections)
+        if request.policy not in ("", self._name):
+            raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
+        with self._admission.place(sum(map(seconds_of, request.motions))):
+            projections = await self.batcher(await asyncio.to_thread(_jobs, request, self._threads))
+        for each in projections:
+            status = Status.Name(each.motion.report.status).removeprefix("STATUS_").lower()
+            metrics.PROJECTIONS.labels("failed" if each.failure else "draft" if request.draft else status).inc()
+        return pb.PhysicsServiceProjectResponse(projections=projections, policy=self._name)
 
     def _project(self, jobs: Sequence[Job]) -> list[pb.Projection]:
         return [
@@ -50,6 +61,12 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
             else pb.Projection(motion=wire.motion_to_proto(result))
             for result in project(self._policy, jobs, self._threads, self._gpu if len(jobs) >= self._fewest else None)
         ]
+
+
+def _name(policy: Policy) -> str:
+    """The same for the same weights, whatever their file is called."""
+    arrays = [policy.mean, policy.scale, *(array for layer in policy.layers for array in layer)]
+    return f"policy-{hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()[:12]}"
 
 
 def _jobs(request: pb.PhysicsServiceProjectRequest, threads: int) -> list[Job]:

@@ -4,6 +4,7 @@ import argparse
 import ipaddress
 import math
 from pathlib import Path
+from typing import Any
 
 from physdiff.limits import MAX_MESSAGE_BYTES, MAX_SECONDS
 
@@ -11,6 +12,8 @@ PORTS = {"orchestrator": 50051, "diffusion": 50052, "physics": 50053}
 LOOPBACK = "127.0.0.1"
 # Seconds of motion. One call never fills an orchestrator, and one orchestrator never fills a worker.
 CAPACITY_S = {"orchestrator": 2 * MAX_SECONDS, "diffusion": 4 * MAX_SECONDS, "physics": 4 * MAX_SECONDS}
+DRAIN_S = 20.0
+CONNECTION_AGE_S = 30.0  # callers look a name up again only when a connection ends, so this finds new replicas
 
 MESSAGE_SIZES = [
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
@@ -21,9 +24,6 @@ MESSAGE_SIZES = [
 def for_channel(target: str) -> list[tuple[str, int | str]]:
     is_local = target.startswith((LOOPBACK, "localhost:", "[::1]"))
     return [*MESSAGE_SIZES, ("grpc.lb_policy_name", "round_robin"), ("grpc.enable_http_proxy", int(not is_local))]
-
-
-SERVER = [*MESSAGE_SIZES, ("grpc.so_reuseport", 0)]
 
 
 def is_loopback(host: str) -> bool:
@@ -72,7 +72,7 @@ def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
     add(
         "--drain-seconds",
         type=seconds,
-        default=20.0,
+        default=DRAIN_S,
         metavar="SECONDS",
         help="that running calls get to finish after SIGTERM; default: %(default)g",
     )
@@ -80,7 +80,7 @@ def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
     add("--trace", action="store_true", help="send OpenTelemetry spans to OTEL_EXPORTER_OTLP_ENDPOINT")
 
 
-def listening(options: argparse.Namespace) -> dict[str, object]:
+def listening(options: argparse.Namespace) -> dict[str, Any]:
     """Those of the options that `add_listening` added."""
     add_listening(parser := argparse.ArgumentParser(), "orchestrator")
     return {name: getattr(options, name) for name in vars(parser.parse_args([]))}

@@ -1,9 +1,6 @@
 """PhysDiff's errors as gRPC statuses, and back."""
 
-import contextlib
-import logging
 import re
-from collections.abc import AsyncIterator
 
 import grpc
 
@@ -28,7 +25,7 @@ _CODES = {
     DeadlineExceededError: grpc.StatusCode.DEADLINE_EXCEEDED,
     AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
 }
-_LONGEST_DETAILS = 1000  # gRPC may drop the status itself if its details pass 8 KB, percent-encoded
+_LONGEST_DETAILS = 2000  # bytes, which may treble on the wire; past 8 KB, gRPC may drop the status itself
 _UNTRUSTED = re.compile("CERTIFICATE_VERIFY_FAILED|Hostname Verification|not in peer certificate", re.IGNORECASE)
 
 
@@ -49,15 +46,6 @@ def error_from_status(error: grpc.RpcError, target: str) -> PhysDiffError:
     return PhysDiffError(f"{target} failed with {code.name}: {details}")
 
 
-@contextlib.asynccontextmanager
-async def reporting(context: grpc.aio.ServicerContext) -> AsyncIterator[None]:
-    """End the call with the status of whatever is raised inside. A bug is logged here and not sent."""
-    try:
-        yield
-    except grpc.aio.AioRpcError as error:  # from a worker
-        await context.abort(error.code(), error.details() or "")
-    except PhysDiffError as error:
-        await context.abort(_CODES.get(type(error), grpc.StatusCode.INTERNAL), str(error)[:_LONGEST_DETAILS])
-    except Exception:
-        logging.getLogger("physdiff").exception("A call failed")
-        await context.abort(grpc.StatusCode.INTERNAL, "internal error; the service's log has the cause")
+def status_from_error(error: PhysDiffError) -> tuple[grpc.StatusCode, str]:
+    code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), grpc.StatusCode.INTERNAL)
+    return code, str(error).encode(errors="replace")[:_LONGEST_DETAILS].decode(errors="ignore")

@@ -14,7 +14,7 @@ from benchmarks.evaluation.recogniser import Recogniser
 from benchmarks.evaluation.statistics import Scores
 from benchmarks.evaluation.studio import Result, Studio
 from physdiff_client import Motion, PhysDiffClient
-from physdiff_client.client import Settings
+from physdiff_client.requests import Settings
 
 _WITH_FLIGHT = [ACTIONS.index(action) for action in ("run", "jump")]
 

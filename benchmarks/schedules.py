@@ -9,7 +9,7 @@ from benchmarks.evaluation.statistics import Scores
 from benchmarks.evaluation.studio import Studio
 from benchmarks.evaluation.unseen import QUALITY, Unseen
 from physdiff_client import PhysDiffClient
-from physdiff_client.client import Settings
+from physdiff_client.requests import Settings
 
 SCHEDULES = ("none", "uniform:4", "start:2,end:2", "end:4,space:3")
 # Projecting at the last step alone is the same as projecting once afterwards.

@@ -18,7 +18,7 @@ from physdiff import limits
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.metrics import physical_errors
 from physdiff_client import CannotFollowError, Motion, PhysDiffClient
-from physdiff_client.client import Prompt, Settings
+from physdiff_client.requests import Prompt, Settings
 from physdiff_diffusion.model import SHIPPED as SHIPPED_DENOISER
 from physdiff_physics.policy import SHIPPED as SHIPPED_POLICY
 

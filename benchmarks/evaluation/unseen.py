@@ -17,7 +17,7 @@ from physdiff.corpus import cmu
 from physdiff.files import write_atomically
 from physdiff.motion.floor import implied_floor
 from physdiff_client import Motion
-from physdiff_client.client import Settings
+from physdiff_client.requests import Settings
 from physdiff_diffusion.training import captions
 
 QUALITY = {"FID": 4, "R-precision, top 1": 3, "R-precision, top 3": 3, "Diversity": 3}  # with their decimals

@@ -3,18 +3,33 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from physdiff.errors import CannotFollowError, InvalidInputError, PhysDiffError, UnavailableError
+from physdiff.errors import (
+    AuthenticationError,
+    CannotFollowError,
+    DeadlineExceededError,
+    InvalidInputError,
+    OverloadedError,
+    PhysDiffError,
+    UnavailableError,
+)
 
 if TYPE_CHECKING:
     from physdiff.motion.clip import Motion
     from physdiff.motion.metrics import physical_errors
+    from physdiff.serving.credentials import Credentials
+    from physdiff_client.aio import AsyncPhysDiffClient
     from physdiff_client.client import PhysDiffClient
     from physdiff_client.smpl import SmplBody
 
 __all__ = [
+    "AsyncPhysDiffClient",
+    "AuthenticationError",
     "CannotFollowError",
+    "Credentials",
+    "DeadlineExceededError",
     "InvalidInputError",
     "Motion",
+    "OverloadedError",
     "PhysDiffClient",
     "PhysDiffError",
     "SmplBody",
@@ -22,6 +37,8 @@ __all__ = [
     "physical_errors",
 ]
 _HOMES = {
+    "AsyncPhysDiffClient": "physdiff_client.aio",
+    "Credentials": "physdiff.serving.credentials",
     "Motion": "physdiff.motion.clip",
     "physical_errors": "physdiff.motion.metrics",
     "PhysDiffClient": "physdiff_client.client",

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from physdiff import command
-from physdiff.serving.options import add_listening
+from physdiff.serving.options import add_credentials, add_listening
 from physdiff_client.local import module_command
 
-_FILES = "the extension picks the format: .npz, .bvh or .gif"
+_FILES = "the extension picks the format: .npz, .bvh, .glb, .usd, .fbx, .gif, .mp4, .html and more"
 _WEIGHTS = {
     "model": "weights from `physdiff train denoiser`, or an MDM checkpoint",
     "policy": "weights from `physdiff train policy`",
@@ -56,9 +56,14 @@ def _add_call(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=f"may be repeated; {_FILES}",
     )
+    _add_server(parser)
+
+
+def _add_server(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--server", metavar="HOST:PORT", help="an orchestrator; without one, the services start and stop here"
     )
+    add_credentials(parser)
 
 
 def _add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -93,6 +98,16 @@ def _parser() -> command.Parser:
     generate.add_argument("--guidance", type=float, metavar="W", help="default: 2.5")
     generate.add_argument("--eta", type=float, help="noise added while sampling, from 0 (default) to 1")
     generate.add_argument("--fps", type=float, help="default: 30")
+    generate.add_argument(
+        "--from",
+        dest="shot_list",
+        type=Path,
+        metavar="CSV",
+        help="a shot list, to render into the folder that -o names; the settings here fill its empty cells",
+    )
+    generate.add_argument(
+        "--format", action="append", help="of a shot whose name has no extension; may be repeated; default: npz"
+    )
     _add_call(generate)
     _add_weights(generate, "model", "policy")
     _add_hardware(generate)
@@ -109,7 +124,7 @@ def _parser() -> command.Parser:
     _add_input(add("score", "measure a motion's floating, sinking and sliding"))
 
     actions = add("actions", "list the labels that --action takes")
-    actions.add_argument("--server", metavar="HOST:PORT")
+    _add_server(actions)
     _add_weights(actions, "model")
 
     services = commands.add_parser("serve", help="run the services").add_subparsers(required=True, metavar="SERVICE")

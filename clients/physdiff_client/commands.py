@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tqdm import tqdm
 
@@ -16,19 +16,29 @@ from physdiff import command, formats, limits
 from physdiff.errors import CannotFollowError, InvalidInputError
 from physdiff.motion import metrics
 from physdiff.motion.clip import Motion
-from physdiff_client.client import PhysDiffClient, Settings
+from physdiff.serving.credentials import Credentials
+from physdiff_client.client import PhysDiffClient
 from physdiff_client.local import LocalServices
+from physdiff_client.requests import Settings
 
 if TYPE_CHECKING:
+    from physdiff_client.aio import AsyncPhysDiffClient
     from physdiff_client.smpl import SmplBody
+
+_Client = TypeVar("_Client", PhysDiffClient, "AsyncPhysDiffClient")
 
 
 def generate(options: argparse.Namespace) -> None:
+    if options.shot_list:
+        return _generate_list(options)
+    if options.format:
+        raise InvalidInputError("--format: is for --from; here, the extension of -o picks the format")
     _check_outputs(options.output, options.seconds or 0)
-    settings = {name: getattr(options, name) for name in Settings.__annotations__}
-    with tqdm(desc="Starting", unit="step", leave=False, disable=None) as bar, _connect(options) as client:
-        if options.device:
-            tqdm.write("\n".join(client.hardware), file=sys.stderr)
+    with (
+        tqdm(desc="Starting", unit="step", leave=False, disable=None) as bar,
+        _client(PhysDiffClient, options) as client,
+    ):
+        _name_hardware(options, client.hardware)
         bar.set_description_str("Generating")
         bar.reset()
 
@@ -36,9 +46,48 @@ def generate(options: argparse.Namespace) -> None:
             bar.total = steps
             bar.update(done - bar.n)
 
-        motion = client.generate(options.prompt, action=options.action, seed=options.seed, on_progress=show, **settings)
+        motion = client.generate(on_progress=show, **_arguments(options))
     assert motion.recipe
     _save(motion, options.output, f"seed {motion.recipe.seed}; {motion.report}")
+
+
+def _generate_list(options: argparse.Namespace) -> None:
+    import asyncio
+
+    from physdiff_client.aio import AsyncPhysDiffClient
+    from physdiff_client.shots import folder, table
+    from physdiff_client.shots.run import Run
+
+    if len(options.output) > 1 or formats.extension(options.output[0]) in formats.WRITABLE:
+        raise InvalidInputError("-o: with --from, give one folder; --format picks the formats")
+    kinds = [kind.removeprefix(".").lower() for kind in options.format or ["npz"]]
+    for kind in kinds:
+        formats.check_writable("--format", kind)
+    client = _client(AsyncPhysDiffClient, options)
+    shots, failures = table.read(options.shot_list, _arguments(options), kinds)
+    weights = [path for path in (options.model, options.policy) if path]
+    context = " ".join(map(folder.digest, weights))
+
+    async def render() -> None:
+        async with client:
+            _name_hardware(options, client.hardware)
+            await run.render(client)
+
+    with folder.opened(options.output[0], options.shot_list, context) as output:
+        run = Run(output, failures)
+        if run.plan(shots):
+            asyncio.run(render())
+        run.conclude()
+
+
+def _arguments(options: argparse.Namespace) -> dict[str, Any]:
+    """Those of `generate`. Each setting's option has its name."""
+    return {name: getattr(options, name) for name in ("prompt", "action", "seed", *Settings.__annotations__)}
+
+
+def _name_hardware(options: argparse.Namespace, hardware: list[str]) -> None:
+    if options.device:
+        tqdm.write("\n".join(hardware), file=sys.stderr)
 
 
 def project(options: argparse.Namespace) -> None:
@@ -46,7 +95,7 @@ def project(options: argparse.Namespace) -> None:
     for motion in motions:
         limits.check_length(str(options.input), motion.frames, motion.seconds)
     failures = 0
-    with _connect(options, diffusion=False) as client:
+    with _client(PhysDiffClient, options, diffusion=False) as client:
         for motion, paths in zip(
             tqdm(motions, desc="Projecting", leave=False, delay=0.5, disable=None), outputs, strict=True
         ):
@@ -77,7 +126,7 @@ def score(options: argparse.Namespace) -> None:
 
 
 def actions(options: argparse.Namespace) -> None:
-    with _connect(options) as client:
+    with _client(PhysDiffClient, options) as client:
         print("\n".join(client.actions()))
 
 
@@ -99,13 +148,15 @@ def _local(options: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name, None))}
 
 
-def _connect(options: argparse.Namespace, diffusion: bool = True) -> PhysDiffClient:
+def _client(kind: type[_Client], options: argparse.Namespace, diffusion: bool = True) -> _Client:
     local = _local(options)
     if options.server is None:
-        return PhysDiffClient.local(diffusion=diffusion, **local)
+        if secure := [name for name in Credentials.__annotations__ if getattr(options, name, None)]:
+            raise InvalidInputError(f"--{secure[0].replace('_', '-')}: needs --server")
+        return kind.local(diffusion=diffusion, **local)
     if local:
         raise InvalidInputError(f"--{next(iter(local))}: a server uses its own; give it to `physdiff serve` there")
-    return PhysDiffClient(options.server)
+    return kind(options.server, credentials=Credentials.from_options(options))
 
 
 def _read(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion]]:
@@ -123,9 +174,7 @@ def _plan(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion], l
     outputs = [options.output]
     if len(motions) > 1:
         digits = max(2, len(str(len(motions) - 1)))
-        outputs = [
-            [path.with_stem(f"{path.stem}_{n:0{digits}}") for path in options.output] for n in range(len(motions))
-        ]
+        outputs = [[formats.numbered(path, f"{n:0{digits}}") for path in options.output] for n in range(len(motions))]
     for motion, paths in zip(motions, outputs, strict=True):
         _check_outputs(paths, motion.seconds)
         for path in paths:

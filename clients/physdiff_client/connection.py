@@ -1,0 +1,107 @@
+"""A channel to an orchestrator, and the decision to try a call again. Each client supplies its own way to wait."""
+
+import abc
+import math
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict, TypeVar
+
+import grpc
+
+from physdiff.errors import OverloadedError, UnavailableError
+from physdiff.serving.channels import call_metadata, new_request_id, pauses
+from physdiff.serving.credentials import Credentials
+from physdiff.serving.status import error_from_status
+from physdiff_client.local import LocalServices, PathLike
+
+T = TypeVar("T")
+PATIENCE_S = 60.0  # of pauses in one call that has no timeout
+_FIRST_CONTACT_S = 2.0  # for an address that has never answered
+# gRPC gives UNAVAILABLE both when nothing is there and when a server has gone away. Only its words tell which.
+_NOTHING_THERE = ("failed to connect", "connections to all backends failing", "errors resolving", "empty address list")
+
+
+class LocalOptions(TypedDict, total=False):
+    model: PathLike | None  # weights from `physdiff train denoiser`, or an MDM checkpoint, in place of the shipped ones
+    policy: PathLike | None  # weights from `physdiff train policy`, likewise
+    diffusion: bool  # False starts sooner and needs no torch, for a client that only projects
+    device: str  # "auto", "cpu" or "cuda"
+    precision: str  # "auto", or "fp32" to keep the denoiser from using 16 bits
+
+
+class Connection(abc.ABC):
+    """The methods that wait are coroutines. In the blocking client they finish without ever being suspended."""
+
+    def __init__(self, target: str, credentials: Credentials | None) -> None:
+        self.target = target
+        self.timeout: float | None = None
+        self.credentials = credentials or Credentials.from_environment()
+        self.services: LocalServices | None = None
+        self._has_answered = False
+
+    @abc.abstractmethod
+    async def unary(self, method: str, request: Any, **options: Any) -> Any: ...
+
+    @abc.abstractmethod
+    async def stream(
+        self, method: str, request: Any, receive: Callable[[Any], Awaitable[None]], **options: Any
+    ) -> None:
+        """However it is interrupted, it cancels the call, so that the services stop too."""
+
+    @abc.abstractmethod
+    async def compute(self, work: Callable[..., T], *arguments: Any) -> T:
+        """For work that would hold up an event loop."""
+
+    @abc.abstractmethod
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def retrying(self, attempt: Callable[..., Awaitable[T]]) -> T:
+        """Call `attempt` with gRPC's options until it succeeds, fails for good, or runs out of time."""
+        start, request_id = time.monotonic(), new_request_id()
+        backoff = pauses(PATIENCE_S if self.timeout is None else math.inf)
+        while True:
+            left_s = None if self.timeout is None else start + self.timeout - time.monotonic()
+            try:
+                result = await attempt(timeout=left_s, metadata=call_metadata(self.credentials, request_id))
+            except grpc.RpcError as status:
+                error = error_from_status(status, self.target)
+                if not isinstance(error, UnavailableError):
+                    raise error from None
+                self._has_answered |= not (status.details() or "").startswith(_NOTHING_THERE)
+                pause = next(backoff, None)
+                if pause is None or not self._may_retry(error, time.monotonic() - start + pause):
+                    raise error from None
+                await self.sleep(pause)
+            else:
+                self._has_answered = True
+                return result
+
+    def _may_retry(self, error: UnavailableError, elapsed_s: float) -> bool:
+        if self.services and not isinstance(error, OverloadedError):
+            return False  # nothing restarts local services
+        if not self._has_answered and elapsed_s > _FIRST_CONTACT_S:
+            return False
+        return self.timeout is None or elapsed_s < self.timeout
+
+
+class Client:
+    """What both clients show of their connection."""
+
+    _connection: Connection
+
+    @property
+    def target(self) -> str:
+        return self._connection.target
+
+    @property
+    def timeout(self) -> float | None:
+        return self._connection.timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float | None) -> None:
+        self._connection.timeout = seconds
+
+    @property
+    def hardware(self) -> list[str]:
+        """What local services said that they run on."""
+        return self._connection.services.hardware if self._connection.services else []

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import grpc
 import numpy as np
 
 from benchmarks.stand_ins import PROMPTS, baseline, fresh, physdiff, timed
 from physdiff.formats import MAX_GIF_SECONDS, humanml3d
 from physdiff.motion import quaternion as quat
-from physdiff.serving.options import for_channel
+from physdiff.serving.channels import open_channel
+from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from physdiff_client import Motion, PhysDiffClient
@@ -92,7 +92,7 @@ def main() -> None:
     print(f"| Seconds | {header}\n| Baseline, with no physics | | {baseline():.2f} | |")
     with (
         PhysDiffClient.local() as client,
-        grpc.insecure_channel(client.target, for_channel(client.target)) as channel,
+        open_channel(client.target, Credentials()) as channel,
         tempfile.TemporaryDirectory() as scratch,
     ):
         motions = {s: client.generate(PROMPTS[0], seconds=s, seed=0, schedule="none") for s in _LENGTHS}

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections.abc import Sequence
 from typing import IO, Any, cast
 
 from physdiff import command
@@ -22,13 +23,15 @@ def module_command(service: str) -> list[str]:
     return [sys.executable, "-P", "-m", f"physdiff_{service}"]
 
 
-class _Service:
+class Service:
+    """One process. `options` are those of `physdiff serve`."""
+
     def __init__(self, name: str, **options: object) -> None:
         self.name = name
         self.said: list[str] = []
         self.process = subprocess.Popen(
             [
-                *module_command(name),
+                *self.command(),
                 "serve",
                 "--exit-with-stdin",
                 *(
@@ -46,12 +49,19 @@ class _Service:
         )
         self._output = cast(IO[str], self.process.stdout)
 
+    def command(self) -> list[str]:
+        return module_command(self.name)
+
+    def relay(self, line: str) -> None:
+        """Takes each line that follows "ready". The log's lines name their service already."""
+        print(line if line.startswith("{") else f"[{self.name}] {line}", end="", file=sys.stderr)
+
     def wait_until(self, stage: str) -> str:
         """The service's address, once it says that it is `stage`."""
         for line in self._output:
             if announced := re.fullmatch(rf"physdiff\.\S+ {stage} on (\S+)\n", line):
                 if stage == "ready":
-                    threading.Thread(target=self._relay, daemon=True).start()
+                    threading.Thread(target=self._read_on, daemon=True).start()
                 return announced[1]
             self.said.append(line.strip())
         self._output.close()
@@ -61,13 +71,13 @@ class _Service:
             raise InvalidInputError(cause)
         raise UnavailableError(f"the {self.name} service did not start: {cause}")
 
-    def _relay(self) -> None:
+    def _read_on(self) -> None:
         with self._output:
             for line in self._output:
-                print(line if line.startswith("{") else f"[{self.name}] {line}", end="", file=sys.stderr)
+                self.relay(line)
 
 
-def _kill(services: list[_Service]) -> None:
+def kill(services: Sequence[Service]) -> None:
     """The services hold no state, so there is nothing for them to save."""
     for service in services:
         service.process.kill()
@@ -100,19 +110,19 @@ class LocalServices:
         """`listening` has the options of `add_listening`, for the orchestrator. Without it, the services are quiet."""
         front = serving.listening(listening) if listening else {"host": host, "port": port}
         self._drain_s = front.get("drain_seconds", serving.DRAIN_S)
-        self._services: list[_Service] = []
-        self.stop = weakref.finalize(self, _kill, self._services)
+        self._services: list[Service] = []
+        self.stop = weakref.finalize(self, kill, self._services)
         try:
             if diffusion:
                 self._services.append(
-                    _Service("diffusion", model=model, device=device, precision=precision, **_behind(front, 1))
+                    Service("diffusion", model=model, device=device, precision=precision, **_behind(front, 1))
                 )
             # Beside a denoiser on the GPU, the simulator goes there only for batches that gain by it.
             simulator = "auto" if diffusion and device == "cuda" else device
-            self._services.append(_Service("physics", policy=policy, device=simulator, **_behind(front, 2)))
+            self._services.append(Service("physics", policy=policy, device=simulator, **_behind(front, 2)))
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
-            self._services.append(_Service("orchestrator", **front, **{"diffusion": ""} | workers))
+            self._services.append(Service("orchestrator", **front, **{"diffusion": ""} | workers))
             self.addresses = {service.name: service.wait_until("ready") for service in reversed(self._services)}
         except BaseException:
             self.stop()

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from physdiff import wire
 from physdiff.v1 import physics_pb2
 from physdiff_client import CannotFollowError, PhysDiffClient
-from physdiff_client.local import _kill, _Service
+from physdiff_client.local import Service, kill
 
 
 class Relay(grpc.GenericRpcHandler):
@@ -41,10 +41,10 @@ def relayed(services):
     server = grpc.server(ThreadPoolExecutor(2), [relay])
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()
-    orchestrator = _Service("orchestrator", port=0, diffusion=address, physics=address)
+    orchestrator = Service("orchestrator", port=0, diffusion=address, physics=address)
     with PhysDiffClient(orchestrator.wait_until("ready")) as client:
         yield client, relay
-    _kill([orchestrator])
+    kill([orchestrator])
     server.stop(0)
 
 

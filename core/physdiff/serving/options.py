@@ -21,11 +21,6 @@ MESSAGE_SIZES = [
 ]
 
 
-def for_channel(target: str) -> list[tuple[str, int | str]]:
-    is_local = target.startswith((LOOPBACK, "localhost:", "[::1]"))
-    return [*MESSAGE_SIZES, ("grpc.lb_policy_name", "round_robin"), ("grpc.enable_http_proxy", int(not is_local))]
-
-
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback

@@ -75,9 +75,16 @@ class Rig:
         # Positions cannot show how head, hands and toes turn. Their average over the clip is taken as neutral.
         for joint in sk.LEAVES:
             own = self._world_rotation(joint)
-            samples = quat.relative(own, world[:, joint])
-            world[:, joint] = quat.multiply(own, np.linalg.eigh(samples.T @ samples)[1][:, -1])
+            world[:, joint] = quat.multiply(own, _mean(quat.relative(own, world[:, joint])))
         return offsets, world
+
+    def neutral(self) -> dict[int, np.ndarray]:
+        """Each driven node's world rotation when our joints have none: the mean over the clip of how they differ."""
+        ours = quat.multiply(quat.inverse(self._to_ours), self._motion.world_rotations)
+        return {
+            node: _mean(quat.relative(ours[:, joint], self._rotations[node]))
+            for node, joint in self._marks.drivers.items()
+        }
 
     def fits(self, motion: Motion) -> bool:
         return (motion.frames, motion.fps) == (self._motion.frames, self._motion.fps)
@@ -103,7 +110,7 @@ class Rig:
                     change,
                 )
 
-        if np.any(shift := quat.rotate(quat.inverse(self._to_ours), motion.root - self._motion.root) / self._unit):
+        if np.any(shift := quat.rotate(quat.inverse(self._to_ours), motion.root - self._motion.root) / self.unit):
             lineage = (self._bvh.nodes[index] for index in reversed(self._bvh.lineage(self._marks.nodes[sk.PELVIS])))
             if not (mover := next((node for node in lineage if len(node.columns("position")) == 3), None)):
                 raise InvalidInputError("the rig's root needs three position channels to hold the result")
@@ -114,6 +121,10 @@ class Rig:
         if self._calibration_frame:
             values[0] = self._file.values[0]
         return replace(self._file, values=values)
+
+
+def _mean(rotations: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(rotations.T @ rotations)[1][:, -1]
 
 
 def _starts_with_calibration(bvh: Bvh) -> bool:

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROTOC := $(BIN)/python -m grpc_tools.protoc -Iprotos protos/physdiff/v1/*.proto
 
-.PHONY: demo test lint stubs
+.PHONY: demo test lint stubs protos tools
 
 demo: .venv/ready
 	$(BIN)/physdiff generate "a person walks forward" --seconds 5 --seed 0 -o out/walk.bvh -o out/walk.gif
@@ -17,6 +17,22 @@ lint: .venv/ready
 
 stubs: .venv/ready
 	$(PROTOC) --python_out=core --pyi_out=core --grpc_python_out=core
+
+# The wire stays compatible with the commit that set this version, and with the last one of the version before.
+protos: tools
+	.tools/bin/buf lint protos
+	for release in $$(git rev-list -2 $$(git log -1 --format=%H -G'^version = ' -- pyproject.toml)); do \
+	  .tools/bin/buf breaking protos --against ".git#ref=$$release,subdir=protos" || exit; \
+	done
+
+tools: .tools/ready
+
+.tools/ready: Makefile
+	rm -rf .tools
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --channel conda-forge \
+	  buf docker-compose etcd grpcurl kubernetes-client kubernetes-server
+	npm install --silent --no-save --prefix .tools dockerfile-utils@0.16.3 gltf-validator@2.0.0-dev.3.10
+	touch $@
 
 .venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "PhysDiff needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -131,7 +131,7 @@ def actions(options: argparse.Namespace) -> None:
 
 
 def serve_all(options: argparse.Namespace) -> None:
-    services = LocalServices(**_local(options), host=options.host, port=options.port)
+    services = LocalServices(**_local(options), listening=options)
     stopping = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: stopping.set())

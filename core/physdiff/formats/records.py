@@ -3,24 +3,15 @@
 import contextlib
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import asdict, is_dataclass, replace
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import (
-    Constraint,
-    KeyRecord,
-    PhysicalErrors,
-    Recipe,
-    Report,
-    Residual,
-    Segment,
-    Start,
-    Waypoint,
-)
+from physdiff.motion.report import Recipe, Report
 
 KEY = "physdiff"  # what they are filed under, among other programs' data
 
@@ -76,21 +67,23 @@ def reading() -> Iterator[None]:
 
 
 def report(fields: dict[str, Any]) -> Report:
-    fields = _frozen(fields)
-    errors, residual = PhysicalErrors(**fields.pop("errors")), Residual(**fields.pop("residual"))
-    constraints = tuple(Constraint(**each) for each in fields.pop("constraints", ()))
-    return Report(errors=errors, residual=residual, constraints=constraints, **fields)
+    return _as(Report, fields)
 
 
 def recipe(fields: dict[str, Any]) -> Recipe:
-    fields = _frozen(fields)
-    for name, kind in ("segments", Segment), ("path", Waypoint), ("keys", KeyRecord):
-        fields[name] = tuple(kind(**each) for each in fields.get(name, ()))
-    return Recipe(**fields | {"start": fields.get("start") and Start(**fields["start"])})
+    return _as(Recipe, fields)
 
 
-def _frozen(value: Any) -> Any:
-    """A copy with tuples for lists."""
-    if isinstance(value, dict):
-        return {name: _frozen(each) for name, each in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _as(kind: Any, value: Any) -> Any:
+    """JSON data as an instance of a type, or a TypeError."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = get_type_hints(kind)
+        return kind(**{name: _as(hints[name], each) for name, each in value.items()})
+    if origin is UnionType:  # with None
+        return None if value is None else _as(parts[0], value)
+    if origin is tuple:
+        return tuple(_as(parts[0], each) for each in value)
+    if value in parts if origin is Literal else isinstance(value, int | float if kind is float else kind):
+        return value
+    raise TypeError(kind)

@@ -2,6 +2,7 @@
 
 from physdiff.formats import UNITS, Hints
 from physdiff.formats.bvh import humanik, syntax
+from physdiff.formats.bvh.puppet import BvhPuppet
 from physdiff.formats.bvh.rig import Rig
 from physdiff.motion.clip import Motion
 
@@ -11,7 +12,7 @@ def read(data: bytes, hints: Hints) -> list[Motion]:
 
 
 def write(motion: Motion, units: str = "") -> bytes:
-    if isinstance(rig := motion.source, Rig) and rig.fits(motion):
+    if isinstance(rig := motion.source, Rig | BvhPuppet) and rig.fits(motion):
         bvh, unit = rig.pose(motion), rig.unit
     else:
         bvh, unit = humanik.from_motion(motion), UNITS["cm"]

@@ -35,8 +35,9 @@ def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) ->
     if not pelvis < chest < named[sk.HEAD]:
         raise InvalidInputError("is not a human rig: it needs legs, then arms, then a head along one spine")
     # 3ds Max's Biped hangs the thighs from the first joint of the spine, not from the pelvis before it.
-    if "spine" in bvh.nodes[pelvis].name.lower() and bvh.nodes[pelvis].parent >= 0:
-        pelvis = bvh.nodes[pelvis].parent
+    if "spine" in bvh.nodes[pelvis].name.lower() and (before := bvh.nodes[pelvis].parent) >= 0:
+        gap, trunk = (_distance(positions[pelvis], positions[node]) for node in (before, spine[-1]))
+        pelvis = before if gap < trunk / 2 else pelvis  # a node on the floor is no pelvis
     spine = spine[spine.index(pelvis) :]
     nodes = named | {sk.PELVIS: pelvis}
     joints = np.empty((len(bvh.values), sk.JOINTS, 3))

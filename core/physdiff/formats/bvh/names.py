@@ -34,7 +34,7 @@ _NAMED = [name for chain in _CHAINS for name in chain]
 
 def _meaning(name: str) -> str:
     """Such as "left_upleg" for "mixamorig:LeftUpLeg": the side, and the longest ending that is a known part."""
-    bare = re.split(r"[:|]", name)[-1][-100:]
+    bare = re.sub(r"[_.]\d+$", "", re.split(r"[:|]", name)[-1][-100:])  # some exporters number every node
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", bare)]
     words = [word for word in words if word not in ("jnt", "bone", "bind")]
     if (

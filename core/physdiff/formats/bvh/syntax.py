@@ -19,7 +19,7 @@ _STATEMENT = re.compile(
 )
 
 
-def parse(data: bytes) -> Bvh:
+def parse(data: bytes, min_frames: int = 2) -> Bvh:
     # Names in another encoding pass through untouched.
     text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape").read()
     if not (start := re.match(r"(?:\s|#[^\n]*\n)*+HIERARCHY", text, re.IGNORECASE)):
@@ -65,17 +65,23 @@ def parse(data: bytes) -> Bvh:
     if not found or not found["frames"] or open_nodes or not columns:
         raise refuse("out of place, or not understood")
     frame_time = numbers(found["time"]).item()
-    if not 0 < frame_time < np.inf or not all(np.isfinite(node.offset).all() for node in nodes):
+    if not (0 < frame_time < np.inf or (frame_time == 0 and not min_frames)) or not all(
+        np.isfinite(node.offset).all() for node in nodes
+    ):
         raise InvalidInputError("its offsets must be finite, and its Frame Time greater than 0")
-    return Bvh(nodes, _table(text[found.end() :], int(found["frames"]), columns), frame_time)
+    return Bvh(nodes, _table(text[found.end() :], int(found["frames"]), columns, min_frames), frame_time)
 
 
-def _table(text: str, frames: int, columns: int) -> np.ndarray:
+def _table(text: str, frames: int, columns: int, min_frames: int) -> np.ndarray:
     rows = [row for row in text.split("\n") if row.strip(" \t\x1a")]
     if len(rows) < frames or (rows and len(rows[-1].split()) < columns <= len(rows[0].split())):
         raise InvalidInputError(f"is truncated: it declares {frames} frames and ends after {len(rows)}, or within it")
-    if len(rows) > frames or frames < 2:
-        raise InvalidInputError(f"declares {frames} frames and has {len(rows)}; they must agree, and be at least 2")
+    if len(rows) > frames or frames < min_frames:
+        raise InvalidInputError(
+            f"declares {frames} frames and has {len(rows)}; they must agree" + ", and be at least 2" * bool(min_frames)
+        )
+    if not rows:
+        return np.empty((0, columns))
     try:
         values = np.loadtxt(rows, ndmin=2, comments=None)
     except ValueError as error:

@@ -1,6 +1,7 @@
 """FBX, which Blender makes from the GLB."""
 
 import json
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -22,13 +23,15 @@ def write(motion: Motion) -> bytes:
         script = Path(__file__).with_name("in_blender.py")
         options = "--background", "--factory-startup", "--python-exit-code", "1", "--python", script
         try:
-            command = [str(formats.blender()), *options, "--", source, notes, result]
+            command = [*map(str, (formats.blender(), *options, "--", source, notes, result))]
             run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S)
         except subprocess.TimeoutExpired:
             raise PhysDiffError(f"Blender did not finish the FBX file in {_TIMEOUT_S} s") from None
         if run.returncode or not result.exists():
             lines = (run.stdout + run.stderr).decode(errors="replace").splitlines()
-            cause = next((line for line in lines if "Error" in line), f"exit status {run.returncode}")
+            cause = next(
+                (line for line in reversed(lines) if re.match(r"\w+Error: ", line)), f"exit status {run.returncode}"
+            )
             raise PhysDiffError(f"Blender could not write the FBX file ({cause[:200]})")
         return result.read_bytes()
 

@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 
 def main(source: str, notes: str, result: str) -> None:
     text = Path(notes).read_text()
     records = json.loads(text)["physdiff"]
+    vars(np).setdefault("bool", bool)  # Debian 12 pairs Blender's importer with a NumPy that has lost the name
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
     scene.render.fps = round(records["fps"])

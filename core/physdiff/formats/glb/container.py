@@ -42,6 +42,48 @@ class Glb:
             accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
         return self.add("accessors", accessor)
 
+    def load(self, index: int | None) -> np.ndarray | None:
+        """An accessor's rows as floats, or None if they are absent or compressed."""
+        if index is None or "bufferView" not in (accessor := self.tree["accessors"][index]):
+            return None
+        if (view := self.tree["bufferViews"][accessor["bufferView"]])["buffer"] != 0:
+            return None
+        dtype, width = np.dtype(_DTYPES[accessor["componentType"]]), _WIDTHS[accessor["type"]]
+        strides = max(view.get("byteStride", 0), width * dtype.itemsize), dtype.itemsize
+        start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
+        rows = np.ndarray((accessor["count"], width), dtype, self.buffer, start, strides).astype(float)
+        return rows / np.iinfo(dtype).max if accessor.get("normalized") else rows
+
+    def check_whole(self) -> None:
+        """Nothing that is made from this file may lead a program to open another."""
+        if not all(isinstance(self.tree.get(name, []), list) for name in ("accessors", "bufferViews")):
+            raise InvalidInputError("is damaged: its accessors and buffer views must be lists")
+        for name in "buffers", "images":
+            for item in self.tree.get(name, []):
+                if "uri" in item and not (name == "images" and item["uri"].startswith("data:")):
+                    raise InvalidInputError(
+                        f"keeps {item['uri'][:60]!r} outside its binary chunk; export it with everything embedded"
+                    )
+
+    def drop_animations(self) -> None:
+        """With their data. Unknown extensions may refer to any accessor or view, so all keep their numbers."""
+        samplers = [each for animation in self.tree.pop("animations", []) for each in animation["samplers"]]
+        if not samplers or len(self.tree["buffers"]) > 1:  # a second buffer means compression, with its own offsets
+            return
+        accessors, views = self.tree["accessors"], self.tree["bufferViews"]
+        dropped = {each[end] for each in samplers for end in ("input", "output")}
+        freed = {accessors[index].get("bufferView") for index in dropped}
+        freed -= {accessor.get("bufferView") for index, accessor in enumerate(accessors) if index not in dropped}
+        for index in dropped:
+            accessors[index] = {"componentType": 5126, "type": "SCALAR", "count": 1}
+        if sum(view["byteLength"] for view in views) > 2 * len(self.buffer):
+            return  # they overlap, so copying them apart would save nothing
+        old, self.buffer = self.buffer, bytearray()
+        for index, view in enumerate(views):
+            start, length = view.get("byteOffset", 0), 4 if index in freed else view["byteLength"]
+            view |= {"byteOffset": len(self.buffer), "byteLength": length}
+            self.buffer += old[start : start + length] + bytes(-length % 4)
+
     def animate(self, fps: float, tracks: dict[tuple[int, str], np.ndarray]) -> None:
         """Makes these the file's one animation. Each is a node's "translation" or "rotation" in every frame."""
         times = self.store(np.arange(len(next(iter(tracks.values())))) / fps, bounds=True)

@@ -1,0 +1,101 @@
+"""A glTF file's tree of nodes: where they are, and where its meshes are."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from physdiff.errors import InvalidInputError
+from physdiff.formats.glb.container import Glb
+
+_MAX_NODES, _MAX_VERTICES = 2000, 10_000_000
+
+
+class Nodes:
+    """Those of the scene, numbered depth first. `ids` gives the file's own numbers."""
+
+    def __init__(self, glb: Glb) -> None:
+        self._glb = glb
+        self.ids: list[int] = []
+        self.parents: list[int] = []  # -1 for a root
+        waiting = [(root, -1) for root in reversed(glb.scene["nodes"])]
+        while waiting:
+            own, parent = waiting.pop()
+            if own in self.ids or own < 0:
+                raise InvalidInputError("is damaged: its nodes are not a tree")
+            if len(self.ids) == _MAX_NODES:
+                raise InvalidInputError(f"has more than {_MAX_NODES} nodes")
+            waiting += [(child, len(self.ids)) for child in reversed(glb.tree["nodes"][own].get("children", []))]
+            self.ids.append(own)
+            self.parents.append(parent)
+        self.items: list[dict[str, Any]] = [glb.tree["nodes"][own] for own in self.ids]
+        self.local = np.array([_matrix(item) for item in self.items])  # (nodes, 4, 4)
+        self._skins = {skin: self._skin(skin) for skin in {item["skin"] for item in self.items if "skin" in item}}
+        self.joints = {joint for joints, _ in self._skins.values() for joint in joints}
+
+    def _skin(self, index: int) -> tuple[list[int], np.ndarray]:
+        """Its joints, and the matrix from the mesh to each."""
+        skin = self._glb.tree["skins"][index]
+        joints = [self.ids.index(joint) for joint in skin["joints"]]
+        stored = self._glb.load(skin["inverseBindMatrices"]) if "inverseBindMatrices" in skin else None
+        matrices = np.tile(np.eye(4), (len(joints), 1, 1)) if stored is None else stored.reshape(-1, 4, 4).mT
+        return joints, matrices[: len(joints)]
+
+    def world(self, bound: bool = False) -> np.ndarray:
+        """(nodes, 4, 4). With `bound`, the largest skin's joints are turned as they were when it was bound."""
+        turns = {}
+        if bound:
+            joints, matrices = max(self._skins.values(), key=lambda skin: len(skin[0]))
+            turns = dict(zip(joints, rotation(matrices).mT, strict=True))
+        world = self.local.copy()
+        for index, parent in enumerate(self.parents):
+            if parent >= 0:
+                world[index] = world[parent] @ self.local[index]
+            if index in turns:
+                world[index, :3, :3] = turns[index] * scale(world[index])
+        return world
+
+    def vertices(self, world: np.ndarray, carriers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The vertices that follow a node in `carriers` (nodes,) more than any other, and that node for each."""
+        points, owners, total = [np.empty((0, 3))], [np.empty(0, int)], 0
+        for index, attributes in self._primitives(carriers):
+            if (total := total + self._glb.tree["accessors"][attributes["POSITION"]]["count"]) > _MAX_VERTICES:
+                raise InvalidInputError(f"has more than {_MAX_VERTICES} vertices")
+            own, slots, weights = (self._glb.load(attributes.get(n)) for n in ("POSITION", "JOINTS_0", "WEIGHTS_0"))
+            if own is None:
+                continue
+            joints, matrices, slot = [index], np.eye(4)[None], np.zeros(len(own), int)
+            if "skin" in self.items[index] and slots is not None and weights is not None:
+                joints, matrices = self._skins[self.items[index]["skin"]]
+                slot = slots[np.arange(len(own)), weights.argmax(axis=1)].astype(int)
+            keep = carriers[joints][slot]
+            placing = (world[joints] @ matrices)[slot[keep], :3]
+            points.append(np.matvec(placing[..., :3], own[keep]) + placing[..., 3])
+            owners.append(np.array(joints)[slot[keep]])
+        return np.vstack(points), np.concatenate(owners)
+
+    def _primitives(self, carriers: np.ndarray) -> Iterator[tuple[int, dict[str, int]]]:
+        for index, item in enumerate(self.items):
+            if "mesh" in item and ("skin" in item or carriers[index]):
+                for primitive in self._glb.tree["meshes"][item["mesh"]]["primitives"]:
+                    if "POSITION" in primitive["attributes"]:
+                        yield index, primitive["attributes"]
+
+
+def scale(matrices: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(matrices[..., :3, :3], axis=-2)
+
+
+def rotation(matrices: np.ndarray) -> np.ndarray:
+    """(..., 3, 3), without the scale."""
+    return matrices[..., :3, :3] / scale(matrices)[..., None, :]
+
+
+def _matrix(node: dict[str, Any]) -> np.ndarray:
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_quat(node.get("rotation", (0, 0, 0, 1))).as_matrix() * node.get("scale", 1)
+    matrix[:3, 3] = node.get("translation", 0)
+    return matrix

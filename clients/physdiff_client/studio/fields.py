@@ -35,14 +35,14 @@ class Fields:
         prompts, lengths = self._values.get("prompt", [""]), self._values.get("seconds", [])
         rows = []
         for row, (prompt, seconds) in enumerate(zip_longest(prompts, lengths, fillvalue=""), 1):
-            where = f" in step {row}" * (len(prompts) > 1)
+            where = f" in row {row}" * (len(prompts) > 1)
             if not prompt.strip():
                 raise InvalidInputError(f"prompt{where}: is empty; describe a motion")
             length = _parsed(f"seconds{where}", seconds, float, "a number")
             if len(prompts) == 1:
                 return prompt.strip(), length
             if length is None:
-                raise InvalidInputError(f"seconds{where}: each step of a timeline needs a length")
+                raise InvalidInputError(f"seconds{where}: each prompt of a timeline needs a length")
             rows.append((prompt.strip(), length))
         return rows, None
 

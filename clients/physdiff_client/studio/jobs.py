@@ -17,6 +17,7 @@ from physdiff.motion.clip import Motion
 from physdiff_client.client import PhysDiffClient
 from physdiff_client.studio.fields import Fields
 from physdiff_client.studio.shelf import Shelf
+from physdiff_client.studio.wording import for_page
 
 Tell = Callable[[dict[str, Any]], None]
 _CATCHING_WARNINGS = threading.Lock()
@@ -84,7 +85,7 @@ def _read(name: str, data: bytes, fields: Fields, tell: Tell) -> Motion:
     with _CATCHING_WARNINGS, warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         motions = formats.decode(data, formats.extension(name), hints)
     for warning in caught or ():
-        tell({"note": str(warning.message)})
+        tell({"note": for_page(warning.message)})
     number = fields.whole("motion")
     if number is None and len(motions) > 1:
         raise InvalidInputError(f"holds {len(motions)} motions; choose a motion number from 0 to {len(motions) - 1}")
@@ -95,7 +96,7 @@ def _read(name: str, data: bytes, fields: Fields, tell: Tell) -> Motion:
 def _obstacle(kind: str, motion: Motion) -> str:
     """Why the format cannot be written, if it cannot."""
     try:
-        formats.check_writable(formats.suffix(kind), kind, motion.seconds)
+        formats.check_writable("Unavailable", kind, motion.seconds)
     except InvalidInputError as error:
         return str(error)
     return ""

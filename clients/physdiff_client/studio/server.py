@@ -23,6 +23,7 @@ from physdiff.serving.options import LOOPBACK
 from physdiff_client.client import PhysDiffClient
 from physdiff_client.studio.fields import Fields
 from physdiff_client.studio.jobs import Jobs
+from physdiff_client.studio.wording import for_page
 
 MAX_UPLOAD_BYTES = 128 << 20
 _TOO_LARGE = f"the studio takes files of up to {MAX_UPLOAD_BYTES >> 20} MiB; for a larger one, use `physdiff project`"
@@ -97,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
             except (ConnectionError, TimeoutError):
                 raise
             except PhysDiffError as error:
-                self._tell({"error": str(error)}, HTTPStatus.BAD_REQUEST)
+                self._tell({"error": for_page(error)}, HTTPStatus.BAD_REQUEST)
             except Exception:
                 logging.getLogger("physdiff").exception("A request to the studio failed")
                 self._tell({"error": "internal error; the terminal has the cause"}, HTTPStatus.INTERNAL_SERVER_ERROR)

@@ -24,6 +24,13 @@ for (const tab of tabs) {
   };
 }
 
+// What was typed for one clip must not be applied to the next.
+let chosenBefore = false;
+find("#file").onchange = () => {
+  if (chosenBefore) for (const field of document.querySelectorAll("#clean [name]")) field.value = "";
+  chosenBefore = true;
+};
+
 onSubmit("#generate", (fields, signal) => events("generate", fields, signal));
 onSubmit("#clean", async function* (fields, signal) {
   const [file] = find("#file").files;
@@ -63,6 +70,8 @@ async function follow(job) {
       downloads.offer(event.takes); // first, since it works without WebGL
       await (player ??= new Player(find("#player"))).show(event.takes);
       find("#empty").hidden = true;
+      // So that space pauses and does not start the job again. Someone who is typing is left alone.
+      if (document.activeElement.matches("body, button")) player.focus();
     }
   }
   if (!shown) throw new Error(LOST);

@@ -3,11 +3,13 @@
 import base64
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from physdiff import formats
+from physdiff.formats import glb
+from physdiff.formats.glb import container
 from physdiff.motion import metrics, signal, surface, track
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -19,6 +21,7 @@ _STATUSES = {
     "supported": "simulated, and held up or pushed hard from outside",
     "kinematic": "not simulated",
 }
+_COMPRESSIONS = ("_draco_mesh_compression", "_meshopt_compression", "_texture_basisu")  # the player has no decoders
 
 
 def of(motion: Motion) -> dict[str, Any]:
@@ -40,8 +43,17 @@ def of(motion: Motion) -> dict[str, Any]:
         "focus": _focus(motion, size).round(4).tolist(),
         "heading": float(track.heading(motion)[0]),
         "path": _path(motion.recipe) if motion.recipe and motion.recipe.path else None,
-        "glb": base64.b64encode(formats.encode(motion, "glb")).decode(),  # it has the contacts and forces too
+        "glb": base64.b64encode(_body(motion)).decode(),  # it has the contacts and forces too
     }
+
+
+def _body(motion: Motion) -> bytes:
+    """The character that the motion wears. The mannequin stands in for one that is compressed."""
+    data = glb.write(motion)
+    tree = container.parse(data).tree
+    if any(name.endswith(_COMPRESSIONS) for name in tree.get("extensionsUsed", ())):
+        return glb.write(replace(motion, source=None))
+    return data
 
 
 def _focus(motion: Motion, size: float) -> np.ndarray:

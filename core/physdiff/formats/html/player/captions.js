@@ -8,12 +8,14 @@ export function pane({ name, status }) {
   return element("div", "pane", title, element("div", "now"));
 }
 
-/** What is wrong in one frame, and what help the body has there. */
-export function describeFrame({ errors, marks, fps }, frame) {
+/** A timeline's prompt in one frame, what is wrong there, and what help the body has. */
+export function describeFrame({ segments, errors, marks, fps }, frame) {
   const time = frame / fps;
   const measured = ERRORS.map((kind, column) => [kind, errors[frame][column]]).filter(([, mm]) => mm >= 1);
   const current = marks.filter(({ range: [start, end] }) => Math.abs(time - start) < 0.5 / fps || (start < time && time < end));
+  const segment = segments.length > 1 && segments.findLast(({ range: [start] }) => start <= time);
   return [
+    ...(segment ? [element("span", "prompt", segment.text)] : []),
     ...measured.map(([kind, mm]) => element("span", kind, `${kind} ${Math.round(mm)} mm`)),
     ...current.map(({ kind, text }) => element("span", kind, text)),
   ];

@@ -45,6 +45,10 @@ export class Player {
     this.clock.play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
   }
 
+  focus() {
+    this.part(".play").focus();
+  }
+
   #offer(selector, useful) {
     this.part(selector).parentElement.hidden = !useful;
     this.part(selector).checked &&= useful;

@@ -21,8 +21,11 @@ export class TakeScene extends three.Scene {
     this.contacts = gltf.scene.userData.physdiff.contacts;
     this.forces = gltf.scene.userData.physdiff.ground_forces;
     this.action = new three.AnimationMixer(gltf.scene).clipAction(gltf.animations[0]).play();
-    // A skinned mesh's bounds are those of one pose, which the body soon leaves.
-    gltf.scene.traverse((node) => Object.assign(node, { castShadow: true, frustumCulled: false }));
+    gltf.scene.traverse((node) => {
+      node.castShadow = true;
+      node.frustumCulled = false; // a skinned mesh's bounds are those of one pose, which the body soon leaves
+      if (node.material?.metalness) node.material.metalness *= 0.3; // with nothing to reflect, metal is black
+    });
 
     this.background = new three.Color(colour("sky"));
     this.fog = new three.Fog(this.background);

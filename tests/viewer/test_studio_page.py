@@ -89,7 +89,8 @@ def test_a_clip_is_cleaned_up(tab, walk, tmp_path, monkeypatch):
     expect(page.locator(".now").last).to_contain_text("put on the floor")
     loaded, cleaned = (np.nonzero(half)[0].mean() for half in np.array_split(tab.body(), 2, axis=1))
     assert loaded < cleaned - 5
-    assert Motion.load(saved := download(page, tmp_path, "Cleaned up", "npz")).report.errors.float_mm < 5
+    saved = download(page, tmp_path, "Cleaned up", "npz")
+    assert Motion.load(saved).report.errors.float_mm < 5
 
     page.locator("[name=format]").select_option("fbx")
     expect(page.get_by_role("button", name="Download")).to_be_disabled()

@@ -77,10 +77,11 @@ def _described(segment: Segment) -> str:
 
 def _path(recipe: Recipe) -> dict[str, Any]:
     """With keys, the curve begins where a clip ends, which the recipe does not say; then only the waypoints show."""
-    knots = [point.z_m + 1j * point.x_m for point in (recipe.start or Start(), *recipe.path)]
+    start, waypoints = recipe.start or Start(), [(point.x_m, point.z_m) for point in recipe.path]
+    knots = [z + 1j * x for x, z in [(start.x_m, start.z_m), *waypoints]]
     curve = np.empty(0) if recipe.keys else track.curve(knots)[0]
     return {
-        "waypoints": [(point.x_m, point.z_m) for point in recipe.path],
+        "waypoints": waypoints,
         "curve": np.column_stack([curve.imag, curve.real]).round(3).tolist(),
     }
 

@@ -17,7 +17,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.signal import smooth
-from physdiff_diffusion.features import heading
+from physdiff.motion.track import heading
 
 FPS, FRAMES = 20.0, 60
 ACTIONS = (  # in the order of the labels; they are the model's captions too

@@ -3,7 +3,6 @@
 import difflib
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -11,28 +10,16 @@ import numpy as np
 import torch
 
 from physdiff.errors import InvalidInputError
+from physdiff.motion import skeleton
 from physdiff.motion.clip import Motion
-from physdiff_diffusion import family
+from physdiff_diffusion import family, guidance
+from physdiff_diffusion.guidance import Window
 from physdiff_diffusion.inference import layers, passes
 from physdiff_diffusion.inference.passes import Row
 from physdiff_diffusion.text import as_label
 
 _HALF_ERROR = 0.01
 _REMEMBERED = 4  # decoded motions
-
-
-@dataclass(frozen=True)
-class Window:
-    x: np.ndarray  # (frames, columns): normalised features plus sigmas[level] times unit noise
-    level: int
-    prompt: str  # empty for no condition
-    guidance: float
-
-    @property
-    def terms(self) -> list[tuple[str, float]]:
-        """u + w(c − u) = wc + (1 − w)u, as the prompts that it needs and their weights."""
-        weight = self.guidance if self.prompt else 0
-        return [term for term in ((self.prompt, weight), ("", 1 - weight)) if term[1]]
 
 
 class Denoiser:
@@ -79,13 +66,37 @@ class Denoiser:
 
     def _guided(self, windows: Sequence[Window], estimate: Callable[[list[Row]], list[np.ndarray]]) -> list[np.ndarray]:
         """Guidance in one batch, which holds each window once for each of its terms."""
-        rows = []
-        for window in windows:
+        rows, terms = [], list(map(self._terms, windows))
+        for window, own in zip(windows, terms, strict=True):
             x = window.x / np.float32(np.hypot(1, self.sigmas[window.level]))
             words = self._words(window.prompt)  # zeroed for no condition, so that both rows have one shape
-            rows += [Row(x, window.level, words * bool(prompt), bool(prompt)) for prompt, _ in window.terms]
+            rows += [
+                Row(self._with_given(x, window, known), window.level, words * bool(prompt), bool(prompt), known)
+                for prompt, _, known in own
+            ]
         answers = iter(estimate(rows))
-        return [np.sum([weight * next(answers) for _, weight in window.terms], axis=0) for window in windows]
+        return [
+            self._with_given(
+                np.sum([term.weight * next(answers) for term in own], axis=0), window, self._forced(window)
+            )
+            for window, own in zip(windows, terms, strict=True)
+        ]
+
+    def _terms(self, window: Window) -> list[guidance.Term]:
+        if window.known is None or self.features.parts is None or not self._model.takes_known:
+            return guidance.plain(window)
+        return guidance.shown(window, window.known, self.features.parts, len(self.sigmas))
+
+    def _forced(self, window: Window) -> np.ndarray | None:
+        """A network that was shown the poses comes near them smoothly, and forcing them would leave a step."""
+        if window.known is None or not self._model.takes_known:
+            return window.known
+        return window.known & (np.arange(3) == skeleton.PATH)
+
+    def _with_given(self, x: np.ndarray, window: Window, known: np.ndarray | None) -> np.ndarray:
+        if known is None or window.given is None:
+            return x
+        return np.where(known[:, self.features.parts], window.given, x)
 
     def _fastest(self, network: torch.nn.Module, device: str, exact: bool) -> tuple[torch.nn.Module, torch.dtype]:
         """Half precision if the hardware is faster for it, and it keeps this model's estimates within 1%."""

@@ -20,6 +20,10 @@ class Features(Protocol):
     single_window: bool  # windows cannot be joined
     lossy: bool  # decoding and then encoding an estimate would change it
 
+    @property
+    def parts(self) -> np.ndarray | None:
+        """For each column, `skeleton.PATH`, `LOWER` or `UPPER`. None if they cannot be given apart."""
+
     def decode(self, x: np.ndarray) -> Motion: ...
 
     def encode(self, motion: Motion, frames: int) -> np.ndarray: ...
@@ -36,6 +40,7 @@ class Family(Protocol):
     sigmas: np.ndarray
     actions: Mapping[str, str]  # each label's prompt
     unguided: bool  # it never trained without its condition
+    takes_known: bool  # the network is told which frames are given, and sees them clean
     word_width: int
     example: str  # a prompt to warm up with
 

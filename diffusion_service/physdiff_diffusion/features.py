@@ -9,7 +9,7 @@ import numpy as np
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.signal import smooth
+from physdiff.motion.track import heading
 
 FPS = 20.0
 
@@ -20,20 +20,11 @@ LIMBS = slice(73, 85)  # positions of ankles and wrists
 ANKLE_STEPS = slice(85, 89)  # in X and Z
 COLUMNS = 89
 
-# What can be given as known, a frame at a time: the path, the lower body and the upper body.
-PATH, LOWER, UPPER = range(3)
-GROUPS = np.full(COLUMNS, LOWER)
-GROUPS[:HEIGHT] = PATH
-GROUPS[ROTATIONS] = np.repeat(
-    [LOWER if j in sk.HIPS + sk.KNEES + sk.ANKLES + sk.FEET else UPPER for j in range(1, sk.JOINTS)], 3
-)
-GROUPS[LIMBS][6:] = UPPER
-
-
-def heading(motion: Motion) -> np.ndarray:
-    """The pelvis's unwrapped turn about Y, smoothed. Upside-down frames, which have none, count for nothing."""
-    pelvis = motion.rotations[:, sk.PELVIS]
-    return np.unwrap(np.angle(smooth((pelvis[:, 3] + 1j * pelvis[:, 1]) ** 2, 0.1 * motion.fps)))
+# The part of the body that each column belongs to.
+GROUPS = np.full(COLUMNS, sk.LOWER)
+GROUPS[:HEIGHT] = sk.PATH
+GROUPS[ROTATIONS] = np.repeat(sk.PARTS[1:], 3)
+GROUPS[LIMBS][6:] = sk.UPPER
 
 
 def _steps(values: np.ndarray) -> np.ndarray:

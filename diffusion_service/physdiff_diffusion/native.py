@@ -18,6 +18,7 @@ class _Features:
     deviation: np.ndarray
     max_frames: int
     columns, fps, single_window, lossy = features.COLUMNS, features.FPS, False, False
+    parts = features.GROUPS
 
     def decode(self, x: np.ndarray) -> Motion:
         return features.decode(x * self.deviation + self.mean)
@@ -27,7 +28,7 @@ class _Features:
 
 
 class Native:
-    unguided, word_width, example = False, text.WIDTH, "a person walks"
+    unguided, takes_known, word_width, example = False, True, text.WIDTH, "a person walks"
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
         self.network, facts = model.load(path)

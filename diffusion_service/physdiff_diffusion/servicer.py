@@ -14,7 +14,8 @@ from physdiff.serving.batcher import Batcher
 from physdiff.v1 import diffusion_pb2 as pb
 from physdiff.v1 import diffusion_pb2_grpc
 from physdiff.v1.motion_pb2 import Condition
-from physdiff_diffusion.denoiser import Denoiser, Window
+from physdiff_diffusion.denoiser import Denoiser
+from physdiff_diffusion.guidance import Window
 
 Context = grpc.aio.ServicerContext
 _CHECKED_PROMPTS = 4096  # that are remembered
@@ -86,7 +87,18 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         if self._denoiser.unguided and message.guidance != 1:
             raise InvalidInputError("guidance: must be 1, because this model never trained without its condition")
         x = self._features(message.features, self._denoiser.features.max_frames)
-        return Window(x, message.level, await self._prompt(message.condition, message.insist), message.guidance)
+        given = known = None
+        if message.known or message.given:
+            if self._denoiser.features.parts is None:
+                raise InvalidInputError("known: this model cannot be given known frames")
+            if len(message.known) != 3 * len(x):
+                raise InvalidInputError(
+                    f"known: must have 3 bytes for each of {len(x)} frames, not {len(message.known)}"
+                )
+            given = self._features(message.given, len(x), len(x))
+            known = np.frombuffer(message.known, np.uint8).reshape(-1, 3) > 0
+        prompt = await self._prompt(message.condition, message.insist)
+        return Window(x, message.level, prompt, message.guidance, given, known)
 
     async def _prompt(self, condition: Condition, insist: bool) -> str:
         """Every step names the same condition, so it is checked once."""

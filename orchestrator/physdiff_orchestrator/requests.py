@@ -3,16 +3,20 @@
 import math
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from physdiff import formats, limits, wire
+from physdiff import __version__, limits, wire
 from physdiff.errors import InvalidInputError
 from physdiff.motion.report import Recipe, Segment
 from physdiff.v1.diffusion_pb2 import Model
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
-from physdiff_orchestrator import schedules
+from physdiff_orchestrator import direction, schedules
+from physdiff_orchestrator.delivery import Delivery
+from physdiff_orchestrator.direction import Direction
 
 _SHORTEST_S = 0.1
+_SHORTEST_WAY_S = 1.5
+_WALKING_M_S = 1.1
 _MAX_STEPS = 1000
 _PRESETS = {"quality": (50, 4), "fast": (12, 2)}  # steps, and how many of the last are projected
 
@@ -24,8 +28,9 @@ class Shot:
     recipe: Recipe
     schedule: schedules.Schedule
     fps: float
-    file_format: str
-    insist: bool
+    delivery: Delivery
+    direction: Direction
+    distance_m: float = 0.0  # if no length was asked for: how far its path goes on after the last key or time
 
     @property
     def seconds(self) -> float:
@@ -35,6 +40,16 @@ class Shot:
     def frames(self) -> int:
         return max(2, round(self.seconds * self.fps))
 
+    def lasting(self, seconds: float) -> "Shot":
+        """For a shot of one segment."""
+        segments = (replace(self.recipe.segments[0], seconds=seconds),)
+        return replace(self, recipe=replace(self.recipe, segments=segments))
+
+    def at_pace(self, metres_per_second: float) -> "Shot":
+        """As long as it takes to reach the end of the path."""
+        seconds = self.direction.end_seconds(self.fps) + max(self.distance_m / metres_per_second, _SHORTEST_WAY_S)
+        return self.lasting(round(seconds * self.fps) / self.fps)
+
     def rows(self, model: Model) -> int:
         """Of features: enough to reach the last frame, which a model of one window may miss by less than a row."""
         rows = math.ceil((self.frames - 1) / self.fps * model.fps - 1e-6) + 1
@@ -43,14 +58,20 @@ class Shot:
 
 def parse(requests: Sequence[GenerateRequest], model: Model) -> list[Shot]:
     limits.within("requests: their number", len(requests), 1, limits.MAX_BATCH)
-    shots = [_shot(request, model) for request in requests]
+    shots: list[Shot] = []
+    for request in requests:
+        shots.append(_shot(request, model))
+        check_lengths(shots)
     if len({(shot.schedule, shot.recipe.steps, shot.recipe.eta) for shot in shots}) > 1:
         raise InvalidInputError("requests: one batch must share its schedule, steps and eta")
-    limits.check_length("seconds", sum(shot.frames for shot in shots), sum(shot.seconds for shot in shots))
-    for shot in shots:
-        if shot.file_format:
-            formats.check_writable("file_format", shot.file_format, shot.seconds)
     return shots
+
+
+def check_lengths(shots: Sequence[Shot]) -> None:
+    """Of all together, and of the last for its file."""
+    field = "path" if shots[-1].distance_m else "seconds"
+    limits.check_length(field, sum(shot.frames for shot in shots), sum(shot.seconds for shot in shots))
+    shots[-1].delivery.check_writable(shots[-1].seconds)
 
 
 def _shot(request: GenerateRequest, model: Model) -> Shot:
@@ -61,6 +82,11 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
 
     if sum(map(bool, (request.prompt, request.action, request.segments, request.unconditional))) > 1:
         raise InvalidInputError("prompt: give only one of prompt, action, segments and unconditional")
+    fps, delivery = number("fps", 30.0, 10, 240), Delivery.parse(request)
+    if model.single_window and (request.path or request.keys):
+        raise InvalidInputError(f"{'path' if request.path else 'keys'}: this model cannot be given known frames")
+    start = request.start if request.HasField("start") else None
+    directed = direction.parse(delivery.offsets, start, request.path, request.keys, fps)
     longest_s = model.max_frames / model.fps if model.single_window else math.inf
     if request.segments:
         if request.HasField("seconds"):
@@ -70,7 +96,7 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
             _checked(wire.segment_from_proto(each), f"segments[{n}].") for n, each in enumerate(request.segments)
         ]
     else:
-        seconds = request.seconds if request.HasField("seconds") else min(limits.DEFAULT_SECONDS, longest_s)
+        seconds = request.seconds if request.HasField("seconds") else min(_usual_seconds(directed, fps), longest_s)
         segments = [_checked(Segment(seconds, request.prompt, request.action, request.unconditional), "")]
     if model.single_window and (len(segments) > 1 or segments[0].seconds > longest_s):
         field = "segments" if request.segments else "seconds"
@@ -91,9 +117,26 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
         guidance=number("guidance", 1.0 if model.unguided else 2.5, 0, limits.MAX_GUIDANCE),
         eta=number("eta", 0.0, 0, 1),
         model=model.name,
+        version=__version__,
+        fps=fps,
+        insist=request.insist,
+        offsets_m=() if delivery.offsets is None else tuple(delivery.offsets.ravel().tolist()),
+        start=directed.start,
+        path=directed.path,
+        keys=tuple(key.record for key in directed.keys),
     )
-    fps = number("fps", 30.0, 10, 240)
-    return Shot(recipe, schedules.parse(schedule, steps), fps, request.file_format, request.insist)
+    shot = Shot(recipe, schedules.parse(schedule, steps), fps, delivery, directed)
+    if not (request.segments or request.HasField("seconds")) and (distance := directed.open_distance_m(fps)):
+        shot = replace(shot, distance_m=distance).at_pace(_WALKING_M_S)
+    directed.check_fits(shot.frames, fps)
+    return shot
+
+
+def _usual_seconds(directed: Direction, fps: float) -> float:
+    """Up to the last key or timed waypoint. A shot that only opens with a clip goes on from it."""
+    opens = len(directed.keys) == 1 and directed.keys[0].frames.start == 0 and not directed.keys[0].record.lower_body
+    end = directed.end_seconds(fps)
+    return end + limits.DEFAULT_SECONDS if not end or (opens and not directed.path) else end
 
 
 def _checked(segment: Segment, prefix: str) -> Segment:

@@ -7,14 +7,15 @@ from typing import Any
 
 import grpc
 
-from physdiff import formats, wire
+from physdiff import wire
 from physdiff.errors import ModelChangedError, UnavailableError
+from physdiff.motion import bodies
 from physdiff.serving.admission import Admission, seconds_of
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import motion_pb2, orchestrator_pb2_grpc
 from physdiff.v1 import orchestrator_pb2 as pb
-from physdiff_orchestrator import load, requests
-from physdiff_orchestrator.generation import Generation
+from physdiff_orchestrator import load, production, requests
+from physdiff_orchestrator.delivery import Delivery
 from physdiff_orchestrator.workers import Workers, connect
 
 Context = grpc.aio.ServicerContext
@@ -45,11 +46,9 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
         with self._admission.place(seconds_of(request.motion)):
-            seconds = (await asyncio.to_thread(wire.motion_from_proto, request.motion)).seconds
-            if request.file_format:
-                formats.check_writable("file_format", request.file_format, seconds)
-            (motion,) = await self._workers(context).project([request.motion])
-            return pb.ProjectResponse(**await _reply(motion, request.file_format))
+            motion, delivery = await asyncio.to_thread(_to_project, request)
+            (motion,) = await self._workers(context).project([motion])
+            return pb.ProjectResponse(**await _reply(motion, delivery))
 
     async def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.GetModelResponse:
         return pb.GetModelResponse(model=await self._workers(context).describe())
@@ -71,23 +70,26 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             for _ in range(_STARTS):
                 workers = self._workers(context)
                 model = await workers.describe()
-                shots = requests.parse(asked, model)
+                shots = await asyncio.to_thread(requests.parse, asked, model)
                 weigh(load.weighed(shots))
                 for request, shot in zip(asked, shots, strict=True):
                     request.seed = shot.recipe.seed
                 with contextlib.suppress(ModelChangedError):  # its last replica has gone, so start again on the new
-                    motions = await Generation(shots, model, workers).run(tell)
+                    motions = await production.produce(shots, model, workers, tell)
                     return [
-                        pb.GenerateResponse(**await _reply(motion, shot.file_format))
+                        pb.GenerateResponse(**await _reply(motion, shot.delivery))
                         for motion, shot in zip(motions, shots, strict=True)
                     ]
         raise UnavailableError("the workers' models keep changing")
 
 
-async def _reply(motion: motion_pb2.Motion, file_format: str) -> dict[str, Any]:
-    """The motion, or a file and the motion without its arrays."""
-    if not file_format:
-        return {"motion": motion}
-    file = await asyncio.to_thread(lambda: formats.encode(wire.motion_from_proto(motion), file_format))
-    motion.root_m = motion.rotations = motion.offsets_m = b""
-    return {"motion": motion, "file": file}
+def _to_project(request: pb.ProjectRequest) -> tuple[motion_pb2.Motion, Delivery]:
+    motion, delivery = wire.motion_from_proto(request.motion), Delivery.parse(request)
+    delivery.check_writable(motion.seconds)
+    if delivery.offsets is None:
+        return request.motion, delivery
+    return wire.motion_to_proto(bodies.onto(motion, delivery.offsets)), delivery
+
+
+async def _reply(motion: motion_pb2.Motion, delivery: Delivery) -> dict[str, Any]:
+    return await asyncio.to_thread(delivery.file_reply, motion) if delivery.file_format else {"motion": motion}

@@ -42,9 +42,11 @@ class Workers:
         )
         return (await self._diffusion.call("Decode", request, self._time_left)).motion
 
-    async def encode(self, model: diffusion_pb2.Model, motion: motion_pb2.Motion, estimate: np.ndarray) -> np.ndarray:
+    async def encode(
+        self, model: diffusion_pb2.Model, motion: motion_pb2.Motion, rows: int, estimate: np.ndarray | None = None
+    ) -> np.ndarray:
         request = diffusion_pb2.EncodeRequest(
-            model=model.name, motion=motion, frames=len(estimate), estimate=wire.to_bytes(estimate)
+            model=model.name, motion=motion, frames=rows, estimate=None if estimate is None else wire.to_bytes(estimate)
         )
         response = await self._diffusion.call("Encode", request, self._time_left)
         return wire.from_bytes("features", response.features, model.columns)
@@ -53,15 +55,21 @@ class Workers:
         """One rollout each, with generous help. None where the body could not follow."""
         return [None if each.failure else each.motion for each in await self._project(motions, draft=True)]
 
-    async def project(self, motions: Sequence[motion_pb2.Motion]) -> list[motion_pb2.Motion]:
-        projections = await self._project(motions, draft=False)
+    async def project(
+        self, motions: Sequence[motion_pb2.Motion], holds: Sequence[physics_pb2.Hold] = ()
+    ) -> list[motion_pb2.Motion]:
+        projections = await self._project(motions, draft=False, holds=holds)
         for index, each in enumerate(projections):
             if each.failure:
                 raise CannotFollowError(each.failure if len(motions) == 1 else f"requests[{index}]: {each.failure}")
         return [each.motion for each in projections]
 
-    async def _project(self, motions: Sequence[motion_pb2.Motion], draft: bool) -> Sequence[physics_pb2.Projection]:
-        request = physics_pb2.PhysicsServiceProjectRequest(motions=motions, draft=draft, policy=self.policy)
+    async def _project(
+        self, motions: Sequence[motion_pb2.Motion], draft: bool, holds: Sequence[physics_pb2.Hold] = ()
+    ) -> Sequence[physics_pb2.Projection]:
+        request = physics_pb2.PhysicsServiceProjectRequest(
+            motions=motions, draft=draft, policy=self.policy, holds=holds
+        )
         response = await self._physics.call("Project", request, self._time_left)
         self.policy = self.policy or response.policy
         if response.policy != self.policy:  # two first projections were under way at once

@@ -21,6 +21,7 @@ from physdiff.v1.motion_pb2 import Status
 from physdiff_physics.engine import EngineMaker
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, make_jobs, project
+from physdiff_physics.reference import Hold
 
 
 class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
@@ -65,7 +66,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
 
 def _name(policy: Policy) -> str:
     """The same for the same weights, whatever their file is called."""
-    arrays = [policy.mean, policy.scale, *(array for layer in policy.layers for array in layer)]
+    arrays: list[np.ndarray] = [policy.mean, policy.scale, *(array for layer in policy.layers for array in layer)]
     return f"policy-{hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()[:12]}"
 
 
@@ -76,4 +77,13 @@ def _jobs(request: pb.PhysicsServiceProjectRequest, threads: int) -> list[Job]:
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)
     )
-    return make_jobs(motions, request.draft, threads)
+    limits.within("holds: their number", len(request.holds), 0, limits.MAX_BATCH * limits.MAX_KEYS)
+    holds: dict[int, list[Hold]] = {}
+    for index, each in enumerate(request.holds):
+        hold = Hold(*wire.range_from_proto(each.range), each.tolerance_m)
+        limits.within(f"holds[{index}].motion", each.motion, 0, len(motions) - 1)
+        limits.within(f"holds[{index}].range.start_seconds", hold.start_s, 0, limits.MAX_SECONDS + 1)
+        limits.within(f"holds[{index}].range.end_seconds", hold.end_s, hold.start_s, limits.MAX_SECONDS + 1)
+        limits.within(f"holds[{index}].tolerance_m", hold.tolerance_m, 0.01, 1)
+        holds.setdefault(each.motion, []).append(hold)
+    return make_jobs(motions, request.draft, threads, holds)

@@ -4,6 +4,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from physdiff.motion import quaternion as quat
+from physdiff.motion import track
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import features, model
 from physdiff_diffusion.denoiser import Denoiser, Window
@@ -28,7 +29,7 @@ def test_features_lose_only_the_starting_place_and_heading(make, seed):
     rotations = motion.rotations.copy()
     rotations[:, 0] = quat.multiply(rotations[:, 0], quat.about(quat.X, np.linspace(0, seed * np.pi, motion.frames)))
     motion = Motion(motion.root, rotations, features.FPS)  # with somersaults
-    start = quat.about(quat.Y, -features.heading(motion)[0])
+    start = quat.about(quat.Y, -track.heading(motion)[0])
     expected = quat.rotate(start, motion.joints - motion.root[0] * (1, 0, 1))
     assert_allclose(features.decode(features.encode(motion)).joints, expected, atol=1e-4)
 

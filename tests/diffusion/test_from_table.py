@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from physdiff.corpus.retarget import onto_default_body
 from physdiff.errors import InvalidInputError
 from physdiff.motion import quaternion as quat
-from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import features
 from physdiff_diffusion.training import examples, from_table
@@ -62,14 +60,3 @@ def test_mixing_keeps_each_window_with_its_caption(build):
 def test_a_row_that_does_not_fit_its_file_is_named(build, row, message):
     with pytest.raises(InvalidInputError, match=f"t.csv: row 2: .*{message}"):
         build(row)
-
-
-@pytest.mark.parametrize("name", ["bandai", "cmu_cgspeed", "iclone", "mixamo"])
-def test_users_rigs_keep_their_arms_directions_and_their_footing(data, name):
-    source = Motion.load(data / "bvh" / f"{name}.bvh").resample(20)
-    result = onto_default_body(source)
-    forearms = [quat.unit(each.joints[:, sk.WRISTS] - each.joints[:, sk.ELBOWS]) for each in (source, result)]
-    assert quat.dot(*forearms).mean() > 0.995
-    scale = sk.leg_length(sk.OFFSETS) / sk.leg_length(source.offsets)
-    assert quat.norm(result.joints - scale * source.joints)[:, sk.ANKLES].mean() < 0.01
-    assert_allclose(result.offsets, sk.OFFSETS)

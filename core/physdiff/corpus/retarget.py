@@ -1,10 +1,10 @@
-"""Rotations of the default skeleton, from CMU's 20 marker-derived points or from a body of other proportions."""
+"""Rotations of the default skeleton, from CMU's 20 marker-derived points."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from physdiff.motion import ik, surface
+from physdiff.motion import bodies, ik, surface
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -94,17 +94,6 @@ def retarget(points: np.ndarray, fps: float, posture: Posture) -> Motion:
     return Motion(root, sk.local_from_world(world), fps)
 
 
-def onto_default_body(motion: Motion) -> Motion:
-    """As `retarget`. The trunk, head, hands and feet keep their rotations. The floor is not kept."""
-    if np.allclose(motion.offsets, sk.OFFSETS, atol=1e-6):
-        return motion
-    scale, world = sk.leg_length(sk.OFFSETS) / sk.leg_length(motion.offsets), motion.world_rotations.copy()
-    _fit_arms(world, motion.joints[:, np.transpose([sk.SHOULDERS, sk.ELBOWS, sk.WRISTS])], motion.fps)
-    legs = scale * motion.joints[:, np.transpose([sk.HIPS, sk.KNEES, sk.ANKLES, sk.FEET])]
-    root = _fit_legs(world, legs, motion.fps, own_bow=scale * _bow(motion.offsets))
-    return Motion(root, sk.local_from_world(world), motion.fps)
-
-
 def _fit_arms(world: np.ndarray, arms: np.ndarray, fps: float) -> None:
     """Fill in the world rotations of upper arms and forearms, from shoulder, elbow and wrist."""
     lengths = quat.norm(sk.OFFSETS[np.transpose([sk.ELBOWS, sk.WRISTS])])
@@ -112,23 +101,12 @@ def _fit_arms(world: np.ndarray, arms: np.ndarray, fps: float) -> None:
     world[:, sk.SHOULDERS], world[:, sk.ELBOWS] = ik.fit_arms(world[:, sk.CHEST], points, sk.OFFSETS, fps)
 
 
-def _bow(offsets: np.ndarray) -> np.ndarray:
-    """(2, 3): how far each knee lies to the side of its leg's middle, at rest."""
-    return (offsets[sk.KNEES] - offsets[sk.ANKLES]) / 2 * quat.X
-
-
-def _fit_legs(
-    world: np.ndarray,
-    legs: np.ndarray,
-    fps: float,
-    own_bow: np.ndarray | float = 0.0,
-    ankle_drop: np.ndarray | float = 0.0,
-) -> np.ndarray:
+def _fit_legs(world: np.ndarray, legs: np.ndarray, fps: float, ankle_drop: np.ndarray) -> np.ndarray:
     """Fill in the world rotations of thighs and shins, from hip, knee, ankle and toe. Returns the pelvis's position."""
     pelvis = world[:, sk.PELVIS]
     root = legs[:, :, 0].mean(axis=1) - quat.rotate(pelvis, _REST[sk.HIPS].mean(axis=0))
     hips = root[:, None] + quat.rotate(pelvis[:, None], _REST[sk.HIPS])
-    knees = legs[:, :, 1] + (hips - legs[:, :, 0]) / 2 + quat.rotate(pelvis[:, None], _bow(sk.OFFSETS) - own_bow)
+    knees = legs[:, :, 1] + (hips - legs[:, :, 0]) / 2 + quat.rotate(pelvis[:, None], bodies.bow(sk.OFFSETS))
     points = np.stack([hips, knees, legs[:, :, 2] - np.outer(ankle_drop, quat.Y), legs[:, :, 3]], axis=2)
     world[:, sk.HIPS], world[:, sk.KNEES] = ik.fit_legs(pelvis, points, sk.OFFSETS, fps)
     return root

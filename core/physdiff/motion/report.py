@@ -67,7 +67,7 @@ class Report:
     regrounded_ranges: TimeRanges = ()  # where the input was moved up or down by more than 5 cm
     projected_steps: tuple[int, ...] = ()  # sampling steps at which physics was applied; 0 is the last
     failed_steps: tuple[int, ...] = ()  # scheduled steps that kept the denoiser's estimate
-    constraints: tuple[Constraint, ...] = ()  # each key, each timed waypoint, the path and the start
+    constraints: tuple[Constraint, ...] = ()  # the start, keys, path and waypoints, met or not
 
     @property
     def unmet(self) -> tuple[Constraint, ...]:

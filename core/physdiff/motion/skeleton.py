@@ -19,6 +19,10 @@ HIPS, KNEES, ANKLES, FEET = [1, 2], [4, 5], [7, 8], [10, 11]
 COLLARS, SHOULDERS, ELBOWS, WRISTS = [13, 14], [16, 17], [18, 19], [20, 21]
 LEAVES = [HEAD, *WRISTS, *FEET]
 
+# What a denoiser can be given as known, a frame at a time: the path, the lower body and the upper body.
+PATH, LOWER, UPPER = range(3)
+PARTS = np.where(np.isin(range(JOINTS), [PELVIS, *HIPS, *KNEES, *ANKLES, *FEET]), LOWER, UPPER)
+
 # Knees and elbows bend about these axes, by a positive angle.
 KNEE_AXES = np.array([quat.X, quat.X])
 ELBOW_AXES = np.array([-quat.Y, quat.Y])

@@ -38,18 +38,22 @@ class DescribeResponse(_message.Message):
     def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ...) -> None: ...
 
 class Window(_message.Message):
-    __slots__ = ("features", "level", "condition", "guidance", "insist")
+    __slots__ = ("features", "level", "condition", "guidance", "insist", "given", "known")
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     LEVEL_FIELD_NUMBER: _ClassVar[int]
     CONDITION_FIELD_NUMBER: _ClassVar[int]
     GUIDANCE_FIELD_NUMBER: _ClassVar[int]
     INSIST_FIELD_NUMBER: _ClassVar[int]
+    GIVEN_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_FIELD_NUMBER: _ClassVar[int]
     features: bytes
     level: int
     condition: _motion_pb2.Condition
     guidance: float
     insist: bool
-    def __init__(self, features: _Optional[bytes] = ..., level: _Optional[int] = ..., condition: _Optional[_Union[_motion_pb2.Condition, _Mapping]] = ..., guidance: _Optional[float] = ..., insist: _Optional[bool] = ...) -> None: ...
+    given: bytes
+    known: bytes
+    def __init__(self, features: _Optional[bytes] = ..., level: _Optional[int] = ..., condition: _Optional[_Union[_motion_pb2.Condition, _Mapping]] = ..., guidance: _Optional[float] = ..., insist: _Optional[bool] = ..., given: _Optional[bytes] = ..., known: _Optional[bytes] = ...) -> None: ...
 
 class DenoiseRequest(_message.Message):
     __slots__ = ("model", "windows")

@@ -24,6 +24,7 @@ class Row(NamedTuple):
     level: int
     words: torch.Tensor  # (tokens, width)
     conditioned: bool
+    known: np.ndarray | None = None  # (frames, parts) where x is clean
 
 
 class Shape(NamedTuple):
@@ -52,7 +53,13 @@ def run(network: Callable[..., torch.Tensor], rows: Sequence[Row], shape: Shape 
         numbers[:, place] = len(row.x), row.level, len(row.words) * row.conditioned
     lengths, levels, counts = torch.from_numpy(numbers).to(device)
     is_word = torch.arange(shape.words, device=device) < counts[:, None]
-    estimates = network(torch.from_numpy(x).to(device), lengths, levels, words, is_word).cpu().numpy()
+    inputs = [torch.from_numpy(x).to(device), lengths, levels, words, is_word]
+    if given := {place: row.known for place, row in enumerate(rows) if row.known is not None}:
+        known = np.zeros((shape.rows, shape.frames, 3), bool)
+        for place, parts in given.items():
+            known[place, : len(parts)] = parts
+        inputs.append(torch.from_numpy(known).to(device))
+    estimates = network(*inputs).cpu().numpy()
     return [estimate[: len(row.x)] for estimate, row in zip(estimates, rows, strict=False)]
 
 

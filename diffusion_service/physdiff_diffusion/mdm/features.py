@@ -24,6 +24,10 @@ class HumanMl3d:
     mean: np.ndarray
     deviation: np.ndarray
     columns, fps, max_frames, single_window, lossy = humanml3d.COLUMNS, humanml3d.FPS, 196, False, True
+    # The path and height; the joints' positions, rotations and velocities; and the feet's contacts.
+    parts = np.concatenate(
+        [[sk.PATH] * 3, [sk.LOWER], sk.PARTS[1:].repeat(3), sk.PARTS[1:].repeat(6), sk.PARTS.repeat(3), [sk.LOWER] * 4]
+    )
 
     def decode(self, x: np.ndarray) -> Motion:
         joints = humanml3d.to_joints(x * self.deviation + self.mean)
@@ -42,7 +46,7 @@ class Rotations:
     They say nothing of the floor or the body, so the default body plays them, and is stood on the floor.
     """
 
-    columns, fps, single_window, lossy = 6 * _ROWS, 20.0, True, True
+    columns, fps, single_window, lossy, parts = 6 * _ROWS, 20.0, True, True, None
 
     def __init__(self, up: tuple[float, float, float], max_frames: int) -> None:
         """`up` is as the camera sees it. A body that faces the camera faces +Z in the world."""

@@ -16,6 +16,8 @@ _ENCODERS: dict[str, type[Clip | DistilBert]] = {"clip": Clip, "bert": DistilBer
 
 
 class Mdm:
+    takes_known = False
+
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
         args = checkpoint.read_args(path)
         state, dataset = checkpoint.read_state(path, args), ACTION_DATASETS.get(args.dataset)

@@ -10,8 +10,9 @@ from random import Random
 import numpy as np
 
 from physdiff import formats, limits
-from physdiff.corpus.retarget import onto_default_body
 from physdiff.errors import InvalidInputError
+from physdiff.motion import bodies
+from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 from physdiff_diffusion import features
@@ -57,7 +58,7 @@ def mirrored(caption: str) -> str:
 
 
 def _prepare(motion: Motion) -> Motion:
-    return onto_default_body(motion.resample(features.FPS))
+    return bodies.onto(motion.resample(features.FPS), sk.OFFSETS)
 
 
 def _stretch(motion: Motion, row: table.Row) -> Motion:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from physdiff.motion import skeleton as sk
 from physdiff_diffusion import features
 from physdiff_diffusion.training.examples import MAX_FRAMES
 
@@ -26,7 +27,7 @@ def of_steady(rows: np.ndarray, shortest_s: float, slack: float = 1.0) -> Iterat
 
 
 def _best(rows: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, seam: float) -> Iterator[np.ndarray]:
-    poses = rows[:, features.ROTATIONS] * np.where(features.GROUPS[features.ROTATIONS] == features.LOWER, 1.3, 0.7)
+    poses = rows[:, features.ROTATIONS] * np.where(features.GROUPS[features.ROTATIONS] == sk.LOWER, 1.3, 0.7)
     poses = np.hstack([poses, 4 * np.gradient(poses, axis=0), 25 * rows[:, : features.HEIGHT]])
     gaps = np.sqrt(np.square(poses[firsts] - poses[lasts]).mean(axis=1))
     pair = np.argmin(gaps / np.sqrt(lasts - firsts))

@@ -9,10 +9,10 @@ import scipy
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
+from physdiff.motion import track
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.signal import runs, smooth
-from physdiff_diffusion import features
 
 _TABLE = tomllib.loads(Path(__file__).with_name("actions.toml").read_text(encoding="utf-8"))
 MOVES, GAITS, ACTIVITIES = _TABLE["moves"], _TABLE["gaits"], _TABLE["activities"]
@@ -29,7 +29,7 @@ class Phases:
 
     def __init__(self, motion: Motion, description: str) -> None:
         self.fps = motion.fps
-        self.heading = features.heading(motion)
+        self.heading = track.heading(motion)
         self.root = motion.root
         self._local = quat.rotate(
             quat.about(quat.Y, -self.heading)[:, None], motion.joints - motion.root[:, None] * (1, 0, 1)

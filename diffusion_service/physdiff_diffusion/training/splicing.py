@@ -13,7 +13,7 @@ OVERLAP = 8  # frames over which one clip fades into the next
 _STEPS = np.r_[: features.HEIGHT, features.ANKLE_STEPS]  # columns that are changes per frame
 
 # How much each column counts where two clips are matched: most of all, where the feet are and how they move.
-_MATTERS = np.where(features.GROUPS == features.LOWER, 1.0, 0.4)
+_MATTERS = np.where(features.GROUPS == sk.LOWER, 1.0, 0.4)
 _MATTERS[_STEPS], _MATTERS[features.HEIGHT] = 25, 8
 _MATTERS[features.LIMBS] = np.repeat([6, 1.5], 6)
 

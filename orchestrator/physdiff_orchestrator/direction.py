@@ -1,0 +1,161 @@
+"""What a request asks of a shot beyond its prompts: a start, a path and keys. Checked, and put in the shot's frames."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from physdiff import limits, wire
+from physdiff.errors import InvalidInputError
+from physdiff.motion import bodies
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import KeyRecord, Start, Waypoint
+from physdiff.v1 import motion_pb2 as pb
+
+
+@dataclass(frozen=True)
+class Key:
+    motion: Motion  # on the shot's body, at its rate
+    frames: slice  # of the shot; a pose has one
+    record: KeyRecord
+
+    @property
+    def last(self) -> int:
+        return self.frames.stop - 1
+
+    @property
+    def length(self) -> int:
+        return self.frames.stop - self.frames.start
+
+
+@dataclass(frozen=True)
+class Direction:
+    offsets: np.ndarray | None = None  # of the body, if it is not the model's own
+    start: Start | None = None
+    path: tuple[Waypoint, ...] = ()
+    keys: tuple[Key, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.offsets is not None or self.start or self.path or self.keys)
+
+    def gaps(self, frames: int) -> list[tuple[int, int]]:
+        """The first and last frame of the stretch before each key, and after the last. The keys' own ends are in."""
+        edges = [0, *(frame for key in self.keys for frame in (key.frames.start, key.last)), frames - 1]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    @property
+    def steered(self) -> bool:
+        """Whether the body has to get somewhere."""
+        return bool(self.path) or any(
+            not key.record.movable and key.frames.start > (self.keys[n - 1].frames.stop if n else 0)
+            for n, key in enumerate(self.keys)
+            if n or self.start
+        )
+
+    def fixes(self, fps: float) -> list[tuple[str, complex, int | None]]:
+        """Each place that the body must pass, in order: its field, and its frame if it has one."""
+        timed = [
+            (f"keys[{n}]", complex(*key.motion.root[frame - key.frames.start, [2, 0]]), frame)
+            for n, key in enumerate(self.keys)
+            for frame in (key.frames.start, key.last)
+            if not key.record.movable
+        ]
+        if (self.start or self.path) and not (timed and timed[0][2] == 0):
+            timed.insert(0, ("start", place(self.start or Start()), 0))
+        # An untimed waypoint comes after the one before it, and after the keys that the shot opens with.
+        ordered: list[tuple[int, str, complex, int | None]] = [(fix[2], *fix) for fix in timed]
+        order = next((first for first, last in self.gaps(limits.MAX_FRAMES) if last - first > 1), 0)
+        for n, waypoint in enumerate(self.path):
+            frame = None if waypoint.at_seconds is None else round(waypoint.at_seconds * fps)
+            order = order if frame is None else frame
+            ordered.append((order, f"path[{n}]", place(waypoint), frame))
+        return [fix[1:] for fix in sorted(ordered, key=lambda fix: fix[0])]
+
+    def open_distance_m(self, fps: float) -> float:
+        """How far the path goes on after the last place that has a time."""
+        fixes = self.fixes(fps)
+        last = max((n for n, (_, _, frame) in enumerate(fixes) if frame is not None), default=0)
+        return float(np.abs(np.diff([at for _, at, _ in fixes[last:]])).sum())
+
+    def end_seconds(self, fps: float) -> float:
+        """Of the last key or timed waypoint."""
+        times = [round(each.at_seconds * fps) + 1 for each in self.path if each.at_seconds is not None]
+        return max([0, *times, *(key.frames.stop for key in self.keys)]) / fps
+
+    def check_fits(self, frames: int, fps: float) -> None:
+        for n, key in enumerate(self.keys):
+            if key.frames.stop > frames + 1:
+                raise InvalidInputError(
+                    f"keys[{n}]: ends at {key.frames.stop / fps:g} s, and the shot at {frames / fps:g} s"
+                )
+        for n, waypoint in enumerate(self.path):
+            limits.within(f"path[{n}].at_seconds", waypoint.at_seconds or 0, 0, (frames + 0.5) / fps)
+        free = [gap for gap in self.gaps(frames) if gap[1] - gap[0] > 1]
+        if len(free) != 1 and any(each.at_seconds is None for each in self.path):
+            raise InvalidInputError(
+                f"path: the keys leave {len(free)} stretches to generate, so each waypoint needs its at_seconds"
+            )
+        fixes, since, distance = self.fixes(fps), 0, 0.0
+        for n, ((_, before, earlier), (name, at, frame)) in enumerate(pairwise(fixes), start=2):
+            if earlier is not None:
+                since, distance = earlier, 0.0
+            distance += abs(at - before)
+            if frame is None and n < len(fixes):
+                continue
+            seconds = ((frames - 1 if frame is None else frame) - since) / fps
+            if distance > limits.MAX_SPEED_M_S * (seconds + 1 / fps):
+                raise InvalidInputError(
+                    f"{name}: is {distance:.3g} m away with {seconds:.3g} s to get there; the limit is "
+                    f"{limits.MAX_SPEED_M_S:g} m/s"
+                )
+
+
+def place(point: Start | Waypoint) -> complex:
+    return complex(point.z_m, point.x_m)
+
+
+def parse(
+    offsets: np.ndarray | None, start: pb.Start | None, path: Sequence[pb.Waypoint], keys: Sequence[pb.Key], fps: float
+) -> Direction:
+    limits.within("path: its waypoints", len(path), 0, limits.MAX_WAYPOINTS)
+    limits.within("keys: their number", len(keys), 0, limits.MAX_KEYS)
+    waypoints = tuple(Waypoint(**_bounded(f"path[{n}]", each)) for n, each in enumerate(path))
+    timed = [(n, each.at_seconds) for n, each in enumerate(waypoints) if each.at_seconds is not None]
+    for (_, before), (n, after) in pairwise(timed):
+        if after <= before:
+            raise InvalidInputError(f"path[{n}].at_seconds: must be later than the {before:g} s before it")
+
+    placed: list[Key] = []
+    for n, message in enumerate(keys):
+        motion = wire.motion_from_proto(message.motion, f"keys[{n}].motion")
+        offsets = motion.offsets if offsets is None else offsets
+        placed.append(_key(f"keys[{n}]", message, motion, offsets, fps, placed[-1].frames.stop if n else 0))
+    return Direction(offsets, Start(**_bounded("start", start)) if start else None, waypoints, tuple(placed))
+
+
+def _bounded(name: str, message: pb.Start | pb.Waypoint) -> dict[str, float]:
+    ranges = {"at_seconds": (0, limits.MAX_SECONDS), "heading_degrees": (-3600, 3600)}
+    fields = wire.present_fields(message)
+    for field, value in fields.items():
+        limits.within(f"{name}.{field}", value, *ranges.get(field, (-limits.MAX_REACH_M, limits.MAX_REACH_M)))
+    return fields
+
+
+def _key(name: str, message: pb.Key, motion: Motion, offsets: np.ndarray, fps: float, earliest: int) -> Key:
+    limits.within(f"{name}.at_seconds", message.at_seconds, 0, limits.MAX_SECONDS)
+    first = round(message.at_seconds * fps)
+    if first < earliest - 1:  # rounding to frames may make neighbours overlap by one
+        raise InvalidInputError(
+            f"{name}: starts at {message.at_seconds:g} s, before the key ahead of it ends at {earliest / fps:g} s"
+        )
+    limits.check_length(name, first + (frames := math.ceil(motion.seconds * fps)), first / fps + motion.seconds - 1)
+    motion = motion.cut(0, 2).resample(fps, 2) if message.pose else motion.resample(fps)
+    first, frames = max(first, earliest), 1 if message.pose else motion.frames
+    arrays = message.motion.root_m + message.motion.rotations + message.motion.offsets_m
+    record = KeyRecord(
+        hashlib.sha256(arrays).hexdigest()[:16], message.at_seconds, message.pose, message.lower_body, message.movable
+    )
+    return Key(bodies.onto(motion, offsets), slice(first, first + frames), record)

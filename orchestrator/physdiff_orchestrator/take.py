@@ -1,0 +1,52 @@
+"""One shot while it is being sampled: its noise, its windows, and the features that are given."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from physdiff import wire
+from physdiff.motion import skeleton as sk
+from physdiff.v1 import diffusion_pb2
+from physdiff_orchestrator import staging, windows
+from physdiff_orchestrator.requests import Shot
+
+
+class Take:
+    def __init__(
+        self, shot: Shot, model: diffusion_pb2.Model, given: np.ndarray | None = None, with_path: bool = False
+    ) -> None:
+        """`given` has features for the whole shot. The keys' frames count, and `with_path` the path in every frame."""
+        self.shot, self.rows, self._columns = shot, shot.rows(model), model.columns
+        self.failed_steps: list[int] = []
+        self._given, self._known = given, staging.kept_parts(shot.direction.keys, self.rows, shot.fps / model.fps)
+        self._known[:, sk.PATH] |= with_path
+        self._windows = windows.cut(
+            shot.recipe.segments, self.rows, model.fps, model.max_frames, kept=self._known[:, sk.UPPER]
+        )
+        self._generator = np.random.default_rng(shot.recipe.seed)
+
+    def noise(self) -> np.ndarray:
+        """From the shot's own seed, whatever it is batched with."""
+        return self._generator.standard_normal((self.rows, self._columns), np.float32)
+
+    def questions(self, x: np.ndarray, level: int) -> Iterator[diffusion_pb2.Window]:
+        for window in self._windows:
+            question = diffusion_pb2.Window(
+                features=wire.to_bytes(x[window.rows]),
+                level=level,
+                condition=wire.segment_to_proto(window.segment).condition,
+                guidance=self.shot.recipe.guidance,
+                insist=self.shot.recipe.insist,
+            )
+            if self._given is not None and (known := self._known[window.rows]).any():
+                question.given, question.known = wire.to_bytes(self._given[window.rows]), known.tobytes()
+            yield question
+
+    def estimate(self, answers: Iterator[np.ndarray]) -> np.ndarray:
+        """From the answers to `questions`. Rows in no window are deep inside a key."""
+        estimate = np.zeros((self.rows, self._columns), np.float32) if self._given is None else self._given.copy()
+        for window in self._windows:
+            estimate[window.rows] = 0
+        for window in self._windows:
+            estimate[window.rows] += window.weights * next(answers)
+        return estimate

@@ -12,15 +12,17 @@ from physdiff import limits, wire
 from physdiff.errors import InvalidInputError
 from physdiff.motion import bodies
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import KeyRecord, Start, Waypoint
+from physdiff.motion.floor import implied_floor, regrounded_ranges
+from physdiff.motion.report import KeyRecord, Start, TimeRanges, Waypoint
 from physdiff.v1 import motion_pb2 as pb
 
 
 @dataclass(frozen=True)
 class Key:
-    motion: Motion  # on the shot's body, at its rate
+    motion: Motion  # on the shot's body, at its rate; a clip is stood on the floor
     frames: slice  # of the shot; a pose has one
     record: KeyRecord
+    regrounded_ranges: TimeRanges = ()  # in the shot's seconds
 
     @property
     def last(self) -> int:
@@ -151,11 +153,16 @@ def _key(name: str, message: pb.Key, motion: Motion, offsets: np.ndarray, fps: f
         raise InvalidInputError(
             f"{name}: starts at {message.at_seconds:g} s, before the key ahead of it ends at {earliest / fps:g} s"
         )
-    limits.check_length(name, first + (frames := math.ceil(motion.seconds * fps)), first / fps + motion.seconds - 1)
+    limits.check_length(name, first + math.ceil(motion.seconds * fps), first / fps + motion.seconds - 1)
     motion = motion.cut(0, 2).resample(fps, 2) if message.pose else motion.resample(fps)
-    first, frames = max(first, earliest), 1 if message.pose else motion.frames
+    first = max(first, earliest)
     arrays = message.motion.root_m + message.motion.rotations + message.motion.offsets_m
     record = KeyRecord(
         hashlib.sha256(arrays).hexdigest()[:16], message.at_seconds, message.pose, message.lower_body, message.movable
     )
-    return Key(bodies.onto(motion, offsets), slice(first, first + frames), record)
+    motion = bodies.onto(motion, offsets)
+    if message.pose:  # it may be in mid-air
+        return Key(motion, slice(first, first + 1), record)
+    lowered = implied_floor(motion).lowering
+    ranges = tuple((first / fps + start, first / fps + end) for start, end in regrounded_ranges(lowered, fps))
+    return Key(motion.moved(np.outer(lowered, (0, -1, 0))), slice(first, first + motion.frames), record, ranges)

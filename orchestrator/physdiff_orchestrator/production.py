@@ -14,7 +14,7 @@ from physdiff_orchestrator.requests import Shot, check_lengths
 from physdiff_orchestrator.take import Take
 from physdiff_orchestrator.workers import Workers
 
-_MARGIN = 0.9  # of a tolerance, for what physics does not see: the frame rate, and a key that is off the floor
+_MARGIN = 0.9  # of a tolerance, since physics measures at its own frame rate
 
 
 async def produce(
@@ -50,17 +50,22 @@ def _staged(message: motion_pb2.Motion, shot: Shot) -> tuple[staging.Staged, mot
 
 
 def _holds(index: int, shot: Shot) -> Iterator[physics_pb2.Hold]:
-    """Waypoints need none: the body is never let stray as far as they allow, unless it needs help anyway."""
-    for key in shot.direction.keys:
-        seconds = wire.range_to_proto((key.frames.start / shot.fps, key.last / shot.fps))
-        yield physics_pb2.Hold(motion=index, range=seconds, tolerance_m=_MARGIN * review.KEY_CM / 100)
+    held = [((key.frames.start / shot.fps, key.last / shot.fps), review.KEY_CM) for key in shot.direction.keys]
+    if shot.direction.path:
+        held.append(((0, shot.seconds), review.PATH_CM))
+    for seconds, centimetres in held:
+        yield physics_pb2.Hold(
+            motion=index, range=wire.range_to_proto(seconds), tolerance_m=_MARGIN * centimetres / 100
+        )
 
 
 def _measure(message: motion_pb2.Motion, shot: Shot, plan: staging.Staged | None) -> None:
     motion = wire.motion_from_proto(message)
     report = motion.report or Report("kinematic", physical_errors(motion))
     if plan:
-        report = replace(report, constraints=tuple(review.review(motion, shot.direction, plan)))
+        moved = sorted([*report.regrounded_ranges, *(each for key in plan.keys for each in key.regrounded_ranges)])
+        constraints = tuple(review.review(motion, shot.direction, plan))
+        report = replace(report, regrounded_ranges=tuple(moved), constraints=constraints)
     message.report.CopyFrom(wire.report_to_proto(report))
     message.contacts = motion.contacts.tobytes()
 

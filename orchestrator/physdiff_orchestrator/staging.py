@@ -9,7 +9,6 @@ from physdiff.motion import bodies
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.floor import implied_floor
 from physdiff.motion.report import Start
 from physdiff.motion.track import Track, curve
 from physdiff_orchestrator import steering
@@ -91,9 +90,7 @@ def _spliced(motion: Motion, keys: list[Key]) -> Motion:
     """The keys' frames exactly. What the motion was off by there fades out smoothly on both sides."""
     shifts, turns = np.zeros((motion.frames, 3)), np.zeros((motion.frames, sk.JOINTS, 3))
     for key in keys:
-        # Physics will stand the clip on the floor, so that is where the rest has to meet it.
-        lowered = 0.0 if key.record.pose else np.outer(implied_floor(key.motion).height, quat.Y)
-        shifts[key.frames] = (key.motion.root - lowered)[: key.length] - motion.root[key.frames]
+        shifts[key.frames] = key.motion.root[: key.length] - motion.root[key.frames]
         rotations = key.motion.rotations[: key.length]
         turns[key.frames] = quat.to_rotvec(quat.relative(motion.rotations[key.frames], rotations))
     kept, reach = kept_parts(keys, motion.frames), round(_BLEND_S * motion.fps)

@@ -9,7 +9,7 @@ import scipy
 from physdiff.motion.signal import smooth
 from physdiff.motion.track import CURVE_STEP_M, Track, curve, wrapped
 
-_SWAY_S = 0.35  # what is quicker than this belongs to the steps, and not to the course
+_SWAY_S = 0.45  # what is quicker than this belongs to the steps, and not to the course
 _CREEP_M_S = 0.05  # a body that stands is taken to move so fast, the way that it faces
 _EASE_S = 0.7
 _TURN_RAD_S = 2.0
@@ -85,9 +85,11 @@ def top_speed(places: Sequence[complex]) -> float:
 
 
 def _course(places: np.ndarray, sigma_frames: float) -> np.ndarray:
-    """Smoothed, with both ends where they were."""
-    pad = round(4 * sigma_frames) + 1
-    return smooth(np.pad(places, pad, "reflect", reflect_type="odd"), sigma_frames)[pad:-pad]
+    """Smoothed, with both ends where they were. Adding back the smoothed rest keeps it from cutting bends."""
+    pad = round(8 * sigma_frames) + 1
+    padded = np.pad(places, pad, "reflect", reflect_type="odd")
+    once = smooth(padded, sigma_frames)
+    return (once + smooth(padded - once, sigma_frames))[pad:-pad]
 
 
 def _fitted(steps: np.ndarray, distance: float, fps: float) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 
 from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
+from physdiff.motion.floor import regrounded_ranges
 from physdiff.motion.metrics import errors_on_surface, physical_errors
 from physdiff.motion.report import PhysicalErrors, Report, Residual
 from physdiff.motion.signal import time_ranges
@@ -25,8 +26,6 @@ from physdiff_physics.rollout import Rollout, roll_out
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_REGROUNDED_M = 0.05
 
 
 @lru_cache(maxsize=64)
@@ -102,7 +101,7 @@ def _report(simulated: Motion, rollout: Rollout, job: Job) -> Report:
         joint_error_mm=1000 * float(rollout.errors.mean()),
         helped_ranges=time_ranges(need > 0, CONTROL_HZ),
         supported_ranges=time_ranges(supported, CONTROL_HZ),
-        regrounded_ranges=time_ranges(np.abs(job.reference.lowered) > _REGROUNDED_M, CONTROL_HZ),
+        regrounded_ranges=regrounded_ranges(job.reference.lowered, CONTROL_HZ),
     )
 
 

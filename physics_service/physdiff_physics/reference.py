@@ -12,7 +12,6 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import floor_under
-from physdiff.motion.metrics import TOLERANCE_M
 from physdiff_physics import heights
 from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, Character
 
@@ -81,8 +80,7 @@ def prepare(motion: Motion, character: Character | None = None, holds: Sequence[
     states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
     lowest, centre = heights.measure(states, character or Character(motion.offsets))
     floor = floor_under(lowest, centre, CONTROL_HZ)
-    # What is on the floor already stays where it is: a simulated body's soles ride a little on their pads.
-    lowered = floor.height * np.clip(np.abs(floor.height) / TOLERANCE_M - 1, 0, 1)
+    lowered = floor.lowering
     motion = motion.moved(np.outer(lowered, (0, -1, 0)))
     states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
     bones = quat.unit(motion.offsets[sk.WRISTS])

@@ -77,7 +77,7 @@ def _jobs(request: pb.PhysicsServiceProjectRequest, threads: int) -> list[Job]:
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)
     )
-    limits.within("holds: their number", len(request.holds), 0, limits.MAX_BATCH * limits.MAX_KEYS)
+    limits.within("holds: their number", len(request.holds), 0, limits.MAX_BATCH * (limits.MAX_KEYS + 1))
     holds: dict[int, list[Hold]] = {}
     for index, each in enumerate(request.holds):
         hold = Hold(*wire.range_from_proto(each.range), each.tolerance_m)

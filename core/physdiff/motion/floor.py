@@ -7,16 +7,29 @@ import scipy
 
 from physdiff.motion import surface
 from physdiff.motion.clip import Motion
-from physdiff.motion.signal import runs, smooth
+from physdiff.motion.metrics import TOLERANCE_M
+from physdiff.motion.report import TimeRanges
+from physdiff.motion.signal import runs, smooth, time_ranges
 
 _LONGEST_FLIGHT_S = 1.1
 _CLEARANCE_M = 0.015
+_REPORTED_M = 0.05
 
 
 class Floor(NamedTuple):
     height: np.ndarray  # (frames,)
     clearance: np.ndarray  # (frames,) of the body's lowest point above that
     flight: np.ndarray  # (frames,) bool
+
+    @property
+    def lowering(self) -> np.ndarray:
+        """How far to move each frame down. What is on the floor stays: a simulated body rides a little on its pads."""
+        return self.height * np.clip(np.abs(self.height) / TOLERANCE_M - 1, 0, 1)
+
+
+def regrounded_ranges(lowering: np.ndarray, fps: float) -> TimeRanges:
+    """Where it is enough to report."""
+    return time_ranges(np.abs(lowering) > _REPORTED_M, fps)
 
 
 def implied_floor(motion: Motion) -> Floor:

@@ -1,12 +1,13 @@
 """What a client can ask for, written once as coroutines. `client` runs them to the end; `aio` leaves them to await."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 from physdiff import wire
+from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 from physdiff.v1 import orchestrator_pb2 as pb
 from physdiff_client import requests
@@ -32,7 +33,7 @@ class Calls:
         **settings: Unpack[Settings],
     ) -> Motion:
         """One motion from a prompt, a timeline or an action label. Without a seed, `.recipe.seed` has the one drawn."""
-        return (await self._generate([requests.generate(prompt, action=action, seed=seed, **settings)], on_progress))[0]
+        return (await self._generate([{"prompt": prompt, "action": action, "seed": seed, **settings}], on_progress))[0]
 
     async def generate_many(
         self,
@@ -43,7 +44,11 @@ class Calls:
         **settings: Unpack[Settings],
     ) -> list[Motion]:
         """One motion per prompt, computed in batches. The prompt at index i gets seed + i."""
-        return await self._generate(requests.generate_many(prompts, seed, **settings), on_progress)
+        if isinstance(prompts, str):
+            raise InvalidInputError("prompts: must be a list of prompts; for one, use generate")
+        prompts = list(prompts)
+        pairs = zip(prompts, requests.seeds(seed, len(prompts)), strict=True)
+        return await self._generate([{"prompt": prompt, "seed": own, **settings} for prompt, own in pairs], on_progress)
 
     async def project(self, motion: Motion) -> Motion:
         """The simulated body's imitation of a motion, with the same bones, place, frame rate and length."""
@@ -60,10 +65,16 @@ class Calls:
     async def _motion(self, response: pb.GenerateResponse | pb.ProjectResponse) -> Motion:
         return await self._connection.compute(wire.motion_from_proto, response.motion)
 
-    async def _generate(self, asked: list[pb.GenerateRequest], on_progress: OnProgress | None) -> list[Motion]:
-        """A batch that is tried again leaves out the results already received, and repeats no progress."""
+    async def _generate(
+        self, shots: Sequence[Mapping[str, Any]], on_progress: OnProgress | None = None
+    ) -> list[Motion]:
+        """Each shot is `generate`'s arguments, and their requests are of one `kind`.
+
+        A batch that is tried again leaves out the results already received, and repeats no progress.
+        """
+        asked = [requests.generate(**shot) for shot in shots]
         motions: list[Motion] = []
-        batches, shown = list(requests.batches(asked)), 0
+        batches, shown = list(requests.batches(asked, requests.seconds)), 0
 
         async def receive(index: int, event: pb.StreamGenerateResponse) -> None:
             nonlocal shown

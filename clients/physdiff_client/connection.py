@@ -16,7 +16,8 @@ from physdiff_client.local import LocalServices, PathLike
 
 T = TypeVar("T")
 PATIENCE_S = 60.0  # of pauses in one call that has no timeout
-_FIRST_CONTACT_S = 2.0  # for an address that has never answered
+_FIRST_CONTACT_S = 4.0  # for an address that has never answered
+_HINT = "check the address, and whether the server takes TLS or needs a certificate"
 # gRPC gives UNAVAILABLE both when nothing is there and when a server has gone away. Only its words tell which.
 _NOTHING_THERE = ("failed to connect", "connections to all backends failing", "errors resolving", "empty address list")
 
@@ -70,6 +71,8 @@ class Connection(abc.ABC):
                 self._has_answered |= not (status.details() or "").startswith(_NOTHING_THERE)
                 pause = next(backoff, None)
                 if pause is None or not self._may_retry(error, time.monotonic() - start + pause):
+                    if not self._has_answered:
+                        error = UnavailableError(f"{error} ({_HINT})")
                     raise error from None
                 await self.sleep(pause)
             else:

@@ -1,8 +1,8 @@
 """Python arguments as the orchestrator's requests. Ranges are checked by the orchestrator."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypedDict, TypeVar
 
 from physdiff import limits, wire
 from physdiff.errors import InvalidInputError
@@ -10,6 +10,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.report import Segment
 from physdiff.v1 import orchestrator_pb2 as pb
 
+T = TypeVar("T")
 Prompt = str | Sequence[tuple[str, float] | Segment]  # a description, or a timeline of (description, seconds)
 
 
@@ -71,14 +72,11 @@ def _segment(part: tuple[str, float] | Segment) -> Segment:
     return Segment(seconds, text)
 
 
-def generate_many(prompts: Sequence[Prompt], seed: int | None, **fields: Any) -> list[pb.GenerateRequest]:
-    if isinstance(prompts, str):
-        raise InvalidInputError("prompts: must be a list of prompts; for one, use generate")
-    requests = [generate(prompt, seed=seed, **fields) for prompt in prompts]
-    if seed is not None and seed >= 0:
-        for index, request in enumerate(requests):
-            request.seed = (request.seed + index) % 2**63
-    return requests
+def seeds(first: int | None, count: int) -> Sequence[int | None]:
+    """For `generate_many`."""
+    if first is None or (first := generate("", seed=first).seed) < 0:
+        return [first] * count
+    return [(first + index) % 2**63 for index in range(count)]
 
 
 def project(motion: Motion) -> pb.ProjectRequest:
@@ -92,15 +90,18 @@ def seconds(request: pb.GenerateRequest) -> float:
     return request.seconds or sum(segment.seconds for segment in request.segments) or limits.DEFAULT_SECONDS
 
 
-def batches(requests: Sequence[pb.GenerateRequest]) -> Iterator[list[pb.GenerateRequest]]:
-    """Runs of requests that fit in one call."""
-    batch: list[pb.GenerateRequest] = []
-    total_s = 0.0
-    for request in requests:
-        if batch and (len(batch) == limits.MAX_BATCH or total_s + seconds(request) > limits.MAX_SECONDS):
+def kind(request: pb.GenerateRequest) -> Hashable:
+    """The orchestrator takes requests as one batch if this is the same for all."""
+    return request.preset, request.schedule, request.steps, request.eta
+
+
+def batches(items: Iterable[T], length: Callable[[T], float], most: int = limits.MAX_BATCH) -> Iterator[list[T]]:
+    """Runs of items that fit in one call. `length` gives an item's seconds."""
+    batch: list[T] = []
+    for item in items:
+        if batch and (len(batch) == most or sum(map(length, [*batch, item])) > limits.MAX_SECONDS):
             yield batch
-            batch, total_s = [], 0.0
-        batch.append(request)
-        total_s += seconds(request)
+            batch = []
+        batch.append(item)
     if batch:
         yield batch

@@ -67,7 +67,8 @@ def test_failed_rows_are_named_and_cost_the_others_nothing(render, relay):
     relay.fault = lambda request, _: request.requests[0].prompt == "cartwheel" and (StatusCode.OUT_OF_RANGE, "fell")
     text = "name,prompt,fps\na,walk\n\nb,quarterly tax report\nc,cartwheel\nd,run,1\ne,run\nE.NPZ,run\nf,jump"
     status, _, err = render(text)
-    assert status == 1 and files().keys() == {"a.npz", "f.npz"} and len(relay.requests) == 5
+    assert status == 1 and files().keys() == {"a.npz", "f.npz"}
+    assert [len(batch.requests) for batch in relay.requests] == [5, 1, 1, 1, 1, 1]
     for line in (
         "row 4 (b): prompt: ",
         "row 5 (c): fell",
@@ -101,18 +102,19 @@ def test_a_lost_server_ends_the_run(render, relay, monkeypatch):
     monkeypatch.setattr(connection, "PATIENCE_S", 0)
     relay.fault = lambda *_: (StatusCode.UNAVAILABLE, "Socket closed")
     status, _, err = render("name,prompt\n" + "".join(f"s{n},walk\n" for n in range(100)))
-    assert (status, err.count("\n")) == (1, 1) and "is unavailable" in err and len(relay.requests) == 16
+    assert (status, err.count("\n")) == (1, 1) and "is unavailable" in err and len(relay.requests) == 2
 
 
 def test_a_small_server_gets_fewer_shots_at_once(render, relay, monkeypatch):
     monkeypatch.setattr(connection, "PATIENCE_S", 0)
-    refusals = iter([(StatusCode.UNAVAILABLE, "overloaded: no room")] * 3)
+    refusals = iter([(StatusCode.UNAVAILABLE, "overloaded: no room")])
     relay.fault = lambda _, sent: not sent and next(refusals, None)
-    assert render("name,prompt\n" + "".join(f"s{n},walk\n" for n in range(6)))[0] == 0 and len(files()) == 6
+    assert render("name,prompt\n" + "".join(f"s{n},walk\n" for n in range(40)))[0] == 0 and len(files()) == 40
+    assert sorted(len(batch.requests) for batch in relay.requests) == [8, 16, 16, 16]
 
 
 def test_a_killed_run_resumes(render, relay):
-    text, killed = "name,prompt\na.bvh,walk\nb,run\nc,jump", threading.Event()
+    text, killed = "name,prompt,steps\na.bvh,walk\nb,run\nc,jump,3", threading.Event()
     Path("shots.csv").write_text(text)
     relay.fault = lambda request, _: request.requests[0].prompt == "jump" and not killed.wait(120)
     arguments = ["generate", "--from=shots.csv", "-oout", f"--server={relay.target}", *QUICK]

@@ -9,7 +9,7 @@ import hashlib
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +43,8 @@ class Take:
 
     shot: Shot
     seed: int
-    request: str
+    request: str  # a digest
+    kind: Hashable  # see `requests.kind`
 
 
 def digest(path: Path) -> str:
@@ -94,7 +95,7 @@ class Folder:
             return None
         for output in shot.outputs:
             self._check_replaceable(output, "", asked)
-        return Take(shot, request.seed, asked)
+        return Take(shot, request.seed, asked, requests.kind(request))
 
     def publish(self, take: Take, motion: Motion) -> None:
         """Nothing is replaced until all the shot's files have been written."""

@@ -1,6 +1,6 @@
 """Renders the shots that are not finished.
 
-Each shot is a call of its own, so it fails alone and has its own settings. The services batch calls that overlap.
+Shots of one kind go in batches. If a batch fails, each of its shots is tried alone, so only those to blame fail.
 """
 
 import asyncio
@@ -14,17 +14,28 @@ from tqdm import tqdm
 from physdiff import command, limits
 from physdiff.errors import AuthenticationError, InvalidInputError, OverloadedError, PhysDiffError, UnavailableError
 from physdiff.motion.clip import Motion
+from physdiff_client import requests
 from physdiff_client.aio import AsyncPhysDiffClient
 from physdiff_client.shots.folder import Folder, Take
 from physdiff_client.shots.table import Failure, Shot, folded
 
-_AT_ONCE = 16  # more make batches no faster, and an interruption would lose them
+_BATCH, _AT_ONCE = 16, 32  # shots; an interruption loses those under way
+
+
+def _seconds(take: Take) -> float:
+    return take.shot.seconds
+
+
+def _fit(batches: Iterable[list[Take]], most: int) -> bool:
+    """Together they take no more of a server than one call may."""
+    takes = [take for batch in batches for take in batch]
+    return len(takes) <= most and sum(map(_seconds, takes)) <= limits.MAX_SECONDS
 
 
 class Run:
     def __init__(self, folder: Folder, failures: Iterable[Failure]) -> None:
         self._folder = folder
-        self._waiting: deque[Take] = deque()
+        self._waiting: deque[list[Take]] = deque()
         self._failures: list[Failure] = []
         self._made = self._kept = 0
         for failure in failures:
@@ -37,38 +48,46 @@ class Run:
             for output in shot.outputs:
                 claims[folded(os.path.realpath(self._folder.root / output))].append(shot)
         rivals = {shot.rows: claim[shot is claim[0]] for claim in claims.values() if claim[1:] for shot in claim}
+        kinds = defaultdict(list)
         for shot in shots:
             try:
                 if rival := rivals.get(shot.rows):
                     raise InvalidInputError(f"name: gives the same file as row {rival.rows[0]}")
                 if take := self._folder.plan(shot):
-                    self._waiting.append(take)
+                    kinds[take.kind].append(take)
                 else:
                     self._kept += 1
             except (InvalidInputError, OSError) as error:
                 self._report(Failure(shot.rows, shot.name, error))
+        for takes in kinds.values():
+            self._waiting.extend(requests.batches(takes, _seconds, _BATCH))
         return bool(self._waiting)
 
     async def render(self, client: AsyncPhysDiffClient) -> None:
         """If the server is lost, it raises once the calls under way have ended."""
-        running: dict[asyncio.Task[Motion], Take] = {}
+        running: dict[asyncio.Task[list[Motion]], list[Take]] = {}
         most, lost = _AT_ONCE, None
-        with tqdm(total=len(self._waiting), desc="Generating", unit="shot", leave=False, disable=None) as bar:
+        shots = sum(map(len, self._waiting))
+        with tqdm(total=shots, desc="Generating", unit="shot", leave=False, disable=None) as bar:
             while running or (self._waiting and not lost):
-                while not lost and len(running) < most and self._fits(running.values()):
-                    take = self._waiting.popleft()
-                    running[asyncio.create_task(client.generate(**take.shot.seeded(take.seed)))] = take
+                while self._waiting and not lost and (not running or _fit([*running.values(), self._waiting[0]], most)):
+                    batch = self._waiting.popleft()
+                    call = client._generate([take.shot.seeded(take.seed) for take in batch])
+                    running[asyncio.create_task(call)] = batch
                 done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                 for task in done:
-                    take, error = running.pop(task), task.exception()
+                    batch, error = running.pop(task), task.exception()
                     if isinstance(error, OverloadedError) and running:  # the server is full of this list's shots
-                        self._waiting.appendleft(take)
-                        most = len(running)
+                        self._waiting.appendleft(batch)
+                        most = sum(map(len, running.values()))
                     elif isinstance(error, UnavailableError | AuthenticationError):
                         lost = error
+                    elif error and len(batch) > 1:
+                        self._waiting.extendleft([take] for take in reversed(batch))
                     else:
-                        await self._finish(take, task)
-                        bar.update()
+                        for index, take in enumerate(batch):
+                            await self._finish(take, task, index)
+                            bar.update()
         if lost:
             raise lost
 
@@ -83,16 +102,9 @@ class Run:
             f"{summary}, {len(self._failures)} failed; rows: {rows}"
         )
 
-    def _fits(self, running: Iterable[Take]) -> bool:
-        """Whether there is a next shot, and with it the list takes no more of a server than one call may."""
-        if not self._waiting:
-            return False
-        seconds = [take.shot.seconds for take in running]
-        return not seconds or sum(seconds) + self._waiting[0].shot.seconds <= limits.MAX_SECONDS
-
-    async def _finish(self, take: Take, call: asyncio.Task[Motion]) -> None:
+    async def _finish(self, take: Take, call: asyncio.Task[list[Motion]], index: int) -> None:
         try:
-            await asyncio.to_thread(self._folder.publish, take, motion := call.result())
+            await asyncio.to_thread(self._folder.publish, take, motion := call.result()[index])
         except (PhysDiffError, OSError) as error:
             self._report(Failure(take.shot.rows, take.shot.name, error))
         else:

@@ -17,11 +17,12 @@ _SLOW = ("gif", "mp4", "fbx")  # timed on a sixtieth of the length
 
 
 def walking(seconds: float) -> Motion:
-    """The stored walk, forwards and then backwards, with its records and with forces that never repeat."""
+    """The stored walk, forwards and then backwards, with its records. Noise keeps any frame from repeating."""
     walk = Motion.load(_WALK)
     order = np.resize(np.r_[: walk.frames, walk.frames - 2 : 0 : -1], round(seconds * walk.fps))
-    forces = np.random.default_rng(0).normal(300, 100, (len(order), 2, 3))
-    return replace(walk, root=walk.root[order], rotations=walk.rotations[order], ground_forces=forces)
+    rng = np.random.default_rng(0)
+    root, rotations = (rng.normal(values[order], 1e-4) for values in (walk.root, walk.rotations))
+    return replace(walk, root=root, rotations=rotations, ground_forces=rng.normal(300, 100, (len(order), 2, 3)))
 
 
 def write(motion: Motion, kind: str) -> bytes:
@@ -33,7 +34,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600)
     seconds = parser.parse_args().seconds
     long, short = walking(seconds), walking(seconds / 60)
-    cases = [(f"`{formats.suffix(kind)}`", kind, short if kind in _SLOW else long) for kind in formats.available()]
+    kinds = [kind for kind in formats.available() if kind not in ("usdc", "usdz")]  # they hold what .usd does
+    cases = [(f"`{formats.suffix(kind)}`", kind, short if kind in _SLOW else long) for kind in kinds]
     for kind in "bvh", "glb":
         character = Character.from_bytes(formats.encode(short, kind), kind)
         cases.append((f"`.{kind}` on a rig", kind, character.dress(replace(long, offsets=character.offsets))))

@@ -50,6 +50,13 @@ def test_glb_stands_on_the_simulated_soles_and_carries_the_forces(shot, play, tm
     assert_allclose(found["extras"]["physdiff"]["ground_forces"], shot.ground_forces)
 
 
+@pytest.mark.parametrize("drop", [0.015, 0.05, 0.12])
+def test_the_mannequin_stands_on_the_floor_on_any_feet(drop):
+    offsets = sk.OFFSETS.copy()
+    offsets[sk.FEET, 1] = -drop
+    assert figure.build(offsets).points[:, 1].min() == pytest.approx(0, abs=MM / 10)
+
+
 def test_the_mannequins_faces_point_outwards():
     body = figure.build(sk.OFFSETS)
     triangles = np.vstack([*body.triangles.values()])
@@ -150,7 +157,7 @@ def test_mp4_moves_and_plays_in_real_time(shot, fps, rate, frames):
     assert (np.abs(pictures[0] - pictures[-1]) > 30).mean() > 0.005
 
 
-@pytest.mark.skipif(not formats.blender(), reason="needs Blender 4 or later")
+@pytest.mark.skipif(not formats.blender(), reason="needs Blender, on the PATH or in PHYSDIFF_BLENDER")
 @pytest.mark.parametrize("fps", [24, 60])
 def test_blender_opens_every_scene_format(shot, tmp_path, fps):
     paths = [tmp_path / f"a.{kind}" for kind in ("glb", "usd", "bvh", "fbx")]

@@ -127,5 +127,5 @@ def _feet(bones: np.ndarray) -> Iterator[_Piece]:
     """Each is tight over the ends of the simulated sole's capsules, and as rigid as that is."""
     body = surface.build(bones)
     for ankle, ends in zip(sk.ANKLES, body.ends[:4].reshape(2, 4, 3), strict=True):
-        instep = min(-0.03, ends[0, 1] / 2) * Y, min(0.033, -ends[0, 1] / 2 + 0.01)
+        instep = max(min(-0.03, ends[0, 1] / 2), ends[0, 1] + 0.018) * Y, 0.033  # clear of a thin sole
         yield _Piece(ankle, [*((end, body.radii[0]) for end in ends), instep], 0.0008)

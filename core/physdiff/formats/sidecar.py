@@ -15,7 +15,7 @@ _DIGEST = "physdiff_file_sha256"
 
 def update(path: Path, data: bytes, motion: Motion) -> None:
     """For a file that was just written. Without a recipe, the sidecar of the file that it replaced is removed."""
-    if not (beside := _beside(path)).exists() or _DIGEST in _read(beside):
+    if not (beside := _beside(path)).exists() or _is_ours(beside):
         if motion.recipe:
             write_atomically(beside, json.dumps({_DIGEST: _digest(data)} | records.with_feet(motion)).encode())
         else:
@@ -25,8 +25,8 @@ def update(path: Path, data: bytes, motion: Motion) -> None:
 
 
 def records_of(path: Path, data: bytes) -> dict[str, Any]:
-    found = _read(_beside(path))
-    return found if found.get(_DIGEST) == _digest(data) else {}
+    text = _read(_beside(path))
+    return json.loads(text) if _digest(data).encode() in text else {}
 
 
 def _beside(path: Path) -> Path:
@@ -38,8 +38,15 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> bytes:
     try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError, RecursionError):
-        return {}
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        return _DIGEST in json.loads(_read(path)).keys()  # noqa: SIM118
+    except (ValueError, AttributeError, RecursionError):
+        return False

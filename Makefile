@@ -18,11 +18,12 @@ lint: .venv/ready
 stubs: .venv/ready
 	$(PROTOC) --python_out=core --pyi_out=core --grpc_python_out=core
 
-# The wire stays compatible with the commit that set this version, and with the last one of the version before.
+# The wire stays compatible with every release, which is a commit that sets the version.
 protos: tools
 	.tools/bin/buf lint protos
-	for release in $$(git rev-list -2 $$(git log -1 --format=%H -G'^version = ' -- pyproject.toml)); do \
-	  .tools/bin/buf breaking protos --against ".git#ref=$$release,subdir=protos" || exit; \
+	for release in $$(git log --format=%H -G'version_* = "' -- pyproject.toml core/physdiff/__init__.py); do \
+	  [ -z "$$(git ls-tree $$release protos)" ] \
+	    || .tools/bin/buf breaking protos --against ".git#ref=$$release,subdir=protos" || exit; \
 	done
 
 tools: .tools/ready
@@ -31,7 +32,7 @@ tools: .tools/ready
 	rm -rf .tools
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" --channel conda-forge \
 	  buf docker-compose etcd grpcurl kubernetes-client kubernetes-server
-	npm install --silent --no-save --prefix .tools dockerfile-utils@0.16.3 gltf-validator@2.0.0-dev.3.10
+	npm install --silent --no-save --prefix .tools dockerfile-utils@0.16.3 gltf-validator@2.0.0-dev.3.10 three@0.188.0
 	touch $@
 
 .venv/ready: requirements.txt pyproject.toml

@@ -4,7 +4,7 @@ import argparse
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,7 +89,7 @@ def measure(work: str, duration: float, burst: int) -> dict[str, Cost]:
     return {name: Cost(idle[name], cpu[name], mb[name]) for name in SERVICES}
 
 
-def _table(heading: list[str], rows: Iterable[list[object]]) -> None:
+def _table(heading: list[object], rows: list[list[object]]) -> None:
     first, *others = ("| " + " | ".join(map(str, row)) + " |" for row in (heading, *rows))
     print(first, "|---" * len(heading) + "|", *others, "", sep="\n")
 

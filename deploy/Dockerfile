@@ -19,42 +19,40 @@ RUN hf download sentence-transformers/all-MiniLM-L6-v2 config.json tokenizer.jso
     --revision 1110a243fdf4706b3f48f1d95db1a4f5529b4d41 --local-dir /opt/text-encoder \
     && chmod -R a+rX /opt/text-encoder
 
-# PyPI's torch brings the CUDA libraries. Both GPU images share this layer.
-FROM base AS cuda
-RUN pip install torch
-
 FROM base AS orchestrator
 RUN --mount=target=/source pip install "/source[orchestrator,otel,usd,video]"
 USER 10001:10001
 EXPOSE 50051
 ENTRYPOINT ["physdiff", "serve", "orchestrator", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
 
-FROM base AS diffusion
+FROM base AS any-diffusion
+COPY --from=text-encoder /opt/text-encoder /opt/text-encoder
+ENV PHYSDIFF_TEXT_ENCODER=/opt/text-encoder HF_HUB_OFFLINE=1
+EXPOSE 50052
+ENTRYPOINT ["physdiff", "serve", "diffusion", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
+
+# torch has a layer of its own, which outlasts changes to the source.
+FROM any-diffusion AS diffusion
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-deps --index-url "$TORCH_INDEX" torch
-COPY --from=text-encoder /opt/text-encoder /opt/text-encoder
 RUN --mount=target=/source pip install "/source[diffusion,otel]"
-ENV PHYSDIFF_TEXT_ENCODER=/opt/text-encoder HF_HUB_OFFLINE=1
 USER 10001:10001
-EXPOSE 50052
-ENTRYPOINT ["physdiff", "serve", "diffusion", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
 
-FROM base AS physics
+# PyPI's torch brings the CUDA libraries.
+FROM any-diffusion AS diffusion-gpu
+RUN pip install torch
+RUN --mount=target=/source pip install "/source[diffusion,otel]"
+USER 10001:10001
+
+FROM base AS any-physics
+EXPOSE 50053
+ENTRYPOINT ["physdiff", "serve", "physics", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
+
+FROM any-physics AS physics
 RUN --mount=target=/source pip install "/source[physics,otel]"
 USER 10001:10001
-EXPOSE 50053
-ENTRYPOINT ["physdiff", "serve", "physics", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
 
-FROM cuda AS diffusion-gpu
-COPY --from=text-encoder /opt/text-encoder /opt/text-encoder
-RUN --mount=target=/source pip install "/source[diffusion,otel]"
-ENV PHYSDIFF_TEXT_ENCODER=/opt/text-encoder HF_HUB_OFFLINE=1
-USER 10001:10001
-EXPOSE 50052
-ENTRYPOINT ["physdiff", "serve", "diffusion", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
-
-FROM cuda AS physics-gpu
+FROM any-physics AS physics-gpu
+RUN pip install torch
 RUN --mount=target=/source pip install "/source[gpu,otel]"
 USER 10001:10001
-EXPOSE 50053
-ENTRYPOINT ["physdiff", "serve", "physics", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]

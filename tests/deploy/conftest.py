@@ -17,13 +17,14 @@ ROOT = Path(__file__).parents[2]
 def program():
     def find(name):
         folders = ROOT / ".tools/bin", ROOT / ".tools/node_modules/.bin", os.environ["PATH"]
-        return shutil.which(name, path=os.pathsep.join(map(str, folders))) or pytest.skip(f"needs {name}: make tools")
+        return shutil.which(name, path=os.pathsep.join(map(str, folders))) or pytest.skip(f"needs {name} (.ci/run)")
 
     return find
 
 
 @pytest.fixture(scope="session")
-def credentials(tmp_path_factory):
+def credentials(program, tmp_path_factory):
+    program("openssl")
     folder = tmp_path_factory.mktemp("credentials")
     subprocess.run([ROOT / "deploy/credentials.sh", folder], check=True)
     return folder

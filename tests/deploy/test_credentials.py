@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("credentials")  # which skips without OpenSSL
 SCRIPT = Path(__file__).parents[2] / "deploy/credentials.sh"
 
 

@@ -26,7 +26,7 @@ def free_ports(count):
 def kubectl(program, render, overlays, tmp_path_factory):
     folder, token = tmp_path_factory.mktemp("cluster"), secrets.token_hex()
     (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
-    subprocess.run(["openssl", "genrsa", "-out", folder / "accounts.key", "2048"], check=True)
+    subprocess.run([program("openssl"), "genrsa", "-out", folder / "accounts.key", "2048"], check=True)
     port, *others = free_ports(3)
     store, peers = (f"http://127.0.0.1:{each}" for each in others)
     etcd = f"""--listen-client-urls={store} --advertise-client-urls={store}

@@ -17,5 +17,4 @@ patches:
         value: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
   - target: {kind: HorizontalPodAutoscaler, name: physics}
     patch: |
-      - {op: replace, path: /spec/minReplicas, value: 1}
       - {op: replace, path: /spec/maxReplicas, value: 4}

@@ -1,6 +1,7 @@
 """How every PhysDiff process ends: with one line and an exit status, never a trace, for what a user can cause."""
 
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ class Parser(argparse.ArgumentParser):
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
     """Parse, and call the `run` default of the chosen subcommand with the options."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # or gRPC adds lines of its own to an error, or to a JSON log
     warnings.showwarning = lambda message, *_, **__: tell(message)
     try:
         options = parser.parse_args(arguments)

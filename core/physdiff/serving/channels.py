@@ -1,9 +1,11 @@
 """The calling side of every hop: channels that spread calls over replicas, and when to try again."""
 
 import ipaddress
+import itertools
 import os
 import random
 import re
+import time
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -22,13 +24,14 @@ _OPTIONS = [
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.min_reconnect_backoff_ms", 5000),  # despite its name, how long connecting may take
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.keepalive_time_ms", PING_MS),
     ("grpc.keepalive_timeout_ms", 2 * PING_MS),
     ("grpc.http2.ping_timeout_ms", 2 * PING_MS),
     ("grpc.http2.max_pings_without_data", 0),
 ]
-_AT_ONCE = 2  # tries
+_AT_ONCE, _FEWEST = 2, 6  # tries
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
 
 
@@ -52,17 +55,23 @@ def call_metadata(credentials: Credentials, request_id: str) -> tuple[tuple[str,
 
 
 def pauses(patience_s: float) -> Iterator[float]:
-    """The seconds to wait before each further try, `patience_s` in all. The first are 0, to reach another replica."""
-    if patience_s > 0:
-        yield from [0.0] * _AT_ONCE
-    longest = _FIRST_PAUSE_S
-    while patience_s > 0:
-        yield (pause := min(random.uniform(longest / 2, longest), patience_s))
-        patience_s, longest = patience_s - pause, min(2 * longest, _LONGEST_PAUSE_S)
+    """The seconds to wait before each further try. The first are 0, to reach another replica.
+
+    They add up to `patience_s` at most. The tries' own time counts too, once a long call has had a few of them.
+    """
+    give_up_at, longest = time.monotonic() + patience_s, _FIRST_PAUSE_S
+    for tries in itertools.count():
+        if patience_s <= 0 or (tries >= _FEWEST and time.monotonic() > give_up_at):
+            return
+        if tries < _AT_ONCE:
+            yield 0.0
+        else:
+            yield (pause := min(random.uniform(longest / 2, longest), patience_s))
+            patience_s, longest = patience_s - pause, min(2 * longest, _LONGEST_PAUSE_S)
 
 
 def _open(api: ModuleType, target: str, credentials: Credentials) -> Any:
-    addresses = [each.strip() for each in re.sub(r"^(dns:(//[^/]*/)?|ipv[46]:)", "", target).split(",")]
+    addresses = [each.strip() for each in re.sub("^(dns:///|ipv[46]:)", "", target).split(",")]
     hosts = [address.rpartition(":")[0] or address for address in addresses]
     is_local = all(map(is_loopback, hosts))
     # A proxy named in the environment cannot reach this machine's loopback.

@@ -46,6 +46,7 @@ def serve(service: ServiceDescriptor, options: argparse.Namespace, install: Inst
     async def main() -> NoReturn:
         status = await _serve(service.full_name, options, install)
         send_spans()
+        logs.finish()
         os._exit(status)  # without waiting for a compute thread, whose work nobody wants any more
 
     asyncio.run(main())
@@ -96,7 +97,7 @@ async def _serve(name: str, options: argparse.Namespace, install: Install) -> in
     healthy, stopped = True, asyncio.create_task(stopping.wait())
     while not (await asyncio.wait([stopped], timeout=_WATCH_S))[0]:
         if healthy != (healthy := not fault()):
-            if options.exit_with_stdin:  # a parent watches the process, and makes no health checks
+            if options.exit_with_stdin and options.health_port is None:  # its parent watches only the process
                 return 1
             for asked in "", name:
                 await checks.set(asked, _Health.SERVING if healthy else _Health.NOT_SERVING)

@@ -1,0 +1,44 @@
+"""The physics service, in which a motion's number of frames can order a fault."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from physdiff.serving import batcher
+from physdiff_physics import __main__, engine, servicer
+
+WAITS, RAISES, DIES, SPOILS, DIVERGES = 11, 12, 13, 14, 15
+gate = Path(sys.argv.pop(1))
+real_project, real_init, real_step = servicer.project, engine.MujocoEngine.__init__, engine.MujocoEngine.step
+doomed, spoilt = [], []
+
+
+def project(policy, jobs, *rest):
+    orders = {job.motion.frames for job in jobs}
+    doomed[:] = [job.character for job in jobs if job.motion.frames == DIVERGES]
+    spoilt.extend(orders & {SPOILS})
+    while WAITS in orders and not gate.exists():
+        time.sleep(0.01)
+    if RAISES in orders or spoilt:
+        raise RuntimeError("a secret in /etc/physdiff")
+    if DIES in orders:
+        raise SystemExit
+    return real_project(policy, jobs, *rest)
+
+
+def init(self, characters, threads):
+    real_init(self, characters, threads)
+    self.doomed = np.array([any(each is other for other in doomed) for each in characters])
+
+
+def step(self):
+    self.qvel[self.doomed] = 1e30
+    real_step(self)
+
+
+servicer.project, engine.MujocoEngine.__init__, engine.MujocoEngine.step = project, init, step
+if "stuck" in gate.name:
+    batcher.STUCK_S = 0.5
+sys.exit(__main__.main())

@@ -1,0 +1,43 @@
+import math
+
+import pytest
+from prometheus_client import REGISTRY
+
+from physdiff.errors import OverloadedError, UnavailableError
+from physdiff.serving.admission import Admission
+from physdiff.serving.options import CAPACITY_S
+from physdiff.v1.diffusion_pb2 import Model
+from physdiff.v1.orchestrator_pb2 import GenerateRequest
+from physdiff_orchestrator import load, requests
+
+
+def test_a_large_call_gets_in_beside_small_ones_and_then_fills_the_service():
+    admission = Admission(10)
+    with admission.place(9), admission.place(500), pytest.raises(OverloadedError) as refusal, admission.place(0):
+        pass
+    assert isinstance(refusal.value, UnavailableError)
+    with admission.place(9), admission.place(1):
+        pass
+
+
+@pytest.mark.parametrize("claimed", [math.inf, math.nan, -1e9, 1e300])
+def test_no_single_call_fills_the_default_capacity_or_makes_room(claimed):
+    with Admission(CAPACITY_S["orchestrator"]).place(claimed):
+        assert 0 < REGISTRY.get_sample_value("physdiff_load_seconds") <= CAPACITY_S["orchestrator"] / 2
+
+
+def test_a_call_that_proves_heavier_is_refused_if_others_have_filled_the_service():
+    admission = Admission(10)
+    with admission.place(1) as weigh, admission.place(10):
+        weigh(1)
+        with pytest.raises(OverloadedError):
+            weigh(100)
+
+
+def test_length_steps_and_projections_all_weigh():
+    def weight(**fields):
+        asked = [GenerateRequest(prompt="a person walks", **fields)] * 2
+        return load.weighed(requests.parse(asked, Model(fps=30, max_frames=300)))
+
+    assert weight() == weight(preset="fast") == load.guessed([GenerateRequest()] * 2) == 10
+    assert weight(seconds=50) == 100 and weight(steps=500) > 50 and weight(schedule="end:50") > 50

@@ -14,20 +14,25 @@ from physdiff.errors import (
 )
 
 if TYPE_CHECKING:
+    from physdiff.formats import read_recipe
+    from physdiff.formats.character import Character
     from physdiff.motion.clip import Motion
     from physdiff.motion.metrics import physical_errors
     from physdiff.serving.credentials import Credentials
     from physdiff_client.aio import AsyncPhysDiffClient
     from physdiff_client.client import PhysDiffClient
+    from physdiff_client.edits import Key
     from physdiff_client.smpl import SmplBody
 
 __all__ = [
     "AsyncPhysDiffClient",
     "AuthenticationError",
     "CannotFollowError",
+    "Character",
     "Credentials",
     "DeadlineExceededError",
     "InvalidInputError",
+    "Key",
     "Motion",
     "OverloadedError",
     "PhysDiffClient",
@@ -35,10 +40,14 @@ __all__ = [
     "SmplBody",
     "UnavailableError",
     "physical_errors",
+    "read_recipe",
 ]
 _HOMES = {
     "AsyncPhysDiffClient": "physdiff_client.aio",
     "Credentials": "physdiff.serving.credentials",
+    "Character": "physdiff.formats.character",
+    "Key": "physdiff_client.edits",
+    "read_recipe": "physdiff.formats",
     "Motion": "physdiff.motion.clip",
     "physical_errors": "physdiff.motion.metrics",
     "PhysDiffClient": "physdiff_client.client",

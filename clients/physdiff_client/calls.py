@@ -1,18 +1,22 @@
 """What a client can ask for, written once as coroutines. `client` runs them to the end; `aio` leaves them to await."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
+import numpy as np
+
 from physdiff import wire
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
+from physdiff.motion.report import Recipe
 from physdiff.v1 import orchestrator_pb2 as pb
-from physdiff_client import requests
+from physdiff_client import edits, requests
 from physdiff_client.connection import Connection
-from physdiff_client.requests import Prompt, Settings
+from physdiff_client.requests import Prompt, Rig, Settings
 
 OnProgress = Callable[[int, int], object]  # (steps done, steps in all)
 
@@ -50,10 +54,65 @@ class Calls:
         pairs = zip(prompts, requests.seeds(seed, len(prompts)), strict=True)
         return await self._generate([{"prompt": prompt, "seed": own, **settings} for prompt, own in pairs], on_progress)
 
-    async def project(self, motion: Motion) -> Motion:
-        """The simulated body's imitation of a motion, with the same bones, place, frame rate and length."""
-        result = await self._motion(await self._unary("Project", requests.project(motion)))
-        return replace(result, offsets=motion.offsets, source=motion.source)
+    async def extend(
+        self,
+        clip: Motion,
+        prompt: Prompt = "",
+        *,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """The clip, and `seconds` more after it."""
+        asked = {"prompt": prompt, "action": action, "seed": seed, **settings}
+        return (await self._generate([edits.extend(clip, asked)], on_progress))[0]
+
+    async def between(
+        self,
+        first: Motion,
+        second: Motion,
+        prompt: Prompt = "",
+        *,
+        move: bool = False,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """Both clips, with `seconds` in between. The second stays where it is, unless it may `move`."""
+        asked = {"prompt": prompt, "action": action, "seed": seed, **settings}
+        return (await self._generate([edits.between(first, second, move, asked)], on_progress))[0]
+
+    async def regenerate(
+        self,
+        clip: Motion,
+        prompt: Prompt = "",
+        *,
+        during: tuple[float, float] | None = None,
+        upper_body: bool = False,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """The clip with a range of its seconds made anew, or its upper body, or its upper body in a range."""
+        asked = {"prompt": prompt, "action": action, "seed": seed, **settings}
+        (result,) = await self._generate([edits.regenerate(clip, during, upper_body, asked)], on_progress)
+        return _on_own_rig(result, clip)
+
+    async def remake(self, recipe: Recipe, *, rig: Rig = None, on_progress: OnProgress | None = None) -> Motion:
+        """The motion that a recipe describes. A recipe has the proportions of its `rig`, but not the character."""
+        (result,) = await self._generate([edits.remake(recipe)], on_progress)
+        assert result.recipe
+        edits.warn_of_changes(recipe, result.recipe)
+        return requests.character(rig).dress(result) if rig else result
+
+    async def project(self, motion: Motion, *, height: float | None = None, rig: Rig = None) -> Motion:
+        """The simulated body's imitation of a motion, with its place, frame rate, length and, by default, bones."""
+        worn = await self._connection.compute(requests.character, rig) if rig else None
+        result = await self._motion(await self._unary("Project", requests.project(motion, height, worn)))
+        return worn.dress(result) if worn else _on_own_rig(result, motion)
 
     async def actions(self) -> list[str]:
         """The labels that `generate(action=...)` takes."""
@@ -72,7 +131,9 @@ class Calls:
 
         A batch that is tried again leaves out the results already received, and repeats no progress.
         """
-        asked = [requests.generate(**shot) for shot in shots]
+        rigs = dict.fromkeys(shot["rig"] for shot in shots if shot.get("rig"))
+        worn = {rig: await self._connection.compute(requests.character, rig) for rig in rigs}
+        asked = [requests.generate(**{**shot, "rig": worn.get(shot.get("rig"))}) for shot in shots]
         motions: list[Motion] = []
         batches, shown = list(requests.batches(asked, requests.seconds)), 0
 
@@ -92,4 +153,16 @@ class Calls:
 
         for index, batch in enumerate(batches):
             await self._connection.retrying(partial(attempt, index, len(motions) + len(batch)))
+        for n, (shot, motion) in enumerate(zip(shots, motions, strict=True)):
+            if motion.report and motion.report.unmet:
+                warnings.warn("not met: " + "; ".join(map(str, motion.report.unmet)), stacklevel=2)
+            if shot.get("rig"):
+                motions[n] = worn[shot["rig"]].dress(motion)
         return motions
+
+
+def _on_own_rig(result: Motion, original: Motion) -> Motion:
+    """With the exact bones and the rig of the original, unless it was put on another body."""
+    if result.source or not np.allclose(result.offsets, original.offsets, atol=1e-6):
+        return result
+    return replace(result, offsets=original.offsets, source=original.source)

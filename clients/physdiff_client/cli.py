@@ -6,14 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from physdiff import command
-from physdiff.serving.options import add_credentials, add_listening
+from physdiff.serving.options import add_listening, port
+from physdiff_client import options as shared
 from physdiff_client.local import module_command
-
-_FILES = "the extension picks the format: .npz, .bvh, .glb, .usd, .fbx, .gif, .mp4, .html and more"
-_WEIGHTS = {
-    "model": "weights from `physdiff train denoiser`, or an MDM checkpoint",
-    "policy": "weights from `physdiff train policy`",
-}
 
 
 def _later(name: str) -> Callable[[argparse.Namespace], None]:
@@ -23,57 +18,6 @@ def _later(name: str) -> Callable[[argparse.Namespace], None]:
         getattr(commands, name)(options)
 
     return run
-
-
-def _mapping(text: str) -> tuple[str, str]:
-    ours, equals, theirs = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"must be like left_hip=NAME, not {text!r}")
-    return ours, theirs
-
-
-def _add_input(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="IN", help=".bvh, .npz (PhysDiff's or AMASS) or .npy")
-    parser.add_argument("--fps", type=float, help="the frame rate of a file that does not state one")
-    parser.add_argument(
-        "--map",
-        type=_mapping,
-        action="append",
-        default=[],
-        metavar="JOINT=NAME",
-        help="a BVH joint that is not recognised",
-    )
-    parser.add_argument("--smpl", type=Path, metavar="MODEL", help="your SMPL model, to use an AMASS file's own body")
-
-
-def _add_call(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        action="append",
-        required=True,
-        metavar="FILE",
-        help=f"may be repeated; {_FILES}",
-    )
-    _add_server(parser)
-
-
-def _add_server(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--server", metavar="HOST:PORT", help="an orchestrator; without one, the services start and stop here"
-    )
-    add_credentials(parser)
-
-
-def _add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
-    for name in names:
-        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=_WEIGHTS[name])
-
-
-def _add_hardware(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
-    parser.add_argument("--precision", choices=("auto", "fp32"), help="default: auto, 16 bits where that is safe")
 
 
 def _parser() -> command.Parser:
@@ -86,52 +30,76 @@ def _parser() -> command.Parser:
         return child
 
     generate = add("generate", "turn a prompt into a motion")
-    generate.add_argument("prompt", nargs="?", default="", metavar="PROMPT")
-    generate.add_argument("--action", default="", metavar="LABEL", help="in place of a prompt; see `physdiff actions`")
-    generate.add_argument("--unconditional", action="store_true", help="in place of a prompt: any motion at all")
-    generate.add_argument("--insist", action="store_true", help="try a prompt that is far from what the model knows")
-    generate.add_argument("--seconds", type=float, metavar="S", help="default: 5")
-    generate.add_argument("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
-    generate.add_argument("--preset", metavar="NAME", help="quality (default), or fast: fewer steps and projections")
-    generate.add_argument("--schedule", metavar="SPEC", help="when to apply physics; default: end:4")
-    generate.add_argument("--steps", type=int, metavar="N", help="default: 50")
-    generate.add_argument("--guidance", type=float, metavar="W", help="default: 2.5")
-    generate.add_argument("--eta", type=float, help="noise added while sampling, from 0 (default) to 1")
-    generate.add_argument("--fps", type=float, help="default: 30")
-    generate.add_argument(
+    shared.add_shot(generate, "default: 5, or as long as the path or the keys take")
+    option = generate.add_argument
+    option(
+        "--clip", nargs=2, action="append", default=[], metavar=("FILE", "AT"), help="a clip to contain, from AT s on"
+    )
+    option(
+        "--pose",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("FILE", "SECOND", "AT"),
+        help="the pose at that second of a clip, to reach at AT s",
+    )
+    option(
         "--from",
         dest="shot_list",
         type=Path,
         metavar="CSV",
         help="a shot list, to render into the folder that -o names; the settings here fill its empty cells",
     )
-    generate.add_argument(
-        "--format", action="append", help="of a shot whose name has no extension; may be repeated; default: npz"
-    )
-    _add_call(generate)
-    _add_weights(generate, "model", "policy")
-    _add_hardware(generate)
+    option("--format", action="append", help="of a shot whose name has no extension; may be repeated; default: npz")
+
+    extend = add("extend", "continue a clip")
+    extend.add_argument("input", type=Path, metavar="IN", help=shared.CLIPS)
+    shared.add_shot(extend, "to add; default: 5, or as long as the path takes")
+
+    between = add("between", "fill the gap between two clips")
+    between.add_argument("input", type=Path, metavar="FIRST", help=shared.CLIPS)
+    between.add_argument("second", type=Path, metavar="SECOND")
+    between.add_argument("--move", action="store_true", help="move the second clip to wherever the gap leads")
+    shared.add_shot(between, "of the gap; default: 2, and the time to walk there")
+
+    regenerate = add("regenerate", "replace a stretch of a clip, or its upper body")
+    regenerate.add_argument("input", type=Path, metavar="IN", help=shared.CLIPS)
+    regenerate.add_argument("--during", type=float, nargs=2, metavar=("FROM", "TO"), help="in seconds")
+    regenerate.add_argument("--upper-body", action="store_true", help="keep the path and the legs")
+    shared.add_shot(regenerate, "with --then, of the first part")
+
+    remake = add("remake", "generate a motion again, from the recipe in its file")
+    remake.add_argument("input", type=Path, metavar="IN", help="any file that PhysDiff generated")
+    for group in shared.add_outputs, shared.add_rig, shared.add_map, shared.add_services:
+        group(remake)
+    remake.set_defaults(height=None)
 
     project = add("project", "clean up a motion by having a simulated body imitate it")
-    _add_input(project)
-    _add_call(project)
-    _add_weights(project, "policy")
+    for group in shared.add_input, shared.add_outputs, shared.add_body, shared.add_server:
+        group(project)
+    shared.add_weights(project, "policy")
 
     convert = add("convert", "write a motion in another format")
-    _add_input(convert)
-    convert.add_argument("output", type=Path, nargs=1, metavar="OUT", help=_FILES)
+    shared.add_input(convert)
+    convert.add_argument("output", type=Path, nargs=1, metavar="OUT", help=shared.FILES)
+    shared.add_units(convert)
 
-    _add_input(add("score", "measure a motion's floating, sinking and sliding"))
+    shared.add_input(add("score", "measure a motion's floating, sinking and sliding"))
+
+    studio = add("studio", "generate, compare and clean up motions in a browser")
+    studio.add_argument("--port", type=port, default=0, help="default: any free one")
+    studio.add_argument("--no-browser", action="store_true", help="only print the address")
+    shared.add_services(studio)
 
     actions = add("actions", "list the labels that --action takes")
-    _add_server(actions)
-    _add_weights(actions, "model")
+    shared.add_server(actions)
+    shared.add_weights(actions, "model")
 
     services = commands.add_parser("serve", help="run the services").add_subparsers(required=True, metavar="SERVICE")
     everything = services.add_parser("all", help="all three, each a process")
     add_listening(everything, "orchestrator")
-    _add_weights(everything, "model", "policy")
-    _add_hardware(everything)
+    shared.add_weights(everything, "model", "policy")
+    shared.add_hardware(everything)
     everything.set_defaults(run=_later("serve_all"))
     for name in "diffusion", "physics", "orchestrator":
         _hand_over(services.add_parser(name, help="this one alone", add_help=False, prefix_chars="\0"), name, "serve")

@@ -94,5 +94,9 @@ class PhysDiffClient(Client):
 
     generate = _blocking(Calls.generate)
     generate_many = _blocking(Calls.generate_many)
+    extend = _blocking(Calls.extend)
+    between = _blocking(Calls.between)
+    regenerate = _blocking(Calls.regenerate)
+    remake = _blocking(Calls.remake)
     project = _blocking(Calls.project)
     actions = _blocking(Calls.actions)

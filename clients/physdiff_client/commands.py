@@ -6,7 +6,7 @@ import argparse
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,9 +17,9 @@ from physdiff.errors import CannotFollowError, InvalidInputError
 from physdiff.motion import metrics
 from physdiff.motion.clip import Motion
 from physdiff.serving.credentials import Credentials
+from physdiff_client import directing
 from physdiff_client.client import PhysDiffClient
 from physdiff_client.local import LocalServices
-from physdiff_client.requests import Settings
 
 if TYPE_CHECKING:
     from physdiff_client.aio import AsyncPhysDiffClient
@@ -33,7 +33,32 @@ def generate(options: argparse.Namespace) -> None:
         return _generate_list(options)
     if options.format:
         raise InvalidInputError("--format: is for --from; here, the extension of -o picks the format")
-    _check_outputs(options.output, options.seconds or 0)
+    _shoot(options, PhysDiffClient.generate, **directing.arguments(options))
+
+
+def extend(options: argparse.Namespace) -> None:
+    _shoot(options, PhysDiffClient.extend, directing.load(options, options.input), **directing.arguments(options))
+
+
+def between(options: argparse.Namespace) -> None:
+    clips = (directing.load(options, path) for path in (options.input, options.second))
+    _shoot(options, PhysDiffClient.between, *clips, move=options.move, **directing.arguments(options))
+
+
+def regenerate(options: argparse.Namespace) -> None:
+    asked = directing.arguments(options) | {"during": options.during, "upper_body": options.upper_body}
+    _shoot(options, PhysDiffClient.regenerate, directing.load(options, options.input), **asked)
+
+
+def remake(options: argparse.Namespace) -> None:
+    if not (recipe := formats.read_recipe(options.input)):
+        raise InvalidInputError(f"{options.input}: holds no recipe; a BVH file's is in the .json file beside it")
+    _shoot(options, PhysDiffClient.remake, recipe, rig=directing.body(options).get("rig"))
+
+
+def _shoot(options: argparse.Namespace, method: Callable[..., Motion], *given: object, **asked: Any) -> None:
+    timeline = [] if isinstance(prompt := asked.get("prompt", ""), str) else prompt
+    _check_outputs(options, options.output, asked.get("seconds") or sum(part.seconds for part in timeline))
     with (
         tqdm(desc="Starting", unit="step", leave=False, disable=None) as bar,
         _client(PhysDiffClient, options) as client,
@@ -46,9 +71,9 @@ def generate(options: argparse.Namespace) -> None:
             bar.total = steps
             bar.update(done - bar.n)
 
-        motion = client.generate(on_progress=show, **_arguments(options))
+        motion = method(client, *given, on_progress=show, **asked)
     assert motion.recipe
-    _save(motion, options.output, f"seed {motion.recipe.seed}; {motion.report}")
+    _save(options, motion, options.output, f"seed {motion.recipe.seed}; {motion.report}")
 
 
 def _generate_list(options: argparse.Namespace) -> None:
@@ -63,26 +88,23 @@ def _generate_list(options: argparse.Namespace) -> None:
     kinds = [kind.removeprefix(".").lower() for kind in options.format or ["npz"]]
     for kind in kinds:
         formats.check_writable("--format", kind)
+    if options.then:
+        raise InvalidInputError("--then: in a shot list, a timeline is rows with one name and numbered parts")
     client = _client(AsyncPhysDiffClient, options)
-    shots, failures = table.read(options.shot_list, _arguments(options), kinds)
-    weights = [path for path in (options.model, options.policy) if path]
-    context = " ".join(map(folder.digest, weights))
+    shots, failures = table.read(options.shot_list, directing.arguments(options), kinds)
+    files = [path for path in (options.model, options.policy, options.rig) if path]
+    context = " ".join(map(folder.digest, files)) + (options.units or "")
 
     async def render() -> None:
         async with client:
             _name_hardware(options, client.hardware)
             await run.render(client)
 
-    with folder.opened(options.output[0], options.shot_list, context) as output:
+    with folder.opened(options.output[0], options.shot_list, context, options.units) as output:
         run = Run(output, failures)
         if run.plan(shots):
             asyncio.run(render())
         run.conclude()
-
-
-def _arguments(options: argparse.Namespace) -> dict[str, Any]:
-    """Those of `generate`. Each setting's option has its name."""
-    return {name: getattr(options, name) for name in ("prompt", "action", "seed", *Settings.__annotations__)}
 
 
 def _name_hardware(options: argparse.Namespace, hardware: list[str]) -> None:
@@ -94,20 +116,22 @@ def project(options: argparse.Namespace) -> None:
     body, motions, outputs = _plan(options)
     for motion in motions:
         limits.check_length(str(options.input), motion.frames, motion.seconds)
-    failures = 0
+    failures, recast = 0, directing.body(options)
+    if body and any(recast.values()):
+        raise InvalidInputError("--smpl: gives the body, so leave out --height and --rig")
     with _client(PhysDiffClient, options, diffusion=False) as client:
         for motion, paths in zip(
             tqdm(motions, desc="Projecting", leave=False, delay=0.5, disable=None), outputs, strict=True
         ):
             try:
-                result = body.project(client, motion) if body else client.project(motion)
+                result = body.project(client, motion) if body else client.project(motion, **recast)
             except CannotFollowError as error:
                 if len(motions) == 1:
                     raise
                 command.tell(f"{paths[0]} was not written: {error}")
                 failures += 1
             else:
-                _save(result, paths, str(result.report))
+                _save(options, result, paths, str(result.report))
     if failures:
         raise CannotFollowError(f"{failures} of {len(motions)} motions could not be followed")
 
@@ -115,7 +139,7 @@ def project(options: argparse.Namespace) -> None:
 def convert(options: argparse.Namespace) -> None:
     _, motions, outputs = _plan(options)
     for motion, paths in zip(motions, outputs, strict=True):
-        _save(motion, paths, f"{motion.frames} frames at {motion.fps:g} fps")
+        _save(options, motion, paths, f"{motion.frames} frames at {motion.fps:g} fps")
 
 
 def score(options: argparse.Namespace) -> None:
@@ -128,6 +152,13 @@ def score(options: argparse.Namespace) -> None:
 def actions(options: argparse.Namespace) -> None:
     with _client(PhysDiffClient, options) as client:
         print("\n".join(client.actions()))
+
+
+def studio(options: argparse.Namespace) -> None:
+    from physdiff_client.studio import serve
+
+    with _client(PhysDiffClient, options) as client:
+        serve(client, options.port, open_browser=not options.no_browser)
 
 
 def serve_all(options: argparse.Namespace) -> None:
@@ -176,21 +207,22 @@ def _plan(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion], l
         digits = max(2, len(str(len(motions) - 1)))
         outputs = [[formats.numbered(path, f"{n:0{digits}}") for path in options.output] for n in range(len(motions))]
     for motion, paths in zip(motions, outputs, strict=True):
-        _check_outputs(paths, motion.seconds)
-        for path in paths:
-            if path.exists() and path.samefile(options.input):
-                raise InvalidInputError(f"{path}: is the input, which would be lost; choose another name")
+        _check_outputs(options, paths, motion.seconds)
     return body, motions, outputs
 
 
-def _check_outputs(paths: Sequence[Path], seconds: float) -> None:
+def _check_outputs(options: argparse.Namespace, paths: Sequence[Path], seconds: float) -> None:
+    if options.units and not any(formats.extension(path) == "bvh" for path in paths):
+        raise InvalidInputError("--units: only BVH has a choice of units")
     for path in paths:
         formats.check_writable(str(path), formats.extension(path), seconds)
         if path.is_dir():
             raise InvalidInputError(f"{path}: is a folder")
+        if path.exists() and any(map(path.samefile, directing.inputs(options))):
+            raise InvalidInputError(f"{path}: is the input, which would be lost; choose another name")
 
 
-def _save(motion: Motion, paths: Sequence[Path], summary: str) -> None:
+def _save(options: argparse.Namespace, motion: Motion, paths: Sequence[Path], summary: str) -> None:
     for path in paths:
-        motion.save(path)
+        motion.save(path, units=formats.units_for(path, options.units))
     tqdm.write(f"{', '.join(map(str, paths))}: {summary}")

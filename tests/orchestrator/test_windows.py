@@ -20,3 +20,9 @@ def test_windows_fit_and_their_weights_add_up_to_one(seed):
 
 def test_what_fits_is_one_window():
     assert [window.rows for window in cut([Segment(10, "walk")], 201, 20, 201)] == [slice(0, 201)]
+
+
+def test_only_the_edges_of_a_long_kept_stretch_are_denoised():
+    kept = np.ones(12_000, dtype=bool)
+    kept[6000:6060], kept[6020:6025] = False, True
+    assert [window.rows for window in cut([Segment(600, "walk")], len(kept), 20, 201, kept)] == [slice(5985, 6075)]

@@ -13,6 +13,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from physdiff import formats
 from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.motion.clip import Motion
 from physdiff_client import requests
@@ -53,7 +54,7 @@ def digest(path: Path) -> str:
 
 
 @contextlib.contextmanager
-def opened(root: Path, shot_list: Path, context: str) -> Iterator["Folder"]:
+def opened(root: Path, shot_list: Path, context: str, units: str | None = None) -> Iterator["Folder"]:
     """One run at a time has it. `context` is whatever else decides the files: if it changes, they are made again."""
     if root.exists() and not root.is_dir():
         raise InvalidInputError(f"{root}: is a file, and a shot list needs a folder")
@@ -62,7 +63,7 @@ def opened(root: Path, shot_list: Path, context: str) -> Iterator["Folder"]:
     try:
         with contextlib.closing(sqlite3.connect(ledger, timeout=0, check_same_thread=False)) as database:
             database.executescript(_SCHEMA)
-            yield Folder(root, shot_list, context, database)
+            yield Folder(root, shot_list, context, units, database)
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise PhysDiffError(f"{root}: another shot list is being rendered into it") from None
@@ -70,8 +71,10 @@ def opened(root: Path, shot_list: Path, context: str) -> Iterator["Folder"]:
 
 
 class Folder:
-    def __init__(self, root: Path, shot_list: Path, context: str, database: sqlite3.Connection) -> None:
-        self.root, self._context, self._database = root, context, database
+    def __init__(
+        self, root: Path, shot_list: Path, context: str, units: str | None, database: sqlite3.Connection
+    ) -> None:
+        self.root, self._context, self._units, self._database = root, context, units, database
         self._staging = root / _OURS / "partial"
         self._list = str(shot_list.resolve())
         with contextlib.suppress(ValueError):  # on another drive
@@ -102,7 +105,8 @@ class Folder:
         shutil.rmtree(self._staging, ignore_errors=True)  # also what a killed run left
         entries, moves = [], []
         for index, output in enumerate(take.shot.outputs):
-            motion.save(staged := self._staging / str(index) / Path(output).name)
+            staged = self._staging / str(index) / Path(output).name
+            motion.save(staged, units=formats.units_for(staged, self._units))
             for file in staged.parent.iterdir():
                 self._check_replaceable(output, ending := file.name[len(staged.name) :], take.request)
                 origin = folded(take.shot.name), take.request, take.seed, self._list

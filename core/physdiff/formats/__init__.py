@@ -52,6 +52,11 @@ def numbered(path: Path, number: str) -> Path:
     return path.with_name(f"{stem}_{number}{path.name.removeprefix(stem)}")
 
 
+def units_for(path: Path, units: str | None) -> str:
+    """Of several files, only those in BVH have a choice."""
+    return (units or "") if extension(path) == "bvh" else ""
+
+
 def blender() -> str | None:
     return shutil.which(os.environ.get("PHYSDIFF_BLENDER") or "blender")
 

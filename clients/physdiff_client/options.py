@@ -1,0 +1,109 @@
+"""Groups of options that several commands share."""
+
+import argparse
+from pathlib import Path
+
+from physdiff.serving.options import add_credentials
+
+FILES = "the extension picks the format: .npz, .bvh, .glb, .usd, .fbx, .gif, .mp4, .html and more"
+CLIPS = ".bvh, .npz (PhysDiff's or AMASS) or .npy"
+_WEIGHTS = {
+    "model": "weights from `physdiff train denoiser`, or an MDM checkpoint",
+    "policy": "weights from `physdiff train policy`",
+}
+_UNSTATED_FPS = "the frame rate of a file that does not state one"
+
+
+def _mapping(text: str) -> tuple[str, str]:
+    ours, equals, theirs = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"must be like left_hip=NAME, not {text!r}")
+    return ours, theirs
+
+
+def add_map(parser: argparse.ArgumentParser, flag: str = "--map", what: str = "a joint that is not recognised") -> None:
+    parser.add_argument(flag, type=_mapping, action="append", default=[], metavar="JOINT=NAME", help=what)
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="IN", help=CLIPS)
+    parser.add_argument("--fps", type=float, help=_UNSTATED_FPS)
+    add_map(parser)
+    parser.add_argument("--smpl", type=Path, metavar="MODEL", help="your SMPL model, to use an AMASS file's own body")
+
+
+def add_units(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--units", choices=("cm", "m", "mm", "in"), help="of a BVH file; default: cm, or its rig's own")
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, action="append", required=True, metavar="FILE", help=f"may be repeated; {FILES}"
+    )
+    add_units(parser)
+
+
+def add_rig(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rig", type=Path, metavar="FILE", help="your character, .bvh or .glb, to simulate and save on"
+    )
+    add_map(parser, "--rig-map", "as --map, where the rig's names differ from the input's")
+
+
+def add_body(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--height", type=float, metavar="METRES", help="of the body, from 1 to 2.4")
+    add_rig(parser)
+
+
+def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
+    """All that describes a motion to generate. `seconds` is the help for that option."""
+    add = parser.add_argument
+    add("prompt", nargs="?", default="", metavar="PROMPT")
+    add("--action", default="", metavar="LABEL", help="in place of a prompt; see `physdiff actions`")
+    add("--unconditional", action="store_true", help="in place of a prompt: any motion at all")
+    add("--seconds", type=float, metavar="S", help=seconds)
+    add("--then", nargs=2, action="append", metavar=("PROMPT", "S"), help="what follows, and for how long; repeatable")
+    add("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
+    add("--fps", type=float, help="default: 30, or the clip's")
+    add("--input-fps", type=float, metavar="FPS", help=_UNSTATED_FPS)
+    add_outputs(parser)
+    add_body(parser)
+    add_map(parser)
+
+    add = parser.add_argument_group("the floor plan, in metres").add_argument
+    add("--start", type=float, nargs=2, metavar=("X", "Z"), help="default: 0 0")
+    add("--heading", type=float, metavar="DEGREES", help="at the start: 0 faces +Z, and 90 faces +X")
+    add("--waypoint", type=float, nargs="+", action="append", default=[], metavar="N", help="X Z [SECONDS]; repeatable")
+    add("--path", type=Path, metavar="CSV", help="waypoints in a table, with the columns x, z and perhaps seconds")
+
+    add = parser.add_argument_group("sampling").add_argument
+    add("--preset", metavar="NAME", help="quality (default), or fast: fewer steps and projections")
+    add("--schedule", metavar="SPEC", help="when to apply physics; default: end:4")
+    add("--steps", type=int, metavar="N", help="default: 50")
+    add("--guidance", type=float, metavar="W", help="default: 2.5")
+    add("--eta", type=float, help="noise added while sampling, from 0 (default) to 1")
+    add("--insist", action="store_true", help="try a prompt that is far from what the model knows")
+    add_services(parser)
+
+
+def add_services(parser: argparse.ArgumentParser) -> None:
+    add_server(parser)
+    add_weights(parser, "model", "policy")
+    add_hardware(parser)
+
+
+def add_server(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--server", metavar="HOST:PORT", help="an orchestrator; without one, the services start and stop here"
+    )
+    add_credentials(parser)
+
+
+def add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=_WEIGHTS[name])
+
+
+def add_hardware(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
+    parser.add_argument("--precision", choices=("auto", "fp32"), help="default: auto, 16 bits where that is safe")

@@ -1,0 +1,68 @@
+"""Staging meets every constraint by itself, whatever the denoiser gave it."""
+
+import numpy as np
+import pytest
+
+from physdiff import wire
+from physdiff.motion.track import Track, curve
+from physdiff.v1 import motion_pb2 as pb
+from physdiff_orchestrator import direction, review, staging, steering
+
+
+def directed(start=None, path=(), keys=()):
+    return direction.parse(None, start, [pb.Waypoint(**each) for each in path], keys, 30.0)
+
+
+def key(motion, at, **options):
+    return pb.Key(motion=wire.motion_to_proto(motion), at_seconds=at, **options)
+
+
+def errors(motion, asked):
+    staged = staging.stage(motion, asked)
+    return {each.name: each.error for each in review.review(staged.motion, asked, staged)}, staged
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_keys_are_in_the_staged_motion_exactly(make, walk, seed):
+    rng, keys, at = np.random.default_rng(seed), [], 0.0
+    for _ in range(rng.integers(1, 5)):
+        at += rng.choice([0, 1 / 30, 0.2, 2])
+        clip = walk.cut(first := rng.integers(40), first + rng.choice([2, 5, 40])).moved(rng.normal(size=3) * (1, 0, 1))
+        options = dict(zip(("pose", "lower_body", "movable"), map(bool, rng.random(3) < 0.3), strict=True))
+        keys.append(key(clip, at, **options))
+        at += 1 / 30 if options["pose"] else clip.seconds
+    found, _ = errors(make.flailing(seed, max(2, round(30 * at) + rng.choice([0, 1, 50]))), directed(keys=keys))
+    assert len(found) == len(keys) and max(found.values()) < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_path_is_passed_on_time_from_the_start(make, seed):
+    rng = np.random.default_rng(seed)
+    x, z = np.cumsum(rng.normal(0, 1.5, (2, 4)), axis=1)
+    path = [{"x_m": x[n], "z_m": z[n]} | ({"at_seconds": 3 * n} if rng.random() < 0.5 else {}) for n in (1, 2, 3)]
+    start = pb.Start(x_m=x[0], z_m=z[0], heading_degrees=rng.uniform(-400, 400))
+    found, _ = errors(make.standing(300), directed(start, path))
+    assert found.pop("start") < 1e-6 and found.pop("start.heading_degrees") < 5
+    assert "path" in found and max(found.values()) < 10
+
+
+def test_a_body_that_walks_backwards_still_does_on_a_path(walk):
+    track = Track.of(walk)
+    bent = steering.along(Track(track.places[::-1], track.headings[::-1]), 30, [(0j, 0), (2 + 2j, None), (4j, 89)])
+    ahead = (np.diff(bent.places) * np.exp(-1j * bent.headings[1:])).real
+    assert (ahead < 0).all() and abs(bent.places[-1] - 4j) < 0.05
+
+
+def test_a_movable_key_stays_whole_and_a_fixed_one_stays_put(make, walk):
+    far = walk.cut(0, 30).moved((3, 0, 4))
+    for movable in True, False:
+        _, staged = errors(make.standing(120), directed(pb.Start(), keys=[key(far, 3, movable=movable)]))
+        steps = np.abs(np.diff(Track.of(staged.motion).places))
+        assert steps[90:] == pytest.approx(np.abs(np.diff(Track.of(far).places)), abs=1e-6)
+        assert steps[:90].sum() == pytest.approx(0 if movable else 5, abs=0.1)
+
+
+def test_the_curve_passes_its_knots_and_is_straight_where_they_are():
+    knots = [0, 1, 1, 2, 3, 4, 4 + 3j]
+    line, indices = curve(knots)
+    assert line[indices] == pytest.approx(knots) and np.abs(line[: indices[4]].imag).max() < 1e-9

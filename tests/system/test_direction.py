@@ -1,0 +1,209 @@
+"""Timelines, keys, paths and bodies, through the real services."""
+
+import subprocess
+import sys
+
+import grpc
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from physdiff import formats, wire
+from physdiff.motion import bodies, surface
+from physdiff.motion import skeleton as sk
+from physdiff.v1 import orchestrator_pb2 as pb
+from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
+from physdiff_client import Character, InvalidInputError, Key, Motion, read_recipe
+
+FAST = {"preset": "fast", "seed": 1}
+pytestmark = pytest.mark.filterwarnings("error:not met")
+
+
+def distance(first, second):
+    """The joints' mean, in the worst frame."""
+    return np.linalg.norm(first - second, axis=-1).mean(axis=-1).max()
+
+
+def simulated(motion):
+    return motion.report.status != "kinematic" and motion.report.errors.penetrate_mm + motion.report.errors.skate_mm < 2
+
+
+@pytest.fixture(scope="module")
+def wave(client):
+    return client.generate("a person waves", seconds=2, **FAST)
+
+
+@pytest.fixture
+def physdiff(services, tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-m", "physdiff_client", *map(str, arguments)]
+        server = ["--server", services.addresses["orchestrator"]] * (arguments[0] != "convert")
+        return subprocess.run(command + server, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+def test_a_timelines_joins_are_no_rougher_than_the_rest(client):
+    motion = client.generate([("a person walks", 3), ("a person walks in a circle", 3)] * 3, **FAST)
+    jerk = np.linalg.norm(np.diff(motion.joints, 3, axis=0), axis=-1).mean(axis=1)
+    near = np.abs((np.arange(len(jerk))[:, None] + 1.5) / 30 - [3, 6, 9, 12, 15]).min(axis=1) <= 0.25
+    assert jerk[near].mean() < 1.5 * jerk[~near].mean()
+
+
+def test_a_clip_is_continued_with_another_action(client, walk):
+    clip = walk.moved((4, 0, -2))
+    longer = client.extend(clip, "a person squats", seconds=3, **FAST)
+    assert longer.frames == 180 and simulated(longer) and distance(longer.joints[:90], clip.joints) < 0.05
+    assert longer.root[90:, 1].min() < 0.6
+
+
+@pytest.mark.parametrize("move", [False, True])
+def test_the_gap_between_two_clips_is_filled(client, walk, wave, move):
+    second = wave.moved((2, 0, 5))
+    joined = client.between(walk, second, "a person walks", seconds=3, move=move, **FAST)
+    assert joined.frames == 240 and simulated(joined) and distance(joined.joints[:90], walk.joints) < 0.05
+    assert (distance(joined.joints[180:], second.joints) < 0.05) != move
+    assert_allclose(joined.joints[180:, :, 1], second.joints[..., 1], atol=0.05)
+
+
+def test_key_poses_are_reached(client, wave):
+    squat = client.generate("a person squats", seconds=3, **FAST)
+    low = squat.root[:, 1].argmin()
+    motion = client.generate(unconditional=True, keys=[Key(wave, pose=2), Key(squat, 2, pose=low / 30)], **FAST)
+    assert motion.frames == 61 and [each.name for each in motion.report.constraints] == ["keys[0]", "keys[1]"]
+    assert distance(motion.joints[[0, 60]], np.array([wave.joints[-1], squat.joints[low]])) < 0.05
+
+
+def test_a_range_is_regenerated_and_the_rest_kept(client):
+    still = client.generate("a person stands still", seconds=7, **FAST)
+    result = client.regenerate(still, "a person squats", during=(2, 5), **FAST)
+    kept = np.r_[:60, 150:210]
+    assert result.frames == 210 and distance(result.joints[kept], still.joints[kept]) < 0.05
+    assert result.root[:, 1].min() < 0.7
+
+
+def test_the_upper_body_is_regenerated_on_the_files_own_rig(client, walk, tmp_path):
+    walk.save(tmp_path / "walk.bvh", units="in")
+    clip = Motion.load(tmp_path / "walk.bvh")
+    result = client.regenerate(clip, "a person raises both arms", upper_body=True, **FAST)
+    legs = sk.PARTS == sk.LOWER
+    assert distance(result.joints[:, legs], clip.joints[:, legs]) < 0.05 and result.source is clip.source
+    assert result.joints[:, sk.WRISTS, 1].max() > 1.5 > clip.joints[:, sk.WRISTS, 1].max()
+
+
+@pytest.mark.parametrize(("height", "fps"), [(1.5, 24), (1.9, 25), (1.75, 60)])
+def test_a_curve_is_followed_by_a_body_of_any_height(client, height, fps):
+    angles = np.linspace(0, np.pi, 16)[1:]
+    path = np.column_stack([1 + 3.2 * np.cos(angles), 2 + 3.2 * np.sin(angles)])
+    motion = client.generate("a person walks", path=path, start=(4.2, 2), heading=0, height=height, fps=fps, **FAST)
+    assert np.abs(np.hypot(*(motion.root[:, ::2] - (1, 2)).T) - 3.2).mean() < 0.1 and simulated(motion)
+    assert_allclose(motion.root[[0, -1]][:, ::2], [(4.2, 2), path[-1]], atol=0.15)
+    assert motion.fps == fps and 6 < motion.seconds < 12 and bodies.height(motion.offsets) == pytest.approx(height)
+    assert_array_equal(client.remake(motion.recipe).joints, motion.joints)
+
+
+def test_a_path_takes_as_long_as_the_prompts_pace_needs(client):
+    walking, running = client.generate_many(["a person walks", "a person runs"], path=[(0, 12)], **FAST)
+    assert running.seconds < 0.6 * walking.seconds
+
+
+def test_a_timed_waypoint_and_a_heading_are_met(client):
+    path = [(2, 0, 2), (2, 0, 4), (4, 0)]
+    motion = client.generate("a person walks", path=path, heading=90, seconds=6, **FAST)
+    assert_allclose(motion.root[[60, 120, -1]][:, ::2], [(2, 0), (2, 0), (4, 0)], atol=0.15)
+    assert (motion.joints[0, sk.HIPS[0]] - motion.joints[0, sk.HIPS[1]])[2] < -0.12  # the left is towards -Z
+
+
+def test_what_cannot_be_met_is_reported_and_stored(client, wave, tmp_path):
+    with pytest.warns(UserWarning, match=r"not met: start at 0.0 s is off by (99|100).*path\[0\] at 1.0 s"):
+        motion = client.extend(wave, "a person walks", seconds=2, start=(1, 0), path=[(0, 1, 1)], **FAST)
+    assert [each.name for each in motion.report.unmet] == ["start", "path[0]"] and "NOT MET" in str(motion.report)
+    motion.save(tmp_path / "a.npz")
+    stored = Motion.load(tmp_path / "a.npz")
+    assert (stored.report, stored.recipe) == (motion.report, motion.recipe)
+    with pytest.raises(InvalidInputError, match="repeat that call with seed 1"):
+        client.remake(stored.recipe)
+
+
+def test_a_floating_key_is_stood_on_the_floor_and_the_report_says_so(client, wave):
+    motion = client.extend(wave.moved((0, 0.3, 0)), seconds=1, **FAST)
+    assert motion.report.regrounded_ranges == ((0, 2),) and distance(motion.joints[:60], wave.joints) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (lambda clip: {"path": [(0, 500)], "seconds": 5}, r"path\[0\]: is 500 m away"),
+        (lambda clip: {"path": [(0, 4000)]}, "path: .* more than the 900 s"),
+        (lambda clip: {"path": [(0, float("nan"))]}, r"path\[0\].z_m"),
+        (lambda clip: {"path": [(0, 1, 2), (0, 2, 1)]}, r"path\[1\].at_seconds: must be later"),
+        (lambda clip: {"path": [(0, 1, 9)], "seconds": 5}, r"path\[0\].at_seconds"),
+        (lambda clip: {"path": [1, 2]}, "path: must be a list of"),
+        (lambda clip: {"path": [(0, 1)], "keys": [Key(clip, 2)], "seconds": 9}, "needs its at_seconds"),
+        (lambda clip: {"keys": [Key(clip), Key(clip, 1)]}, r"keys\[1\]: starts at 1 s, before"),
+        (lambda clip: {"keys": [Key(clip, 4)], "seconds": 5}, r"keys\[0\]: ends at 7 s"),
+        (lambda clip: {"keys": [Key(clip), Key(clip.moved((90, 0, 0)), 4)]}, r"keys\[1\]: is 90.* m away"),
+        (lambda clip: {"keys": [clip]}, r"keys\[0\]: must be a Key"),
+        (lambda clip: {"keys": [Key(clip, pose=8)]}, r"keys\[0\].pose"),
+        (lambda clip: {"height": 180}, "height_m: must be from 1 to 2.4"),
+        (lambda clip: {"height": 1.8, "offsets": clip.offsets}, "height: give this or offsets"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(client, walk, settings, message):
+    with pytest.raises(InvalidInputError, match=message):
+        client.generate("a person walks", **settings(walk))
+
+
+@pytest.mark.parametrize("fps", [30, 60])
+def test_ground_forces_carry_the_body_through_the_feet_that_touch(client, walk, fps):
+    motion = client.project(walk.resample(fps))
+    body, ends = surface.place(motion)
+    assert motion.ground_forces[..., 1].sum(axis=1).mean() == pytest.approx(9.81 * body.masses.sum(), rel=0.03)
+    assert (motion.contacts == (surface.sole_heights(body, ends) < 0.005)).mean() > 0.95
+    assert 0.4 < motion.contacts.mean() < 0.7
+
+
+def test_a_rig_goes_through_grpc_and_comes_back_as_its_own_file(services, client, walk, tmp_path):
+    rig = formats.encode(bodies.onto(walk.cut(0, 2), bodies.of_height(1.3)), "bvh").replace(b" Hips", b" kid:Hips")
+    request = pb.ProjectRequest(
+        motion=wire.motion_to_proto(walk), rig=pb.Rig(file=rig, file_format="bvh"), file_format="bvh", file_units="m"
+    )
+    with grpc.insecure_channel(services.addresses["orchestrator"]) as channel:
+        reply = OrchestratorServiceStub(channel).Project(request)
+    assert b"kid:Hips" in reply.file and reply.motion.report.errors.skate_mm < 1
+    assert reply.file == formats.encode(client.project(walk, rig=Character.from_bytes(rig, "bvh")), "bvh", "m")
+
+
+def test_a_shot_is_directed_from_the_command_line(physdiff, walk, tmp_path):
+    (tmp_path / "path.csv").write_bytes(b"\xef\xbb\xbfX;Z;Seconds\r\n-1,5;2;\r\n-3;3;4\r\n")
+    bodies.onto(walk, bodies.of_height(1.4)).save(tmp_path / "kid.glb")
+    shot = ["a person walks", "--seconds", 4, "--then", "a person waves", 2, "--start", -1, 0, "--path", "path.csv"]
+    done = physdiff(
+        "generate", *shot, "--rig", "kid.glb", "--preset", "fast", "-oa.npz", "-oa.glb", "-oa.bvh", "--units=m"
+    )
+    assert done.returncode == 0, done.stderr
+    motion = Motion.load(tmp_path / "a.npz")
+    assert_allclose(motion.root[[0, 120, 179]][:, ::2], [(-1, 0), (-3, 3), (-3, 3)], atol=0.15)
+    assert bodies.height(motion.offsets) == pytest.approx(1.4, abs=0.02)
+    assert read_recipe(tmp_path / "a.bvh") == motion.recipe and len(motion.recipe.segments) == 2
+    assert physdiff("remake", "a.bvh", "--rig", "kid.glb", "-o", "b.glb").stderr == ""
+    assert (tmp_path / "b.glb").read_bytes() == (tmp_path / "a.glb").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "frames"),
+    [
+        (["extend", "walk.npz", "a person walks", "--waypoint", 2, 5, "--seconds", 3], 180),
+        (["between", "walk.npz", "walk.npz", "--move", "--seconds", 1.5], 225),
+        (["regenerate", "walk.npz", "a person waves", "--upper-body", "--during", 1, 3], 90),
+        (["generate", "a person walks", "--pose", "walk.npz", 0, 0, "--clip", "later.npz", 1.5], 90),
+    ],
+)
+def test_clips_are_edited_from_the_command_line(physdiff, walk, tmp_path, arguments, frames):
+    walk.save(tmp_path / "walk.npz")
+    walk.cut(45, 90).save(tmp_path / "later.npz")
+    done = physdiff(*arguments, "--preset", "fast", "--seed", 1, "-o", "out.npz")
+    assert (done.returncode, done.stderr) == (0, "")
+    motion = Motion.load(tmp_path / "out.npz")
+    assert motion.frames == frames and motion.report.constraints and not motion.report.unmet
+    assert "is the input" in physdiff(*arguments, "-o", "walk.npz").stderr

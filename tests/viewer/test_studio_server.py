@@ -66,6 +66,8 @@ def test_a_large_upload_is_refused_unread(studio):
         ("prompt=walk&seconds=nan", "seconds: must be from"),
         ("prompt=walk&seed=1.5", "seed: must be a whole number"),
         (f"prompt=walk&seed={2**70}", "seed: must be a whole number below"),
+        ("prompt=walk&path=0,2%3B1,5,4", "path: must be x,z points"),
+        ("prompt=walk&height=170", "height"),
         ("prompt=walk&preset=best", "preset: must be quality or fast"),
     ],
 )
@@ -73,8 +75,12 @@ def test_a_bad_form_names_the_field(studio, form, message):
     assert events(studio, "generate", form)["error"].startswith(message)
 
 
-def test_a_drawn_seed_is_shared_by_both_takes(studio):
-    takes = events(studio, "generate", "prompt=a+person+walks&seconds=1&preset=fast&compare=on")["takes"]
+def test_both_takes_share_a_drawn_seed_the_body_and_the_path(studio):
+    form = {"prompt": "a person walks", "preset": "fast", "height": 1.5, "path": "0, 1; 0.5,2;", "compare": "on"}
+    takes = events(studio, "generate", urlencode(form))["takes"]
+    for take in takes:
+        assert take["path"]["waypoints"] == [[0, 1], [0.5, 2]] and take["path"]["curve"][-1] == [0.5, 2]
+        assert take["size"] == pytest.approx(1.5 / 1.7, abs=0.03)
     plain, physical = (dict(take["facts"]) for take in takes)
     assert plain["Seed"] == physical["Seed"] and "schedule none" in plain["Sampling"]
 
@@ -127,13 +133,13 @@ def test_a_port_in_use_is_one_line(studio, client):
         Server(client, studio.server_port)
 
 
-def test_it_serves_without_an_engine_until_interrupted(client):
+def test_the_command_serves_without_an_engine_until_interrupted(client):
     script = f"""
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.modules.update(torch=None, mujoco=None, numba=None)
-from physdiff_client import PhysDiffClient, studio
-studio.serve(PhysDiffClient({client.target!r}), open_browser=False)
+from physdiff_client import cli
+sys.exit(cli.main(["studio", "--no-browser", "--server", {client.target!r}]))
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -143,4 +149,4 @@ studio.serve(PhysDiffClient({client.target!r}), open_browser=False)
                 assert json.loads(reply.readlines()[-1])["takes"][0]["frames"] == 30
         finally:
             process.send_signal(signal.SIGINT)
-        assert process.wait(60) == -signal.SIGINT
+        assert process.wait(60) == 130

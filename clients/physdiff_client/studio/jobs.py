@@ -33,6 +33,8 @@ class Jobs:
             "seconds": seconds,
             "preset": fields.text("preset"),
             "fps": fields.number("fps"),
+            "height": fields.number("height"),
+            "path": fields.path(),
             "insist": bool(fields.text("insist")),
         }
 

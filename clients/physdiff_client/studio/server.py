@@ -16,7 +16,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from physdiff import formats, limits
+from physdiff import formats
 from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.formats.html import document
 from physdiff.serving.options import LOOPBACK
@@ -31,7 +31,6 @@ _TOO_LARGE = f"the studio takes files of up to {MAX_UPLOAD_BYTES >> 20} MiB; for
 
 class Server(ThreadingHTTPServer):
     def __init__(self, client: PhysDiffClient, port: int = 0) -> None:
-        limits.within("port", port, 0, 65535)
         self.jobs = Jobs(client)
         self.token = secrets.token_urlsafe(16)
         setup = {

@@ -106,8 +106,8 @@ def _facts(motion: Motion) -> Iterator[tuple[str, str]]:
     yield "Errors", str(errors)
     if report:
         yield from (("Not met", str(each)) for each in report.unmet)
-        if met := [each.name for each in report.constraints if each.met]:
-            yield "Met", ", ".join(met)
+        if met := [f"{each.name} within {each.error:.1f} {each.unit}" for each in report.constraints if each.met]:
+            yield "Met", f"{'the rest' if report.unmet else 'all that was asked'}, with {', '.join(met)}"
         if (residual := report.residual).peak_force_bw or residual.peak_torque_nm:
             mean = f"{residual.mean_force_bw:.1%} of body weight and {residual.mean_torque_nm:.1f} N·m"
             yield (

@@ -25,7 +25,7 @@ export class Axis {
   }
 
   show(takes) {
-    const rows = lanes(takes);
+    const rows = lanes(takes, this.clock.frames / this.clock.fps);
     this.part(".labels").replaceChildren(...rows.map(([label, lane]) => element("div", lane.classList.value, label)));
     this.part(".lanes").replaceChildren(...rows.map(([, lane]) => lane));
     this.slider.max = this.clock.frames;

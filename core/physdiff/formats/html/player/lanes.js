@@ -6,9 +6,8 @@ const LEAST_SCALE_MM = 50; // so that errors too small to see do not fill the ro
 const MOST_COLUMNS = 20000;
 
 /** [label, drawing] for each row. */
-export function lanes(takes) {
-  const [{ segments, frames, fps }] = takes;
-  const seconds = frames / fps;
+export function lanes(takes, seconds) {
+  const [{ segments }] = takes;
   const peak = takes.flatMap((take) => take.errors).reduce((most, frame) => Math.max(most, sum(frame)), 0);
   const scale = Math.max(LEAST_SCALE_MM, Math.ceil(peak));
   const drawing = (kind, shapes) => {

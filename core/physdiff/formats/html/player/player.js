@@ -4,7 +4,7 @@ import { Clock } from "player/clock.js";
 import { TakeScene } from "player/scene.js";
 import { Stage } from "player/stage.js";
 
-/** Plays takes (see take.py) of one length and frame rate side by side. It draws only when something has changed. */
+/** Plays takes (see take.py) of one frame rate side by side, for the shortest's length. It draws only on a change. */
 export class Player {
   #takes = [];
   #waiting = false;
@@ -30,7 +30,8 @@ export class Player {
 
   async show(takes) {
     const scenes = await Promise.all(takes.map(TakeScene.load));
-    const [{ frames, fps }] = (this.#takes = takes);
+    const [{ fps }] = (this.#takes = takes);
+    const frames = Math.min(...takes.map((take) => take.frames));
     this.root.hidden = false;
     Object.assign(this.clock, { frame: 0, frames, fps });
     this.stage.show(scenes);

@@ -206,6 +206,7 @@ def _memory() -> None:
 def _largest() -> None:
     with Cluster(1) as cluster, PhysDiffClient(cluster.target("orchestrator"), credentials=Credentials()) as client:
         motion = client.generate("a person stands still", seconds=900, seed=0, preset="fast")
+        assert motion.report
         print(f"Largest call: {motion.frames} frames, projected at steps {motion.report.projected_steps}")
 
 

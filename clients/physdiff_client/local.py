@@ -108,7 +108,7 @@ class LocalServices:
         listening: argparse.Namespace | None = None,
     ) -> None:
         """`listening` has the options of `add_listening`, for the orchestrator. Without it, the services are quiet."""
-        front = serving.listening(listening) if listening else {"host": host, "port": port}
+        front: dict[str, Any] = serving.listening(listening) if listening else {"host": host, "port": port}
         self._drain_s = front.get("drain_seconds", serving.DRAIN_S)
         self._services: list[Service] = []
         self.stop = weakref.finalize(self, kill, self._services)

@@ -23,7 +23,7 @@ from physdiff_orchestrator.requests import Shot, check_lengths
 from physdiff_orchestrator.take import Take
 from physdiff_orchestrator.workers import Workers
 
-_STEPS = 6
+_STEPS = 12
 _TRIAL_S = 5.0
 _SLOWEST_M_S = 0.3  # a prompt that goes slower than this is not about going anywhere
 

@@ -10,11 +10,13 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Start
+from physdiff.motion.signal import smooth
 from physdiff.motion.track import Track, curve
 from physdiff_orchestrator import steering
 from physdiff_orchestrator.direction import Direction, Key, place
 
-_BLEND_S = 0.4  # on each side of a key
+_BLEND_S = 0.6  # on each side of a key
+_SOFTEN_S = 0.06
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def stage(motion: Motion, direction: Direction) -> Staged:
             begin = kept.at(key.length - 1)
             keys.append(key)
     motion = Track(places, headings).applied_to(motion)
-    return Staged(_spliced(motion, keys) if keys else motion, tuple(keys), tuple(lines))
+    return Staged(_spliced(_softened(motion, keys), keys) if keys else motion, tuple(keys), tuple(lines))
 
 
 def _stops(direction: Direction, first: int, last: int, fps: float) -> list[steering.Stop]:
@@ -84,6 +86,19 @@ def _steered(
     else:
         return track
     return steering.pinned(track, fps, begin if faces else begin._replace(headings=track.headings[0]), end)
+
+
+def _softened(motion: Motion, keys: list[Key]) -> Motion:
+    """Smoothed near each pose, which the denoiser reaches with a jolt."""
+    posed = np.zeros(motion.frames, dtype=bool)
+    posed[[key.frames.start for key in keys if key.record.pose]] = True
+    if not posed.any():
+        return motion
+    near = np.exp(-np.square(scipy.ndimage.distance_transform_edt(~posed) / (_BLEND_S / 2 * motion.fps)))
+    heights, rotations, sigma = motion.root[:, 1], quat.continuous(motion.rotations), _SOFTEN_S * motion.fps
+    root = motion.root + np.outer(near * (smooth(heights, sigma) - heights), quat.Y)
+    rotations = quat.unit(rotations + near[:, None, None] * (smooth(rotations, sigma) - rotations))
+    return Motion(root, rotations, motion.fps, motion.offsets)
 
 
 def _spliced(motion: Motion, keys: list[Key]) -> Motion:

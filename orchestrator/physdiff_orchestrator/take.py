@@ -1,5 +1,6 @@
 """One shot while it is being sampled: its noise, its windows, and the features that are given."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,10 @@ from physdiff_orchestrator import staging, windows
 from physdiff_orchestrator.requests import Shot
 
 
+# Below this share of the noise levels the model may adjust the path, to suit each step. Staging corrects the drift.
+_PATH_FREE_BELOW = 0.25
+
+
 class Take:
     def __init__(
         self, shot: Shot, model: diffusion_pb2.Model, given: np.ndarray | None = None, with_path: bool = False
@@ -19,7 +24,7 @@ class Take:
         self.shot, self.rows, self._columns = shot, shot.rows(model), model.columns
         self.failed_steps: list[int] = []
         self._given, self._known = given, staging.kept_parts(shot.direction.keys, self.rows, shot.fps / model.fps)
-        self._known[:, sk.PATH] |= with_path
+        self._path_from = _PATH_FREE_BELOW * len(model.sigmas) if with_path else math.inf
         self._windows = windows.cut(
             shot.recipe.segments, self.rows, model.fps, model.max_frames, kept=self._known[:, sk.UPPER]
         )
@@ -30,6 +35,7 @@ class Take:
         return self._generator.standard_normal((self.rows, self._columns), np.float32)
 
     def questions(self, x: np.ndarray, level: int) -> Iterator[diffusion_pb2.Window]:
+        path = (np.arange(3) == sk.PATH) & (level >= self._path_from)
         for window in self._windows:
             question = diffusion_pb2.Window(
                 features=wire.to_bytes(x[window.rows]),
@@ -38,7 +44,7 @@ class Take:
                 guidance=self.shot.recipe.guidance,
                 insist=self.shot.recipe.insist,
             )
-            if self._given is not None and (known := self._known[window.rows]).any():
+            if self._given is not None and (known := self._known[window.rows] | path).any():
                 question.given, question.known = wire.to_bytes(self._given[window.rows]), known.tobytes()
             yield question
 

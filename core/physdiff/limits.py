@@ -12,15 +12,23 @@ MAX_WAYPOINTS = 10_000
 MAX_REACH_M = 5000.0  # of a waypoint or a start, along X and along Z
 MAX_SPEED_M_S = 10.0  # that a path or a key may ask for
 MAX_PROMPT_CHARACTERS = 500
+MAX_WINDOWS = 1024  # in one call to the denoiser
 MAX_GUIDANCE = 10.0
 MAX_MESSAGE_BYTES = 128 << 20
+MAX_MESSAGE_FIELDS = 1_000_000  # at any depth, with each item of a list counted
 MAX_FILE_BYTES = 1 << 30  # of a motion file, unpacked
 
 
 def within(field: str, value: float, low: float, high: float) -> None:
     """NaN is never within."""
     if not low <= value <= high:
-        raise InvalidInputError(f"{field}: must be from {low:g} to {high:g}, not {value:g}")
+        shown = f"{value:g}" if abs(value) < 1e308 else value  # an int may be too large for a float
+        raise InvalidInputError(f"{field}: must be from {low:g} to {high:g}, not {shown}")
+
+
+def check_text(field: str, text: str, longest: int = MAX_PROMPT_CHARACTERS) -> None:
+    if len(text) > longest:
+        raise InvalidInputError(f"{field}: has {len(text)} characters; the limit is {longest}")
 
 
 def check_length(field: str, frames: int, seconds: float) -> None:

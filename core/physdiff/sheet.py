@@ -14,6 +14,7 @@ from physdiff import formats
 from physdiff.errors import InvalidInputError
 
 _ABOVE_HEADER = 100  # rows of titles and notes, at most
+_MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _LONGEST_NUMBER = 40
 
@@ -75,6 +76,8 @@ def _lines(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[
     number, stream = 0, io.StringIO(text, newline="")
     try:
         for number, raw in enumerate(csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict), 1):
+            if len(raw) > _MAX_COLUMNS:
+                raise InvalidInputError(f"row {number}: has more than {_MAX_COLUMNS} columns")
             if any(cells := [cell.strip() for cell in raw]):
                 yield number, cells
     except csv.Error as error:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from google.protobuf.descriptor import Descriptor
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
@@ -24,6 +25,37 @@ from physdiff.motion.report import (
 from physdiff.v1 import motion_pb2 as pb
 
 _RANGES = ("helped_ranges", "supported_ranges", "regrounded_ranges")
+
+
+def check_fields(data: bytes, kind: Descriptor) -> None:
+    """Before a request is parsed, because two bytes of it can become a message of hundreds."""
+    if len(data) <= 2 * limits.MAX_MESSAGE_FIELDS:
+        return
+    at, inside = 0, [(kind, len(data))]  # each open message, and where it ends
+
+    def varint() -> int:
+        nonlocal at
+        value = 0
+        for shift in range(0, 70, 7):
+            value |= (byte := data[at] if at < len(data) else 0) % 128 << shift
+            at += 1
+            if byte < 128:
+                break
+        return value
+
+    for _ in range(limits.MAX_MESSAGE_FIELDS + 1):
+        if at >= len(data):
+            return
+        while at >= inside[-1][1]:
+            inside.pop()
+        number, form = divmod(varint(), 8)
+        value = varint() if form in (0, 2) else 0
+        field = inside[-1][0].fields_by_number.get(number) if form == 2 and number < 2**29 else None
+        if field and field.message_type:
+            inside.append((field.message_type, at + value))
+        else:
+            at += {1: 8, 2: value, 5: 4}.get(form, 0)
+    raise InvalidInputError(f"request: has more than {limits.MAX_MESSAGE_FIELDS} fields")
 
 
 def to_bytes(array: np.ndarray) -> bytes:
@@ -50,16 +82,16 @@ def motion_to_proto(motion: Motion) -> pb.Motion:
     )
 
 
-def motion_from_proto(message: pb.Motion, field: str = "motion") -> Motion:
-    """A checked motion. Errors name `field`."""
+def motion_from_proto(message: pb.Motion, field: str = "motion", *, records: bool = True) -> Motion:
+    """A checked motion. Errors name `field`. A service has no use for its input's `records`, which have no limit."""
     try:
         motion = Motion(
             from_bytes("root_m", message.root_m, 3),
             from_bytes("rotations", message.rotations, skeleton.JOINTS, 4),
             message.fps,
             from_bytes("offsets_m", message.offsets_m, 3) if message.offsets_m else skeleton.OFFSETS,
-            _report_from_proto(message.report) if message.HasField("report") else None,
-            _recipe_from_proto(message.recipe) if message.HasField("recipe") else None,
+            _report_from_proto(message.report) if records and message.HasField("report") else None,
+            _recipe_from_proto(message.recipe) if records and message.HasField("recipe") else None,
             ground_forces=from_bytes("ground_forces_n", forces, 2, 3) if (forces := message.ground_forces_n) else None,
         )
     except InvalidInputError as error:

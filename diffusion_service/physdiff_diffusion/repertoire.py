@@ -65,8 +65,8 @@ def learn(
 
 class Repertoire:
     def __init__(self, fact: dict[str, Any], encoder: TextEncoder) -> None:
-        self._names, self._centres, self._words = fact["names"], _centres(fact), frozenset(fact["words"])
-        self._plane, self._encoder = np.array(fact["plane"]), encoder
+        self._names, self._centres, self._words = [*map(str, fact["names"])], _centres(fact), frozenset(fact["words"])
+        self._plane, self._encoder = np.array(fact["plane"], float).reshape(self._centres.shape[1] + 1), encoder
 
     def check(self, prompt: str) -> None:
         """Refuse a prompt, unless it or one of its clauses could be a motion, as typed or with its typos put right."""

@@ -1,12 +1,13 @@
 """The diffusion service's gRPC face."""
 
 import asyncio
+import math
 from contextlib import AbstractContextManager
 
 import grpc
 import numpy as np
 
-from physdiff import limits, wire
+from physdiff import formats, limits, wire
 from physdiff.errors import InvalidInputError, ModelChangedError, UnavailableError
 from physdiff.motion import checks
 from physdiff.serving.admission import Admission
@@ -19,6 +20,7 @@ from physdiff_diffusion.guidance import Window
 
 Context = grpc.aio.ServicerContext
 _CHECKED_PROMPTS = 4096  # that are remembered
+_OVERRUN_S = 1.0  # how far a result may go on past what it is made from
 
 
 class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
@@ -49,24 +51,31 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
 
     async def Denoise(self, request: pb.DenoiseRequest, context: Context) -> pb.DenoiseResponse:
         with self._place(request.model, sum(len(each.features) for each in request.windows)):
+            limits.within("windows: their number", len(request.windows), 0, limits.MAX_WINDOWS)
             estimates = await self.batcher([await self._window(each) for each in request.windows])
+            if not all(np.isfinite(each).all() for each in estimates):
+                raise InvalidInputError("windows: their features are too large for the model to give an estimate")
             return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
 
     async def Decode(self, request: pb.DecodeRequest, context: Context) -> pb.DecodeResponse:
         with self._place(request.model, len(request.features)):
-            limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
-            x = self._features(request.features, limits.MAX_FRAMES)
-            motion = await asyncio.to_thread(self._denoiser.decode, x, checks.fps(request.fps), request.frames)
+            longest = round((limits.MAX_SECONDS + _OVERRUN_S) * self._denoiser.fps)
+            x, fps = self._features("features", request.features, longest), checks.fps(request.fps)
+            _check_frames(request.frames, fps, len(x) / self._denoiser.fps)
+            with formats.blaming("features"):
+                motion = await asyncio.to_thread(self._denoiser.decode, x, fps, request.frames)
             return pb.DecodeResponse(motion=wire.motion_to_proto(motion))
 
     async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:
         with self._place(request.model, len(request.estimate)):
-            limits.within("frames", request.frames, 2, limits.MAX_FRAMES)
-            estimate = self._features(request.estimate, request.frames, request.frames) if request.estimate else None
-            x = await asyncio.to_thread(
-                lambda: self._denoiser.encode(wire.motion_from_proto(request.motion), request.frames, estimate)
-            )
-            return pb.EncodeResponse(features=wire.to_bytes(x))
+            return pb.EncodeResponse(features=wire.to_bytes(await asyncio.to_thread(self._encode, request)))
+
+    def _encode(self, request: pb.EncodeRequest) -> np.ndarray:
+        motion, rows = wire.motion_from_proto(request.motion, records=False), request.frames
+        _check_frames(rows, self._denoiser.fps, motion.seconds)
+        estimate = self._features("estimate", request.estimate, rows, rows) if request.estimate else None
+        with formats.blaming("motion"):
+            return self._denoiser.encode(motion, rows, estimate)
 
     def _place(self, name: str, feature_bytes: int) -> AbstractContextManager[object]:
         """For a call that names this model."""
@@ -74,11 +83,11 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
         return self._admission.place(feature_bytes / 4 / self._denoiser.columns / self._denoiser.fps)
 
-    def _features(self, data: bytes, longest: int, shortest: int = 2) -> np.ndarray:
-        x = wire.from_bytes("features", data, self._denoiser.columns)
-        limits.within("features: their frames", len(x), shortest, longest)
+    def _features(self, field: str, data: bytes, longest: int, shortest: int = 2) -> np.ndarray:
+        x = wire.from_bytes(field, data, self._denoiser.columns)
+        limits.within(f"{field}: the number of frames", len(x), shortest, longest)
         if not np.isfinite(x).all():
-            raise InvalidInputError("features: hold NaN or infinity")
+            raise InvalidInputError(f"{field}: NaN or infinity is among the values")
         return x
 
     async def _window(self, message: pb.Window) -> Window:
@@ -86,7 +95,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         limits.within("guidance", message.guidance, 0, limits.MAX_GUIDANCE)
         if self._denoiser.unguided and message.guidance != 1:
             raise InvalidInputError("guidance: must be 1, because this model never trained without its condition")
-        x = self._features(message.features, self._denoiser.features.max_frames)
+        x = self._features("features", message.features, self._denoiser.features.max_frames)
         given = known = None
         if message.known or message.given:
             if self._denoiser.features.parts is None:
@@ -95,7 +104,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
                 raise InvalidInputError(
                     f"known: must have 3 bytes for each of {len(x)} frames, not {len(message.known)}"
                 )
-            given = self._features(message.given, len(x), len(x))
+            given = self._features("given", message.given, len(x), len(x))
             known = np.frombuffer(message.known, np.uint8).reshape(-1, 3) > 0
         prompt = await self._prompt(message.condition, message.insist)
         return Window(x, message.level, prompt, message.guidance, given, known)
@@ -104,7 +113,13 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         """Every step names the same condition, so it is checked once."""
         key = condition.prompt, condition.action, condition.unconditional, insist
         if key not in self._prompts:
+            limits.check_text("prompt", condition.prompt)
+            limits.check_text("action", condition.action)
             self._prompts[key] = await self.batcher.between_batches(lambda: self._denoiser.prompt_for(*key))
             if len(self._prompts) > _CHECKED_PROMPTS:
                 del self._prompts[next(iter(self._prompts))]
         return self._prompts[key]
+
+
+def _check_frames(frames: int, fps: float, source_s: float) -> None:
+    limits.within("frames", frames, 2, min(math.ceil((source_s + _OVERRUN_S) * fps), limits.MAX_FRAMES))

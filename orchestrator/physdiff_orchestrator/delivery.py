@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from physdiff import formats, wire
+from physdiff import formats, limits, wire
 from physdiff.errors import InvalidInputError
 from physdiff.motion import bodies, checks
 from physdiff.v1 import motion_pb2
@@ -15,6 +15,8 @@ from physdiff.v1.orchestrator_pb2 import GenerateRequest, ProjectRequest
 
 if TYPE_CHECKING:
     from physdiff.formats.character import Character
+
+_FRAMING_BYTES = 32  # of a reply's fields
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,25 @@ class Delivery:
             offsets = offsets.astype(np.float32).astype(np.float64)
         return cls(offsets, character, request.file_format, request.file_units)
 
-    def check_writable(self, seconds: float) -> None:
+    def check_writable(self, frames: int, seconds: float) -> None:
         if self.file_format:
             formats.check_writable("file_format", self.file_format, seconds, self.file_units)
+            if self.character:
+                _check_size(frames * self.character.frame_bytes(self.file_format))
 
     def file_reply(self, message: motion_pb2.Motion) -> dict[str, Any]:
         """The file, and the motion without its arrays."""
         motion = wire.motion_from_proto(message)
         motion = self.character.dress(motion) if self.character else motion
         message.root_m = message.rotations = message.offsets_m = message.ground_forces_n = message.contacts = b""
-        return {"motion": message, "file": formats.encode(motion, self.file_format, self.file_units)}
+        file = formats.encode(motion, self.file_format, self.file_units)
+        _check_size(len(file) + message.ByteSize() + _FRAMING_BYTES)
+        return {"motion": message, "file": file}
+
+
+def _check_size(size: int) -> None:
+    if size > limits.MAX_MESSAGE_BYTES:
+        raise InvalidInputError(
+            f"file_format: the file takes {size >> 20} MiB, and a reply holds {limits.MAX_MESSAGE_BYTES >> 20}; "
+            "leave it out, and save the motion with the SDK"
+        )

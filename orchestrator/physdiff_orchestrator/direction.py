@@ -3,17 +3,18 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from physdiff import limits, wire
+from physdiff import formats, limits, wire
 from physdiff.errors import InvalidInputError
-from physdiff.motion import bodies
+from physdiff.motion import bodies, checks
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor, regrounded_ranges
 from physdiff.motion.report import KeyRecord, Start, TimeRanges, Waypoint
+from physdiff.serving.admission import seconds_of
 from physdiff.v1 import motion_pb2 as pb
 
 
@@ -87,12 +88,22 @@ class Direction:
         times = [round(each.at_seconds * fps) + 1 for each in self.path if each.at_seconds is not None]
         return max([0, *times, *(key.frames.stop for key in self.keys)]) / fps
 
-    def check_fits(self, frames: int, fps: float) -> None:
+    def ending_by(self, frames: int, fps: float) -> "Direction":
+        """A key may end one frame late: a clip loses that frame, and a pose at the very end takes the last one."""
+        keys, free = [], 0
         for n, key in enumerate(self.keys):
             if key.frames.stop > frames + 1:
                 raise InvalidInputError(
                     f"keys[{n}]: ends at {key.frames.stop / fps:g} s, and the shot at {frames / fps:g} s"
                 )
+            if free >= frames:
+                raise InvalidInputError(f"keys[{n}]: has no room, because the key ahead of it ends with the shot")
+            keys.append(
+                replace(key, frames=slice(min(key.frames.start, frames - 1), free := min(key.frames.stop, frames)))
+            )
+        return replace(self, keys=tuple(keys))
+
+    def check_fits(self, frames: int, fps: float) -> None:
         for n, waypoint in enumerate(self.path):
             limits.within(f"path[{n}].at_seconds", waypoint.at_seconds or 0, 0, (frames + 0.5) / fps)
         free = [gap for gap in self.gaps(frames) if gap[1] - gap[0] > 1]
@@ -119,6 +130,13 @@ def place(point: Start | Waypoint) -> complex:
     return complex(point.z_m, point.x_m)
 
 
+def check_ends(keys: Sequence[pb.Key], seconds: float) -> None:
+    """Roughly, against a length that may not have been given, before a long key is brought to the shot's rate."""
+    for n, key in enumerate(keys):
+        if not key.pose and key.motion.fps >= checks.MIN_FPS and 0 < seconds < seconds_of(key.motion) - 2:
+            raise InvalidInputError(f"keys[{n}]: lasts {seconds_of(key.motion):g} s, and the shot {seconds:g} s")
+
+
 def parse(
     offsets: np.ndarray | None, start: pb.Start | None, path: Sequence[pb.Waypoint], keys: Sequence[pb.Key], fps: float
 ) -> Direction:
@@ -132,7 +150,7 @@ def parse(
 
     placed: list[Key] = []
     for n, message in enumerate(keys):
-        motion = wire.motion_from_proto(message.motion, f"keys[{n}].motion")
+        motion = wire.motion_from_proto(message.motion, f"keys[{n}].motion", records=False)
         offsets = motion.offsets if offsets is None else offsets
         placed.append(_key(f"keys[{n}]", message, motion, offsets, fps, placed[-1].frames.stop if n else 0))
     return Direction(offsets, Start(**_bounded("start", start)) if start else None, waypoints, tuple(placed))
@@ -154,15 +172,18 @@ def _key(name: str, message: pb.Key, motion: Motion, offsets: np.ndarray, fps: f
             f"{name}: starts at {message.at_seconds:g} s, before the key ahead of it ends at {earliest / fps:g} s"
         )
     limits.check_length(name, first + math.ceil(motion.seconds * fps), first / fps + motion.seconds - 1)
-    motion = motion.cut(0, 2).resample(fps, 2) if message.pose else motion.resample(fps)
+    limits.within(f"{name}.motion.root_m", np.abs(motion.root).max(), 0, limits.MAX_REACH_M)
+    with formats.blaming(f"{name}.motion"):
+        motion = bodies.onto(motion.cut(0, 2).resample(fps, 2) if message.pose else motion.resample(fps), offsets)
     first = max(first, earliest)
     arrays = message.motion.root_m + message.motion.rotations + message.motion.offsets_m
     record = KeyRecord(
         hashlib.sha256(arrays).hexdigest()[:16], message.at_seconds, message.pose, message.lower_body, message.movable
     )
-    motion = bodies.onto(motion, offsets)
     if message.pose:  # it may be in mid-air
         return Key(motion, slice(first, first + 1), record)
+    speed = float(np.linalg.norm((motion.root[-1] - motion.root[0])[::2])) / motion.seconds
+    limits.within(f"{name}: its mean speed in m/s", speed, 0, limits.MAX_SPEED_M_S)
     lowered = implied_floor(motion).lowering
     ranges = tuple((first / fps + start, first / fps + end) for start, end in regrounded_ranges(lowered, fps))
     return Key(motion.moved(np.outer(lowered, (0, -1, 0))), slice(first, first + motion.frames), record, ranges)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from physdiff import limits
+from physdiff.serving.admission import seconds_of
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
-from physdiff_orchestrator.requests import Shot
+from physdiff_orchestrator.requests import Shot, asked_seconds
 
 _STEPS_PER_PROJECTION = 10  # roughly, in time taken
 _USUAL_WORK = 50 + 4 * _STEPS_PER_PROJECTION
@@ -13,9 +14,10 @@ _USUAL_WORK = 50 + 4 * _STEPS_PER_PROJECTION
 def guessed(asked: Sequence[GenerateRequest]) -> float:
     """Before the requests are checked, which takes a call to a worker."""
     return sum(
-        each.seconds
-        or sum(segment.seconds for segment in each.segments[: limits.MAX_SEGMENTS])
-        or limits.DEFAULT_SECONDS
+        max(
+            asked_seconds(each) or limits.DEFAULT_SECONDS,
+            sum(seconds_of(key.motion) for key in each.keys[: limits.MAX_KEYS] if not key.pose),
+        )
         for each in asked[: limits.MAX_BATCH]
     )
 

@@ -71,7 +71,12 @@ def check_lengths(shots: Sequence[Shot]) -> None:
     """Of all together, and of the last for its file."""
     field = "path" if shots[-1].distance_m else "seconds"
     limits.check_length(field, sum(shot.frames for shot in shots), sum(shot.seconds for shot in shots))
-    shots[-1].delivery.check_writable(shots[-1].seconds)
+    shots[-1].delivery.check_writable(shots[-1].frames, shots[-1].seconds)
+
+
+def asked_seconds(request: GenerateRequest) -> float:
+    """Of a request that has not been checked. 0 if it gives no length."""
+    return request.seconds or sum(each.seconds for each in request.segments[: limits.MAX_SEGMENTS])
 
 
 def _shot(request: GenerateRequest, model: Model) -> Shot:
@@ -86,6 +91,7 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
     if model.single_window and (request.path or request.keys):
         raise InvalidInputError(f"{'path' if request.path else 'keys'}: this model cannot be given known frames")
     start = request.start if request.HasField("start") else None
+    direction.check_ends(request.keys[: limits.MAX_KEYS], asked_seconds(request))
     directed = direction.parse(delivery.offsets, start, request.path, request.keys, fps)
     longest_s = model.max_frames / model.fps if model.single_window else math.inf
     if request.segments:
@@ -128,7 +134,8 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
     shot = Shot(recipe, schedules.parse(schedule, steps), fps, delivery, directed)
     if not (request.segments or request.HasField("seconds")) and (distance := directed.open_distance_m(fps)):
         shot = replace(shot, distance_m=distance).at_pace(_WALKING_M_S)
-    directed.check_fits(shot.frames, fps)
+    shot = replace(shot, direction=directed.ending_by(shot.frames, fps))
+    shot.direction.check_fits(shot.frames, fps)
     return shot
 
 
@@ -136,7 +143,7 @@ def _usual_seconds(directed: Direction, fps: float) -> float:
     """Up to the last key or timed waypoint. A shot that only opens with a clip goes on from it."""
     opens = len(directed.keys) == 1 and directed.keys[0].frames.start == 0 and not directed.keys[0].record.lower_body
     end = directed.end_seconds(fps)
-    return end + limits.DEFAULT_SECONDS if not end or (opens and not directed.path) else end
+    return end + limits.DEFAULT_SECONDS if end < _SHORTEST_S or (opens and not directed.path) else end
 
 
 def _checked(segment: Segment, prefix: str) -> Segment:
@@ -144,10 +151,7 @@ def _checked(segment: Segment, prefix: str) -> Segment:
         raise InvalidInputError(
             f"{prefix}prompt: is empty; describe a motion, give an action, or ask for unconditional"
         )
-    for field, text in ("prompt", segment.prompt), ("action", segment.action):
-        if len(text) > limits.MAX_PROMPT_CHARACTERS:
-            raise InvalidInputError(
-                f"{prefix}{field}: has {len(text)} characters; the limit is {limits.MAX_PROMPT_CHARACTERS}"
-            )
+    limits.check_text(f"{prefix}prompt", segment.prompt)
+    limits.check_text(f"{prefix}action", segment.action)
     limits.within(f"{prefix}seconds", segment.seconds, _SHORTEST_S, limits.MAX_SECONDS)
     return segment

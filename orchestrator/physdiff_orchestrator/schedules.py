@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from physdiff import limits
 from physdiff.errors import InvalidInputError
 
 _FORMS = "end:4, end:4,space:3, uniform:4, start:2,end:2, steps:0,3,6, post:4 or none"
 _MAX_POST = 16
+_MAX_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ def parse(text: str, steps: int) -> Schedule:
     def refuse(reason: str) -> InvalidInputError:
         return InvalidInputError(f"schedule: {text[:100]!r} {reason}")
 
+    limits.check_text("schedule", text, _MAX_CHARACTERS)
     spec = "".join(text.split()).lower()
     if spec == "none":
         return Schedule()

@@ -7,7 +7,7 @@ from typing import Any
 
 import grpc
 
-from physdiff import wire
+from physdiff import formats, wire
 from physdiff.errors import ModelChangedError, UnavailableError
 from physdiff.motion import bodies
 from physdiff.serving.admission import Admission, seconds_of
@@ -84,11 +84,12 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
 
 def _to_project(request: pb.ProjectRequest) -> tuple[motion_pb2.Motion, Delivery]:
-    motion, delivery = wire.motion_from_proto(request.motion), Delivery.parse(request)
-    delivery.check_writable(motion.seconds)
+    motion, delivery = wire.motion_from_proto(request.motion, records=False), Delivery.parse(request)
+    delivery.check_writable(motion.frames, motion.seconds)
     if delivery.offsets is None:
         return request.motion, delivery
-    return wire.motion_to_proto(bodies.onto(motion, delivery.offsets)), delivery
+    with formats.blaming("motion"):
+        return wire.motion_to_proto(bodies.onto(motion, delivery.offsets)), delivery
 
 
 async def _reply(motion: motion_pb2.Motion, delivery: Delivery) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from physdiff import wire
+from physdiff import limits, wire
 from physdiff.errors import CannotFollowError, ModelChangedError
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc, motion_pb2, physics_pb2, physics_pb2_grpc
@@ -30,9 +30,14 @@ class Workers:
         return (await self._diffusion.call("Describe", diffusion_pb2.DescribeRequest(), self._time_left)).model
 
     async def denoise(self, model: diffusion_pb2.Model, windows: Sequence[diffusion_pb2.Window]) -> list[np.ndarray]:
-        request = diffusion_pb2.DenoiseRequest(model=model.name, windows=windows)
-        response = await self._diffusion.call("Denoise", request, self._time_left)
-        return [wire.from_bytes("features", each, model.columns) for each in response.features]
+        estimates = []
+        for start in range(0, len(windows), limits.MAX_WINDOWS):
+            request = diffusion_pb2.DenoiseRequest(
+                model=model.name, windows=windows[start : start + limits.MAX_WINDOWS]
+            )
+            response = await self._diffusion.call("Denoise", request, self._time_left)
+            estimates += [wire.from_bytes("features", each, model.columns) for each in response.features]
+        return estimates
 
     async def decode(
         self, model: diffusion_pb2.Model, features: np.ndarray, fps: float, frames: int

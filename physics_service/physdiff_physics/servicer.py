@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import grpc
 import numpy as np
 
-from physdiff import limits, wire
+from physdiff import formats, limits, wire
 from physdiff.errors import CannotFollowError, ModelChangedError
 from physdiff.motion import quaternion, skeleton
 from physdiff.motion.clip import Motion
@@ -49,7 +49,10 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         if request.policy not in ("", self._name):
             raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
         with self._admission.place(sum(map(seconds_of, request.motions))):
-            projections = await self.batcher(await asyncio.to_thread(_jobs, request, self._threads))
+            motions, holds = await asyncio.to_thread(_checked, request)
+            with formats.blaming("motion"):  # one at the edge of the world may leave it
+                jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, holds)
+                projections = await self.batcher(jobs)
         for each in projections:
             status = Status.Name(each.motion.report.status).removeprefix("STATUS_").lower()
             metrics.PROJECTIONS.labels("failed" if each.failure else "draft" if request.draft else status).inc()
@@ -70,9 +73,11 @@ def _name(policy: Policy) -> str:
     return f"policy-{hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()[:12]}"
 
 
-def _jobs(request: pb.PhysicsServiceProjectRequest, threads: int) -> list[Job]:
+def _checked(request: pb.PhysicsServiceProjectRequest) -> tuple[list[Motion], dict[int, list[Hold]]]:
     limits.within("motions: their number", len(request.motions), 1, limits.MAX_BATCH)
-    motions = [wire.motion_from_proto(each, f"motions[{index}]") for index, each in enumerate(request.motions)]
+    motions = [
+        wire.motion_from_proto(each, f"motions[{index}]", records=False) for index, each in enumerate(request.motions)
+    ]
     # Rounding to whole frames may add a little to each motion of a batch that was within the limit.
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)
@@ -86,4 +91,4 @@ def _jobs(request: pb.PhysicsServiceProjectRequest, threads: int) -> list[Job]:
         limits.within(f"holds[{index}].range.end_seconds", hold.end_s, hold.start_s, limits.MAX_SECONDS + 1)
         limits.within(f"holds[{index}].tolerance_m", hold.tolerance_m, 0.01, 1)
         holds.setdefault(each.motion, []).append(hold)
-    return make_jobs(motions, request.draft, threads, holds)
+    return motions, holds

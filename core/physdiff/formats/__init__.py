@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.files import write_atomically
@@ -116,7 +118,8 @@ def load_all(path: str | os.PathLike[str], hints: Hints | None = None) -> list[M
 
 def decode(data: bytes, kind: str, hints: Hints | None = None) -> list[Motion]:
     """Every motion in a file's bytes."""
-    return _reader(kind).read(not_empty(data), hints or Hints())
+    with np.errstate(all="ignore"):  # absurd numbers are refused for what they add up to
+        return _reader(kind).read(not_empty(data), hints or Hints())
 
 
 def _reader(kind: str) -> ModuleType:

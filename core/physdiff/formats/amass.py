@@ -83,7 +83,7 @@ def _read(archive: Archive, offsets: np.ndarray, rest_pelvis: np.ndarray) -> Mot
 
 def read_on_default_body(archive: Archive) -> Motion:
     motion = _read(archive, skeleton.OFFSETS, _NEUTRAL_PELVIS)
-    if "betas" in archive and archive["betas"].any():
+    if "betas" in archive and np.count_nonzero(archive["betas"]):
         warnings.warn(
             "betas are unused without an SMPL model (--smpl); the motion plays on the default body",
             stacklevel=2,

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import pickle
+import pickletools
 import tokenize
 import zipfile
 import zlib
@@ -18,6 +19,7 @@ _DAMAGE = (
     ValueError, TypeError, LookupError, AttributeError, EOFError, MemoryError, OverflowError, SyntaxError, OSError,
     RuntimeError, pickle.UnpicklingError, tokenize.TokenError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
+_MAX_TUPLES = 1000  # inside one tuple of a pickle
 
 
 @contextlib.contextmanager
@@ -38,6 +40,9 @@ class Archive:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         if sum(entry.file_size for entry in self._zip.infolist()) > limits.MAX_FILE_BYTES:
             raise InvalidInputError(f"unpacks to more than {limits.MAX_FILE_BYTES >> 20} MiB")
+        # The other methods unpack without regard to the size that an entry declares.
+        if {entry.compress_type for entry in self._zip.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise InvalidInputError("is compressed in a way that NumPy does not use; save it with np.savez_compressed")
 
     def __iter__(self) -> Iterator[str]:
         return (name.removesuffix(".npy") for name in self._zip.namelist())
@@ -78,6 +83,30 @@ class _ArraysOnly(pickle.Unpickler):
         raise InvalidInputError(f"holds a pickled {module[:60]}.{name[:60]}; only arrays, numbers and text are read")
 
 
+def _check_cost(data: bytes) -> None:
+    """Loading a pickle makes a table as long as its highest index, and hashes a shared tuple at each of its uses."""
+    stacks: list[list[int]] = [[]]  # one for each mark: how many tuples each item unfolds to
+    memo: dict[Any, int] = {}
+    for op, index, _ in pickletools.genops(data):
+        if op.name == "MARK":
+            stacks.append([])
+        elif op.name.endswith(("PUT", "MEMOIZE")):
+            if index not in (None, len(memo), len(memo) + 1):  # Python 2 counted from 1
+                raise pickle.UnpicklingError("its objects are not numbered in order")
+            memo[len(memo) if index is None else index] = stacks[-1][-1]
+        elif op.name.endswith("GET"):
+            stacks[-1].append(memo[index])
+        else:
+            marked = pickletools.markobject in op.stack_before
+            taken = stacks.pop() if marked else []
+            count = op.stack_before.index(pickletools.markobject) if marked else len(op.stack_before)
+            taken = [stacks[-1].pop() for _ in range(count)][::-1] + taken
+            tuples = 1 + sum(taken) if "TUPLE" in op.name else taken[0] if count else 0
+            if tuples > _MAX_TUPLES:
+                raise pickle.UnpicklingError("its tuples are nested too deeply")
+            stacks[-1] += [tuples] * len(op.stack_after)
+
+
 def _rebuild(value: Any) -> Any:
     """The array that a recorded one stands for; anything else as it is."""
     if not isinstance(value, _Recorded):
@@ -98,13 +127,21 @@ def read_npy(data: bytes) -> np.ndarray | dict[str, Any]:
         header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
         if not header(file)[2].hasobject:
             return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+        _check_cost(data[file.tell() :])
         contents = _rebuild(_ArraysOnly(file).load())
         if not isinstance(contents, dict):
             raise InvalidInputError("holds pickled objects that are not a dictionary of arrays")
-        return {
-            name: [*map(_rebuild, value)] if isinstance(value, list) else _rebuild(value)
-            for name, value in contents.items()
-        }
+        return {name: _entry(_rebuild(value)) for name, value in contents.items()}
+
+
+def _entry(value: Any) -> Any:
+    """An array, a number, text, or a list of numbers and text. Deeper nesting could be vast, and becomes None."""
+    if isinstance(value, list | tuple):
+        items = map(_rebuild, value)
+        return [
+            each if isinstance(each, str | int | float) or getattr(each, "ndim", 1) == 0 else None for each in items
+        ]
+    return None if isinstance(value, dict | set | frozenset) else value
 
 
 class _ForAnyNumpy(pickle.Pickler):

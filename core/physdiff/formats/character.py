@@ -43,6 +43,10 @@ class Character:
         """(22, 3) its bones in our T-pose, with the simulated soles at the depth of its own."""
         return self._puppet.binding.offsets
 
+    def frame_bytes(self, kind: str) -> int:
+        """What each frame adds to a file on this character. Other formats are made from the GLB, and none from BVH."""
+        return self._puppet.frame_bytes if self.kind in ("glb", kind) else 0
+
     def dress(self, motion: Motion) -> Motion:
         """A motion that was made with `offsets`, which `save` then writes on this character."""
         if not self._puppet.binding.fits(motion):

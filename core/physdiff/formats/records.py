@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from physdiff import wire
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe, Report
@@ -45,7 +46,8 @@ def as_arrays(motion: Motion) -> dict[str, Any]:
 
 
 def in_arrays(arrays: Any) -> dict[str, Any]:
-    return {name: json.loads(str(arrays[name])) for name in ("report", "recipe") if name in arrays}
+    texts = {name: arrays[name] for name in ("report", "recipe") if name in arrays}
+    return {name: json.loads(text if isinstance(text, str) else text.item()) for name, text in texts.items()}
 
 
 def in_text(data: bytes) -> dict[str, Any]:
@@ -62,20 +64,22 @@ def reading() -> Iterator[None]:
         yield
     except InvalidInputError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise InvalidInputError("its report or recipe is damaged") from None
 
 
 def report(fields: dict[str, Any]) -> Report:
-    return _as(Report, fields)
+    wire.report_to_proto(found := _as(Report, fields))  # whose numbers have ranges
+    return found
 
 
 def recipe(fields: dict[str, Any]) -> Recipe:
-    return _as(Recipe, fields)
+    wire.recipe_to_proto(found := _as(Recipe, fields))
+    return found
 
 
 def _as(kind: Any, value: Any) -> Any:
-    """JSON data as an instance of a type, or a TypeError."""
+    """JSON data as an instance of a type, or a TypeError or ValueError."""
     origin, parts = get_origin(kind), get_args(kind)
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
@@ -83,7 +87,10 @@ def _as(kind: Any, value: Any) -> Any:
     if origin is UnionType:  # with None
         return None if value is None else _as(parts[0], value)
     if origin is tuple:
-        return tuple(_as(parts[0], each) for each in value)
+        kinds = [parts[0]] * len(value) if parts[-1] is ... else parts
+        return tuple(_as(*pair) for pair in zip(kinds, value, strict=True))
+    if kind is str:
+        return str.encode(value).decode()  # JSON can hold half of a surrogate pair
     if value in parts if origin is Literal else isinstance(value, int | float if kind is float else kind):
         return value
     raise TypeError(kind)

@@ -49,11 +49,12 @@ def records_in(data: bytes) -> dict[str, Any]:
         (path := Path(folder, "motion.usdz" if data.startswith(b"PK") else "motion.usd")).write_bytes(data)
         try:  # a layer, unlike a stage, opens none of the files that it refers to
             layer = Sdf.Layer.OpenAsAnonymous(str(path), metadataOnly=True)
+            notes = layer.customLayerData if layer else None
         except Tf.ErrorException:
-            layer = None
-        if not layer:
+            notes = None
+        if notes is None:
             raise InvalidInputError("is truncated, or not a valid USD file")
-        return json.loads(layer.customLayerData.get(records.KEY, "{}"))
+        return json.loads(notes.get(records.KEY, "{}"))
 
 
 def _key(attribute: Usd.Attribute, frames: np.ndarray) -> None:

@@ -20,7 +20,10 @@ def frozen(array: np.ndarray) -> np.ndarray:
 def finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
     """None in `shape` stands for any number of frames."""
     try:
-        array = np.array(value, dtype=np.float64)
+        if (given := np.asarray(value)).dtype.kind in "cmMV":  # NumPy would make numbers of them
+            raise TypeError(given.dtype)
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            array = np.array(given, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InvalidInputError(f"{name}: must be an array of numbers") from None
     if array.ndim != len(shape) or any(want not in (None, n) for want, n in zip(shape, array.shape, strict=True)):

@@ -16,11 +16,14 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 
 _BYTES_PER_VALUE = 10
+_MEASURED_FRAMES = 2000  # at most, evenly spaced
 
 
 class BvhPuppet:
     def __init__(self, data: bytes, given_names: Mapping[str, str]) -> None:
         bvh = syntax.parse(data, min_frames=0)
+        bvh = replace(bvh, values=bvh.values[:: 1 + len(bvh.values) // _MEASURED_FRAMES])
+        self.frame_bytes = bvh.values.shape[1] * _BYTES_PER_VALUE
         named = names.find(bvh, given_names)
         self._rest = _zero_pose(bvh)
         clip = bvh if len(bvh.values) else self._rest
@@ -59,7 +62,7 @@ class BvhPuppet:
         return self.binding.fits(motion)
 
     def pose(self, motion: Motion) -> Bvh:
-        if motion.frames * self._rest.values.size * _BYTES_PER_VALUE > limits.MAX_FILE_BYTES:
+        if motion.frames * self.frame_bytes > limits.MAX_FILE_BYTES:
             raise InvalidInputError(f"on this rig the motion would take more than {limits.MAX_FILE_BYTES >> 20} MiB")
         values, to_file = np.repeat(self._rest.values, motion.frames, axis=0), quat.inverse(self._to_ours)
         places, world = self._rest.world([self.binding.pelvis])

@@ -111,5 +111,5 @@ def unparse(bvh: Bvh) -> bytes:
             depth += 1
     lines += ["MOTION", f"Frames: {len(bvh.values)}", f"Frame Time: {bvh.frame_time:.10g}"]
     row = " ".join(["%.6f"] * bvh.values.shape[1])
-    lines += [row % tuple(values) for values in bvh.values.tolist()]
+    lines += [row % tuple(values.tolist()) for values in bvh.values]
     return "\n".join([*lines, ""]).encode("utf-8", "surrogateescape")

@@ -7,7 +7,11 @@ from typing import Self
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from physdiff import limits
+from physdiff.errors import InvalidInputError
 from physdiff.motion import quaternion as quat
+
+_BYTES_PER_PLACE = 7 * 8  # a position and a rotation
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,10 @@ class Bvh:
     def world(self, wanted: Iterable[int]) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
         """Positions and rotations in the file's world, of these nodes and their ancestors. -1 is the world itself."""
         positions, rotations = {-1: np.zeros(3)}, {-1: quat.IDENTITY}
-        for index in sorted({ancestor for node in wanted for ancestor in self.lineage(node)}):
+        needed = sorted({ancestor for node in wanted for ancestor in self.lineage(node)})
+        if len(needed) * len(self.values) * _BYTES_PER_PLACE > limits.MAX_FILE_BYTES:  # a joint may have no channels
+            raise InvalidInputError(f"unpacks to more than {limits.MAX_FILE_BYTES >> 20} MiB")
+        for index in needed:
             parent = self.nodes[index].parent
             positions[index] = positions[parent] + quat.rotate(rotations[parent], self.translation(index))
             rotations[index] = quat.multiply(rotations[parent], self.rotation(index))

@@ -42,8 +42,8 @@ class Glb:
             accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
         return self.add("accessors", accessor)
 
-    def load(self, index: int | None) -> np.ndarray | None:
-        """An accessor's rows as floats, or None if they are absent or compressed."""
+    def load(self, index: int | None, most: int | None = None) -> np.ndarray | None:
+        """An accessor's rows as floats, up to `most` of them, or None if they are absent or compressed."""
         if index is None or "bufferView" not in (accessor := self.tree["accessors"][index]):
             return None
         if (view := self.tree["bufferViews"][accessor["bufferView"]])["buffer"] != 0:
@@ -51,7 +51,7 @@ class Glb:
         dtype, width = np.dtype(_DTYPES[accessor["componentType"]]), _WIDTHS[accessor["type"]]
         strides = max(view.get("byteStride", 0), width * dtype.itemsize), dtype.itemsize
         start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        rows = np.ndarray((accessor["count"], width), dtype, self.buffer, start, strides).astype(float)
+        rows = np.ndarray((accessor["count"], width), dtype, self.buffer, start, strides)[:most].astype(float)
         return rows / np.iinfo(dtype).max if accessor.get("normalized") else rows
 
     def check_whole(self) -> None:

@@ -10,6 +10,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.formats.glb.container import Glb
 
 _MAX_NODES, _MAX_VERTICES = 2000, 10_000_000
+_MAX_PRIMITIVES, _MAX_SKIN_JOINTS = 5000, 100_000  # in all, with each use of a mesh counted
 
 
 class Nodes:
@@ -31,16 +32,20 @@ class Nodes:
             self.parents.append(parent)
         self.items: list[dict[str, Any]] = [glb.tree["nodes"][own] for own in self.ids]
         self.local = np.array([_matrix(item) for item in self.items])  # (nodes, 4, 4)
-        self._skins = {skin: self._skin(skin) for skin in {item["skin"] for item in self.items if "skin" in item}}
+        skins = {item["skin"] for item in self.items if "skin" in item}
+        sizes = [len(glb.tree["skins"][skin]["joints"]) for skin in skins]
+        if max(sizes, default=0) > _MAX_NODES or sum(sizes) > _MAX_SKIN_JOINTS:
+            raise InvalidInputError(f"has more than {_MAX_NODES} joints in a skin, or {_MAX_SKIN_JOINTS} in all")
+        self._skins = {skin: self._skin(skin) for skin in skins}
         self.joints = {joint for joints, _ in self._skins.values() for joint in joints}
 
     def _skin(self, index: int) -> tuple[list[int], np.ndarray]:
         """Its joints, and the matrix from the mesh to each."""
         skin = self._glb.tree["skins"][index]
         joints = [self.ids.index(joint) for joint in skin["joints"]]
-        stored = self._glb.load(skin["inverseBindMatrices"]) if "inverseBindMatrices" in skin else None
+        stored = self._glb.load(skin.get("inverseBindMatrices"), len(joints))
         matrices = np.tile(np.eye(4), (len(joints), 1, 1)) if stored is None else stored.reshape(-1, 4, 4).mT
-        return joints, matrices[: len(joints)]
+        return joints, matrices
 
     def world(self, bound: bool = False) -> np.ndarray:
         """(nodes, 4, 4). With `bound`, the largest skin's joints are turned as they were when it was bound."""
@@ -60,9 +65,13 @@ class Nodes:
         """The vertices that follow a node in `carriers` (nodes,) more than any other, and that node for each."""
         points, owners, total = [np.empty((0, 3))], [np.empty(0, int)], 0
         for index, attributes in self._primitives(carriers):
-            if (total := total + self._glb.tree["accessors"][attributes["POSITION"]]["count"]) > _MAX_VERTICES:
+            if (
+                total := total + max(count := self._glb.tree["accessors"][attributes["POSITION"]]["count"], 0)
+            ) > _MAX_VERTICES:
                 raise InvalidInputError(f"has more than {_MAX_VERTICES} vertices")
-            own, slots, weights = (self._glb.load(attributes.get(n)) for n in ("POSITION", "JOINTS_0", "WEIGHTS_0"))
+            own, slots, weights = (
+                self._glb.load(attributes.get(n), count) for n in ("POSITION", "JOINTS_0", "WEIGHTS_0")
+            )
             if own is None:
                 continue
             joints, matrices, slot = [index], np.eye(4)[None], np.zeros(len(own), int)
@@ -76,11 +85,15 @@ class Nodes:
         return np.vstack(points), np.concatenate(owners)
 
     def _primitives(self, carriers: np.ndarray) -> Iterator[tuple[int, dict[str, int]]]:
-        for index, item in enumerate(self.items):
-            if "mesh" in item and ("skin" in item or carriers[index]):
-                for primitive in self._glb.tree["meshes"][item["mesh"]]["primitives"]:
-                    if "POSITION" in primitive["attributes"]:
-                        yield index, primitive["attributes"]
+        meshes = {
+            index: self._glb.tree["meshes"][item["mesh"]]["primitives"]
+            for index, item in enumerate(self.items)
+            if "mesh" in item and ("skin" in item or carriers[index])
+        }
+        if sum(map(len, meshes.values())) > _MAX_PRIMITIVES:
+            raise InvalidInputError(f"has more than {_MAX_PRIMITIVES} pieces of mesh")
+        for index, primitives in meshes.items():
+            yield from ((index, each["attributes"]) for each in primitives if "POSITION" in each["attributes"])
 
 
 def scale(matrices: np.ndarray) -> np.ndarray:

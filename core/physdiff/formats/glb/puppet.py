@@ -26,6 +26,7 @@ class GlbPuppet:
             self._nodes = Nodes(glb)
             self._world = self._nodes.world()
             self.binding = self._bind(given_names)
+            self.frame_bytes = 16 * len(self.binding.drivers)  # a quaternion each
             glb.drop_animations()
             for index in self.binding.drivers:  # an animated node may not have a matrix
                 if index < len(self._nodes.ids) and self._nodes.items[index].pop("matrix", None):

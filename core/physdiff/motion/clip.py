@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.motion import checks, ik, skeleton
 from physdiff.motion import quaternion as quat
 from physdiff.motion.report import Recipe, Report
 from physdiff.motion.signal import interpolate
 
-_TOUCHING_N = 10.0
+_TOUCHING_N, _MAX_FORCE_N = 10.0, 1e12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +44,7 @@ class Motion:
         }
         if self.ground_forces is not None:
             forces = checks.finite("ground_forces", self.ground_forces, (len(root), 2, 3))
+            limits.within("ground_forces", np.abs(forces).max(), 0, _MAX_FORCE_N)
             checked["ground_forces"] = checks.frozen(forces)
         for name, value in checked.items():
             object.__setattr__(self, name, value)

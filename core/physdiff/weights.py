@@ -1,7 +1,8 @@
 """Weights: safetensors files that name their format."""
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,25 @@ def write(path: Path, kind: str, tensors: Mapping[str, np.ndarray], facts: Mappi
 
 def read(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     try:
-        with safetensors.safe_open(path, "numpy") as file:
+        with unpacking(path), safetensors.safe_open(path, "numpy") as file:
             header = file.metadata() or {}
             if header.get("format") != kind:
                 raise InvalidInputError(f"{path}: its format is {header.get('format')!r}, not {kind!r}")
-            return {name: file.get_tensor(name) for name in file.keys()}, json.loads(header["facts"])  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            for name, tensor in tensors.items():
+                if not np.isfinite(tensor).all() or (name == "deviation" and (tensor <= 0).any()):
+                    raise ValueError(f"impossible values in {name}")
+            return tensors, dict(json.loads(header["facts"]))
     except (OSError, safetensors.SafetensorError) as error:
         raise InvalidInputError(f"{path}: cannot be read as safetensors ({error})") from None
+
+
+@contextlib.contextmanager
+def unpacking(path: Path) -> Iterator[None]:
+    """Wraps the first use of a file's tensors and facts, any of which may be missing or of another kind."""
+    try:
+        yield
+    except InvalidInputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError) as error:
+        raise InvalidInputError(f"{path}: is damaged ({error!r:.160})") from None

@@ -20,6 +20,13 @@ def save(path: Path, network: Network, facts: dict[str, Any]) -> None:
 
 def load(path: Path, dropout: float = 0.0) -> tuple[Network, dict[str, Any]]:
     tensors, facts = weights.read(path, FORMAT)
-    network = Network(Shape(**facts["shape"]), dropout)
-    network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+    with weights.unpacking(path):
+        shape = Shape(**facts["shape"])
+        # Before anything of that size is made.
+        sizes = {"qkv": (3 * shape.width, shape.width), "up": (shape.hidden, shape.width)}
+        fits = all(tensors[f"blocks.{n}.{k}.weight"].shape == sizes[k] for n in range(shape.layers) for k in sizes)
+        if not (fits and shape.layers > 0 and shape.heads > 0 and shape.width % (4 * shape.heads) == 0):
+            raise ValueError(f"its tensors do not make a network of {shape}")
+        network = Network(shape, dropout)
+        network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
     return network, facts

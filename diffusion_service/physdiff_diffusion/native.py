@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from physdiff import limits, weights
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import features, model, noise, text
 from physdiff_diffusion.repertoire import Repertoire
@@ -32,11 +33,12 @@ class Native:
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
         self.network, facts = model.load(path)
-        self.features = _Features(self.network.mean.numpy(), self.network.deviation.numpy(), facts["max_frames"])
-        self.sigmas = noise.sigmas()
-        self.actions: Mapping[str, str] = facts["actions"]
-        self._encoder = text.TextEncoder(text_encoder, device)
-        self._repertoire = Repertoire(facts["repertoire"], self._encoder) if "repertoire" in facts else None
+        self.sigmas, self._encoder = noise.sigmas(), text.TextEncoder(text_encoder, device)
+        with weights.unpacking(path):
+            limits.within(f"{path}: max_frames", frames := int(facts["max_frames"]), 2, limits.MAX_FRAMES)
+            self.features = _Features(self.network.mean.numpy(), self.network.deviation.numpy(), frames)
+            self.actions: Mapping[str, str] = {label: str(prompt) for label, prompt in facts["actions"].items()}
+            self._repertoire = Repertoire(facts["repertoire"], self._encoder) if "repertoire" in facts else None
 
     def check(self, prompt: str, insist: bool) -> None:
         text.check_length(prompt, self._encoder)

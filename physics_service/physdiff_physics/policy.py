@@ -22,9 +22,13 @@ class Policy:
     def __init__(self, path: Path = SHIPPED) -> None:
         stored, _ = weights.read(path, FORMAT)
         tensors = {name: value.astype(np.float32) for name, value in stored.items() if "critic" not in name}
-        self.mean, self.scale = tensors["mean"], 1 / tensors["deviation"]
-        numbers = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("actor.")})
-        self.layers = [(tensors[f"actor.{n}.weight"], tensors[f"actor.{n}.bias"]) for n in numbers]
+        with weights.unpacking(path):
+            self.mean, self.scale = (
+                tensors["mean"].reshape(OBSERVATIONS),
+                1 / tensors["deviation"].reshape(OBSERVATIONS),
+            )
+            numbers = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("actor.")})
+            self.layers = [(tensors[f"actor.{n}.weight"], tensors[f"actor.{n}.bias"].ravel()) for n in numbers]
         # The compiled loops check no bounds.
         widths = [OBSERVATIONS, *(len(bias) for _, bias in self.layers)]
         if [weight.T.shape for weight, _ in self.layers] != list(pairwise(widths)) or widths[-1] != ACTIONS:

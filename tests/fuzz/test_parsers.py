@@ -17,7 +17,7 @@ from physdiff.formats.glb import container
 from physdiff_client import InvalidInputError, Motion
 
 
-@pytest.mark.parametrize("group", ["motions", "rigs", "recipes", "text"])
+@pytest.mark.parametrize("group", fuzz_files.GROUPS)
 def test_damaged_input_is_refused_or_read(group):
     tallies = capped(fuzz_files.fuzz, group, 100, 0).values()
     assert [fault for tally in tallies for fault in tally.faults] == []

@@ -107,6 +107,10 @@ def test_small_requests_for_much_work_are_refused(caller):
         assert refusal(caller, request).startswith(start)
 
 
+def test_a_request_of_countless_empty_messages_is_not_parsed(caller):
+    assert refusal(caller, StreamGenerateRequest(), b"\n\0" * 10**7).startswith("request: has more than")
+
+
 def test_an_inputs_records_are_not_read(caller):
     request = ProjectRequest(motion=key().motion)
     request.motion.report.status = 99

@@ -11,6 +11,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
+from physdiff import wire
 from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.serving import logs, metrics, tracing
 from physdiff.serving.channels import REQUEST_ID, new_request_id
@@ -61,6 +62,7 @@ def _watched(method: str, handler: Any) -> Any:
                 await context.write(event)
 
     def parsed(data: bytes) -> Any:
+        wire.check_fields(data, handler.request_deserializer.__self__.DESCRIPTOR)
         try:
             return handler.request_deserializer(data)
         except DecodeError:

@@ -24,7 +24,7 @@ from physdiff.motion.report import (
 )
 from physdiff.v1 import motion_pb2 as pb
 
-_RANGES = ("helped_ranges", "supported_ranges", "regrounded_ranges")
+_RANGES = ("helped_ranges", "supported_ranges", "regrounded_ranges", "bridged_ranges")
 
 
 def check_fields(data: bytes, kind: Descriptor) -> None:

@@ -73,4 +73,5 @@ def _measure(message: motion_pb2.Motion, shot: Shot, plan: staging.Staged | None
 def _sign(message: motion_pb2.Motion, take: Take, policy: str) -> None:
     message.report.projected_steps.extend(sorted(take.shot.schedule.steps - set(take.failed_steps)))
     message.report.failed_steps.extend(sorted(take.failed_steps))
+    message.report.bridged_ranges.extend(wire.range_to_proto((each.start, each.end)) for each in take.bridged)
     message.recipe.CopyFrom(wire.recipe_to_proto(replace(take.shot.recipe, policy=policy)))

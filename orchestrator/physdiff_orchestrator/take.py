@@ -1,16 +1,17 @@
 """One shot while it is being sampled: its noise, its windows, and the features that are given."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from physdiff import wire
 from physdiff.motion import skeleton as sk
+from physdiff.motion.signal import runs
 from physdiff.v1 import diffusion_pb2
-from physdiff_orchestrator import staging, windows
+from physdiff_orchestrator import bridges, staging, windows
+from physdiff_orchestrator.bridges import Bridge, Join
 from physdiff_orchestrator.requests import Shot
-
 
 # Below this share of the noise levels the model may adjust the path, to suit each step. Staging corrects the drift.
 _PATH_FREE_BELOW = 0.25
@@ -18,17 +19,28 @@ _PATH_FREE_BELOW = 0.25
 
 class Take:
     def __init__(
-        self, shot: Shot, model: diffusion_pb2.Model, given: np.ndarray | None = None, with_path: bool = False
+        self,
+        shot: Shot,
+        model: diffusion_pb2.Model,
+        given: np.ndarray | None = None,
+        bridged: Sequence[Bridge] = (),
+        with_path: bool = False,
     ) -> None:
         """`given` has features for the whole shot. The keys' frames count, and `with_path` the path in every frame."""
         self.shot, self.rows, self._columns = shot, shot.rows(model), model.columns
+        self.bridged, self._fps = bridged, model.fps
         self.failed_steps: list[int] = []
         self._given, self._known = given, staging.kept_parts(shot.direction.keys, self.rows, shot.fps / model.fps)
         self._path_from = _PATH_FREE_BELOW * len(model.sigmas) if with_path else math.inf
-        self._windows = windows.cut(
-            shot.recipe.segments, self.rows, model.fps, model.max_frames, kept=self._known[:, sk.UPPER]
-        )
+        segments = bridges.inserted(shot.recipe.segments, bridged) if bridged else shot.recipe.segments
+        self._windows = windows.cut(segments, self.rows, model.fps, model.max_frames, kept=self._known[:, sk.UPPER])
         self._generator = np.random.default_rng(shot.recipe.seed)
+
+    def joins(self) -> list[Join]:
+        kept = self._known[:, sk.UPPER]
+        edges = np.unique([0, self.rows, *np.ravel([window.own for window in self._windows] + runs(kept))]).astype(int)
+        rooms = np.diff(edges) / self._fps * ~kept[edges[:-1]]
+        return [join for join in map(Join, edges[1:-1] / self._fps, rooms, rooms[1:]) if any(join[1:])]
 
     def noise(self) -> np.ndarray:
         """From the shot's own seed, whatever it is batched with."""

@@ -16,6 +16,7 @@ _OVERLAP_S = 1.5
 @dataclass(frozen=True)
 class Window:
     rows: slice
+    own: tuple[int, int]  # the first and the stop of its rows, without the overlaps
     segment: Segment
     weights: np.ndarray  # (rows, 1); over all windows, a covered row's add up to 1
 
@@ -44,14 +45,14 @@ def cut(
         fits = min(last + reach, rows) - max(first - reach, 0) <= longest
         count = 1 if fits else math.ceil((last - first) / (longest - 2 * reach))
         cuts = np.linspace(first, last, count + 1).astype(int)
-        spans += [(max(a - reach, 0), min(b + reach, rows), segment) for a, b in pairwise(cuts)]
+        spans += [(max(a - reach, 0), min(b + reach, rows), (a, b), segment) for a, b in pairwise(cuts)]
 
     total, fades = np.zeros(rows), []
-    for start, stop, _ in spans:
+    for start, stop, *_ in spans:
         inset = np.minimum(np.arange(stop - start), np.arange(stop - start)[::-1]) + 0.5
         fades.append(np.sin(np.minimum(inset / max(2 * reach, 1), 1) * np.pi / 2) ** 2)
         total[start:stop] += fades[-1]
     return [
-        Window(slice(start, stop), segment, (fade / total[start:stop]).astype(np.float32)[:, None])
-        for (start, stop, segment), fade in zip(spans, fades, strict=True)
+        Window(slice(start, stop), own, segment, (fade / total[start:stop]).astype(np.float32)[:, None])
+        for (start, stop, own, segment), fade in zip(spans, fades, strict=True)
     ]

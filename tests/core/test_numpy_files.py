@@ -19,6 +19,17 @@ def test_a_stored_format_1_file_opens_whole(walk, stored):
     assert walk.report.projected_steps == (0, 1, 2, 3)
 
 
+def test_a_stored_format_2_file_opens_whole(stored):
+    shot = Motion.load(stored / "shot-format-2.npz")
+    with np.load(stored / "shot-format-2.npz") as raw:
+        assert raw["format_version"] == 2 and shot.fps == shot.recipe.fps == 24
+        assert_allclose(shot.joints, raw["joints"], atol=1e-9)
+        assert_array_equal(shot.ground_forces, raw["ground_forces"])
+        assert_array_equal(shot.contacts, raw["contacts"])
+    assert (shot.recipe.start.x_m, shot.recipe.path[0].at_seconds, shot.recipe.keys[0].pose) == (1, 1.5, True)
+    assert len(shot.recipe.offsets_m) == 66 and "keys[0]" in [each.name for each in shot.report.constraints]
+
+
 def test_npz_round_trip_is_exact(walk, tmp_path):
     walk.save(tmp_path / "new" / "Walk.NPZ")
     back = Motion.load(tmp_path / "new" / "Walk.NPZ")

@@ -21,6 +21,15 @@ def test_a_text_model_has_physics_in_its_loop(checkpoint, stored, monkeypatch):
         assert client.generate(unconditional=True, seconds=12, steps=30, eta=1, schedule="none").frames == 360
 
 
+def test_a_text_model_keeps_keys_and_follows_a_path(checkpoint, stored, walk, monkeypatch):
+    monkeypatch.setenv("PHYSDIFF_TEXT_ENCODER", str(stored / "clip"))
+    with PhysDiffClient.local(model=checkpoint(diffusion_steps=20)) as client:
+        settings = {"seconds": 3, "seed": 0, "steps": 4, "schedule": "none"}
+        longer = client.extend(walk, "a person walks", path=[(1, 6)], **settings)
+    assert np.abs(longer.joints[:90] - walk.joints).max() < 0.01
+    assert longer.root[-1, ::2] == pytest.approx((1, 6), abs=0.05)
+
+
 def test_an_action_model_without_guidance(checkpoint):
     with PhysDiffClient.local(model=checkpoint("humanact12", cond_mask_prob=0)) as client:
         motion = client.generate(action="warm_up", seed=0, steps=5)
@@ -29,6 +38,7 @@ def test_an_action_model_without_guidance(checkpoint):
         assert len(client.actions()) == 12
         for arguments, cause in (
             ({"seconds": 4}, "seconds: .* at most 3 s"),
+            ({"path": [(0, 1)]}, "path: this model cannot be given known frames"),
             ({"guidance": 2.5}, "guidance: must be 1"),
             ({"action": "", "unconditional": True}, "unconditional: this model never"),
         ):

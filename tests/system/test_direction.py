@@ -50,6 +50,13 @@ def test_a_timelines_joins_are_no_rougher_than_the_rest(client):
     assert jerk[near].mean() < 1.5 * jerk[~near].mean()
 
 
+def test_a_body_on_the_floor_is_given_time_to_get_up(client):
+    motion = client.generate([("a person lies down", 4), ("a person runs", 4), ("a person waves", 2)], **FAST)
+    heads = motion.joints[:, sk.HEAD, 1]
+    assert motion.report.bridged_ranges == ((4, 6),) and "getting up or down at 4.0-6.0 s" in str(motion.report)
+    assert heads[:120].min() < 0.5 and heads[210:].min() > 1.3 and (heads[15:] - heads[:-15]).max() < 0.8
+
+
 def test_a_clip_is_continued_with_another_action(client, walk):
     clip = walk.moved((4, 0, -2))
     longer = client.extend(clip, "a person squats", seconds=3, **FAST)

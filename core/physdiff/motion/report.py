@@ -68,6 +68,7 @@ class Report:
     projected_steps: tuple[int, ...] = ()  # sampling steps at which physics was applied; 0 is the last
     failed_steps: tuple[int, ...] = ()  # scheduled steps that kept the denoiser's estimate
     constraints: tuple[Constraint, ...] = ()  # the start, keys, path and waypoints, met or not
+    bridged_ranges: TimeRanges = ()  # where the body was given time to get up or down, in place of the prompt
 
     @property
     def unmet(self) -> tuple[Constraint, ...]:
@@ -81,6 +82,7 @@ class Report:
         for name, ranges in (
             ("supported", self.supported_ranges),
             ("put on the floor", self.regrounded_ranges),
+            ("getting up or down", self.bridged_ranges),
         ):
             if ranges:
                 parts.append(f"{name} at " + ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in ranges))

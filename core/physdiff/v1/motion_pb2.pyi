@@ -85,7 +85,7 @@ class Constraint(_message.Message):
     def __init__(self, name: _Optional[str] = ..., range: _Optional[_Union[TimeRange, _Mapping]] = ..., error: _Optional[float] = ..., tolerance: _Optional[float] = ..., unit: _Optional[str] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("status", "errors", "residual", "joint_error_mm", "helped_ranges", "supported_ranges", "regrounded_ranges", "projected_steps", "failed_steps", "constraints")
+    __slots__ = ("status", "errors", "residual", "joint_error_mm", "helped_ranges", "supported_ranges", "regrounded_ranges", "projected_steps", "failed_steps", "constraints", "bridged_ranges")
     STATUS_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
     RESIDUAL_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +96,7 @@ class Report(_message.Message):
     PROJECTED_STEPS_FIELD_NUMBER: _ClassVar[int]
     FAILED_STEPS_FIELD_NUMBER: _ClassVar[int]
     CONSTRAINTS_FIELD_NUMBER: _ClassVar[int]
+    BRIDGED_RANGES_FIELD_NUMBER: _ClassVar[int]
     status: Status
     errors: PhysicalErrors
     residual: Residual
@@ -106,7 +107,8 @@ class Report(_message.Message):
     projected_steps: _containers.RepeatedScalarFieldContainer[int]
     failed_steps: _containers.RepeatedScalarFieldContainer[int]
     constraints: _containers.RepeatedCompositeFieldContainer[Constraint]
-    def __init__(self, status: _Optional[_Union[Status, str]] = ..., errors: _Optional[_Union[PhysicalErrors, _Mapping]] = ..., residual: _Optional[_Union[Residual, _Mapping]] = ..., joint_error_mm: _Optional[float] = ..., helped_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., supported_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., regrounded_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., projected_steps: _Optional[_Iterable[int]] = ..., failed_steps: _Optional[_Iterable[int]] = ..., constraints: _Optional[_Iterable[_Union[Constraint, _Mapping]]] = ...) -> None: ...
+    bridged_ranges: _containers.RepeatedCompositeFieldContainer[TimeRange]
+    def __init__(self, status: _Optional[_Union[Status, str]] = ..., errors: _Optional[_Union[PhysicalErrors, _Mapping]] = ..., residual: _Optional[_Union[Residual, _Mapping]] = ..., joint_error_mm: _Optional[float] = ..., helped_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., supported_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., regrounded_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ..., projected_steps: _Optional[_Iterable[int]] = ..., failed_steps: _Optional[_Iterable[int]] = ..., constraints: _Optional[_Iterable[_Union[Constraint, _Mapping]]] = ..., bridged_ranges: _Optional[_Iterable[_Union[TimeRange, _Mapping]]] = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("prompt", "action", "unconditional")

@@ -22,7 +22,7 @@ class Generation:
     ) -> list[motion_pb2.Motion]:
         """The last step's estimates, on the model's own body. Physics has corrected those of the `drafted` steps."""
         x = await sample(self._denoise, self._draft, self._noise, self._model.sigmas, steps, drafted, eta, on_step)
-        return await self._decode(x)
+        return await self._decode(self._split(x))
 
     def _split(self, x: np.ndarray) -> list[np.ndarray]:
         """A view of each take's rows."""
@@ -37,18 +37,22 @@ class Generation:
         answers = iter(await self._workers.denoise(self._model, questions))
         return np.concatenate([take.estimate(answers) for take in self._takes])
 
-    async def _decode(self, x: np.ndarray) -> list[motion_pb2.Motion]:
-        parts = zip(self._takes, self._split(x), strict=True)
+    async def _decode(self, parts: Sequence[np.ndarray]) -> list[motion_pb2.Motion]:
+        """Some rows of each take."""
         return await asyncio.gather(
-            *(self._workers.decode(self._model, rows, take.shot.fps, take.shot.frames) for take, rows in parts)
+            *(
+                self._workers.decode(self._model, rows, take.shot.fps, take.frames_in(len(rows)))
+                for take, rows in zip(self._takes, parts, strict=True)
+            )
         )
 
     async def _draft(self, estimate: np.ndarray, step: int) -> np.ndarray:
-        async def encode(draft: motion_pb2.Motion | None, rows: np.ndarray, take: Take) -> np.ndarray:
+        async def correct(draft: motion_pb2.Motion | None, rows: np.ndarray, take: Take) -> None:
             if draft is None:
                 take.failed_steps.append(step)
-                return rows
-            return await self._workers.encode(self._model, draft, len(rows), rows)
+            else:
+                rows[:] = await self._workers.encode(self._model, draft, len(rows), rows)
 
-        drafts = await self._workers.draft(await self._decode(estimate))
-        return np.concatenate(await asyncio.gather(*map(encode, drafts, self._split(estimate), self._takes)))
+        parts = [rows[take.denoised] for take, rows in zip(self._takes, self._split(estimate), strict=True)]
+        await asyncio.gather(*map(correct, await self._workers.draft(await self._decode(parts)), parts, self._takes))
+        return estimate

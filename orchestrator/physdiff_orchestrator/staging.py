@@ -1,5 +1,6 @@
 """Puts a denoised motion on the shot's body and floor plan, with the keys' own frames in it."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -129,7 +130,8 @@ def kept_parts(keys: tuple[Key, ...] | list[Key], frames: int, stretch: float = 
     kept = np.zeros((frames, 3), dtype=bool)
     for key in keys:
         first = min(round(key.frames.start / stretch), frames - 1)
-        span = slice(first, first + 1 if key.record.pose else max(round(key.frames.stop / stretch), first + 1))
+        last = math.ceil(max(key.last, key.frames.stop - stretch) / stretch - 1e-6)  # up to the next key, or the end
+        span = slice(first, (first if key.record.pose else max(first, last)) + 1)
         kept[span, sk.LOWER] = True
         kept[span, sk.UPPER] |= not key.record.lower_body
     kept[:-1, sk.PATH] = kept[:-1, sk.LOWER] & kept[1:, sk.LOWER]  # a frame's path is the step to the next

@@ -36,6 +36,14 @@ class Take:
         self._windows = windows.cut(segments, self.rows, model.fps, model.max_frames, kept=self._known[:, sk.UPPER])
         self._generator = np.random.default_rng(shot.recipe.seed)
 
+    @property
+    def denoised(self) -> slice:
+        """The rows from the first window to the last. Before and after them are only keys."""
+        return slice(self._windows[0].rows.start, self._windows[-1].rows.stop) if self._windows else slice(0, 2)
+
+    def frames_in(self, rows: int) -> int:
+        return self.shot.frames if rows == self.rows else max(2, round((rows - 1) / self._fps * self.shot.fps) + 1)
+
     def joins(self) -> list[Join]:
         kept = self._known[:, sk.UPPER]
         edges = np.unique([0, self.rows, *np.ravel([window.own for window in self._windows] + runs(kept))]).astype(int)

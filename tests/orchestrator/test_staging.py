@@ -62,6 +62,14 @@ def test_a_movable_key_stays_whole_and_a_fixed_one_stays_put(make, walk):
         assert steps[:90].sum() == pytest.approx(0 if movable else 5, abs=0.1)
 
 
+@pytest.mark.parametrize("fps", [10, 24, 30, 60])
+def test_keys_that_fill_a_shot_leave_no_row_to_denoise(make, fps):
+    for frames in range(8, 20):
+        clips = [key(make.standing(n, fps), at / fps) for n, at in ((5, 0), (frames - 5, 5))]
+        rows = int(np.ceil((frames - 1) / fps * 20 - 1e-6)) + 1
+        assert staging.kept_parts(direction.parse(None, None, [], clips, fps).keys, rows, fps / 20).all()
+
+
 def test_the_curve_passes_its_knots_and_is_straight_where_they_are():
     knots = [0, 1, 1, 2, 3, 4, 4 + 3j]
     line, indices = curve(knots)

@@ -157,8 +157,8 @@ def cancellation(cluster: Cluster) -> tuple[int, int]:
     return steps() - before, steps() - let_go
 
 
-def memory(cluster: Cluster, marks: list[int]) -> dict[int, list[float]]:
-    """Each replica's resident megabytes, after so many requests."""
+def memory(cluster: Cluster, marks: list[int]) -> dict[int, list[tuple[float, float]]]:
+    """Each replica's megabytes, after so many requests."""
     traffic, sizes = Traffic(cluster), {}
     for mark in marks:
         traffic.run(mark)
@@ -197,10 +197,14 @@ def _load() -> None:
 def _memory() -> None:
     with Cluster(1) as cluster:
         print(
-            "\n| MB after requests | " + " | ".join(each.name for each in cluster.replicas) + " |\n" + "|---" * 4 + "|"
+            "\n| MB after requests | "
+            + " | ".join(each.name.title() for each in cluster.replicas)
+            + " |\n"
+            + "|---" * 4
+            + "|"
         )
         for mark, sizes in memory(cluster, [100, 500, 1000, 1500, 2000]).items():
-            print(f"| {mark} | " + " | ".join(f"{size:.0f}" for size in sizes) + " |")
+            print(f"| {mark} | " + " | ".join(f"{own:.0f} ({resident:.0f})" for own, resident in sizes) + " |")
 
 
 def _largest() -> None:

@@ -65,8 +65,10 @@ class Replica(Service):
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     @property
-    def memory_mb(self) -> float:
-        return psutil.Process(self.process.pid).memory_info().rss / 2**20
+    def memory_mb(self) -> tuple[float, float]:
+        """Its own, and with the pages of files that it has mapped."""
+        memory = psutil.Process(self.process.pid).memory_info()
+        return (memory.rss - memory.shared) / 2**20, memory.rss / 2**20
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:

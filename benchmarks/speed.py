@@ -87,7 +87,7 @@ def main() -> None:
         prompts = [PROMPTS[n % len(PROMPTS)] for n in range(_CLIENTS)]
         with ThreadPoolExecutor(_CLIENTS) as pool:
             batch, many = in_turn(
-                2,
+                5,
                 lambda _, seed: client.generate_many(prompts, seconds=_SECONDS, seed=seed),
                 lambda _, seed: list(pool.map(through(client), prompts, range(seed, seed + _CLIENTS))),
             )

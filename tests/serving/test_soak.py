@@ -22,7 +22,7 @@ def test_a_cancelled_call_stops_within_a_step(cluster):
 
 def test_memory_is_flat(cluster):
     before, after = soak.memory(cluster, [30, 90]).values()
-    assert max(end - start for start, end in zip(before, after, strict=True)) < 25
+    assert max(end[1] - start[1] for start, end in zip(before, after, strict=True)) < 25
 
 
 def test_killed_workers_lose_no_request(cluster):

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from physdiff import command
 from physdiff.serving.options import add_listening, port
@@ -20,11 +21,23 @@ def _later(name: str) -> Callable[[argparse.Namespace], None]:
     return run
 
 
+class _Command(command.Parser):
+    """With `intermixed`, a prompt may follow the options. Older argparse takes it for absent once it has seen IN."""
+
+    intermixed = False
+
+    def parse_known_args(self, *given: Any, **named: Any) -> Any:
+        if not self.intermixed:
+            return super().parse_known_args(*given, **named)
+        self.intermixed = False  # since that calls this
+        return self.parse_known_intermixed_args(*given, **named)
+
+
 def _parser() -> command.Parser:
     parser = command.Parser(prog="physdiff", description="Text to human motion that obeys physics.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=_Command)
 
-    def add(name: str, summary: str) -> argparse.ArgumentParser:
+    def add(name: str, summary: str) -> _Command:
         child = commands.add_parser(name, help=summary, description=summary)
         child.set_defaults(run=_later(name))
         return child
@@ -67,6 +80,8 @@ def _parser() -> command.Parser:
     regenerate.add_argument("--during", type=float, nargs=2, metavar=("FROM", "TO"), help="in seconds")
     regenerate.add_argument("--upper-body", action="store_true", help="keep the path and the legs")
     shared.add_shot(regenerate, "with --then, of the first part")
+
+    extend.intermixed = between.intermixed = regenerate.intermixed = True
 
     remake = add("remake", "generate a motion again, from the recipe in its file")
     remake.add_argument("input", type=Path, metavar="IN", help="any file that PhysDiff generated")

@@ -202,7 +202,7 @@ def test_a_shot_is_directed_from_the_command_line(physdiff, walk, tmp_path):
     [
         (["extend", "walk.npz", "a person walks", "--waypoint", 2, 5, "--seconds", 3], 180),
         (["between", "walk.npz", "walk.npz", "--move", "--seconds", 1.5], 225),
-        (["regenerate", "walk.npz", "a person waves", "--upper-body", "--during", 1, 3], 90),
+        (["regenerate", "walk.npz", "--during", 1, 3, "a person waves", "--upper-body"], 90),
         (["generate", "a person walks", "--pose", "walk.npz", 0, 0, "--clip", "later.npz", 1.5], 90),
     ],
 )

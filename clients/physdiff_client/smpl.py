@@ -88,5 +88,5 @@ class SmplBody:
         thicker = (self._sole_depth - surface.sole_depth(self.offsets)).mean() * quat.Y
         simulated = client.project(motion.moved(-thicker))
         assert simulated.report
-        result = simulated.moved(thicker)
+        result = replace(simulated, root=simulated.root + thicker)
         return replace(result, report=replace(simulated.report, errors=self.physical_errors(result)))

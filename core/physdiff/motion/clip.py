@@ -133,7 +133,7 @@ class Motion:
 
     def moved(self, shift: ArrayLike) -> Motion:
         """The motion translated by (3,) or (frames, 3) metres."""
-        return replace(self, root=self.root + shift, report=None, recipe=None)
+        return replace(self, root=self.root + shift, report=None, recipe=None, ground_forces=None)
 
     def mirrored(self) -> Motion:
         """Left and right swapped, across the plane x = 0."""

@@ -110,7 +110,7 @@ def _seconds(asked: Arguments, usual: float | None) -> float | None:
         return math.fsum(each.seconds for each in segments(asked["prompt"]))
     if (seconds := asked.get("seconds")) is None:
         return usual
-    limits.within("seconds", seconds, 0.1, limits.MAX_SECONDS)
+    limits.within("seconds", seconds, limits.SHORTEST_SECONDS, limits.MAX_SECONDS)
     return seconds
 
 
@@ -118,7 +118,10 @@ def _around(asked: Arguments, keys: list[Key], before: float, seconds: float | N
     """What was asked, stretched over the keys on both sides. With no prompt, anything that fits will do."""
     if asked.get("keys"):
         raise InvalidInputError("keys: to add more, call generate with all of them")
-    arguments = asked | {"keys": keys, "fps": asked.get("fps") or min(max(keys[0].motion.fps, 10), 240)}
+    arguments = asked | {
+        "keys": keys,
+        "fps": asked.get("fps") or float(np.clip(keys[0].motion.fps, *limits.GENERATED_FPS)),
+    }
     if isinstance(asked["prompt"], str):
         unconditional = asked.get("unconditional") or not (asked["prompt"] or asked["action"])
         return arguments | {"seconds": seconds and before + seconds + after, "unconditional": unconditional}

@@ -157,7 +157,7 @@ def seconds(request: pb.GenerateRequest) -> float:
         return asked
     places = [complex(request.start.z_m, request.start.x_m), *(complex(each.z_m, each.x_m) for each in request.path)]
     times = [each.at_seconds for each in request.path]
-    times += [key.at_seconds + len(key.motion.root_m) / 12 / key.motion.fps for key in request.keys]
+    times += [key.at_seconds + wire.seconds_of(key.motion) for key in request.keys]
     return max([0, *times]) + max(float(np.abs(np.diff(places)).sum()) / _STROLL_M_S, limits.DEFAULT_SECONDS)
 
 

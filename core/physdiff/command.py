@@ -1,10 +1,11 @@
 """How every PhysDiff process ends: with one line and an exit status, never a trace, for what a user can cause."""
 
 import argparse
+import math
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from physdiff.errors import InvalidInputError, PhysDiffError
@@ -30,6 +31,15 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InvalidInputError(f"{message} (see {self.prog} --help)")
+
+
+def positive(kind: type) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"must be greater than 0, not {text}")
+        return value
+
+    return number
 
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:

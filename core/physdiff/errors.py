@@ -1,5 +1,10 @@
 """The errors that users see. Each stands for one gRPC status (see `physdiff.serving.status`)."""
 
+import contextlib
+from collections.abc import Callable, Iterator
+
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
 
 class PhysDiffError(Exception):
     """Anything that PhysDiff reports in one line."""
@@ -31,3 +36,15 @@ class AuthenticationError(PhysDiffError):
 
 class ModelChangedError(PhysDiffError):
     """A worker does not serve the denoiser or policy that a request began with."""
+
+
+@contextlib.contextmanager
+def as_damage(describe: Callable[[Exception], str], *also: type[Exception]) -> Iterator[None]:
+    """Wraps the first use of data from a file, any part of which may be missing or of another kind."""
+    kinds: tuple[type[Exception], ...] = (*_DAMAGE, *also)
+    try:
+        yield
+    except InvalidInputError:
+        raise
+    except kinds as error:
+        raise InvalidInputError(describe(error)) from None

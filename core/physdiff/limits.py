@@ -3,6 +3,8 @@
 from physdiff.errors import InvalidInputError
 
 DEFAULT_SECONDS = 5.0  # of a generated motion
+SHORTEST_SECONDS = 0.1  # of a generated motion, or a segment of one
+GENERATED_FPS = (10, 240)
 MAX_SECONDS = 900.0  # of motion in one call
 MAX_FRAMES = 220_000  # in one call: 15 minutes at 240 fps
 MAX_BATCH = 64  # motions in one call

@@ -3,7 +3,6 @@
 import argparse
 import io
 import json
-import math
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -12,20 +11,12 @@ from typing import Any
 
 from tqdm import tqdm
 
+from physdiff.command import positive
 from physdiff.errors import InvalidInputError
 from physdiff.files import write_atomically
 
 _SAVE_EVERY_S = 120.0
 _LOG_EVERY_S = 15.0
-
-
-def positive(kind: type) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not 0 < (value := kind(text)) < math.inf:
-            raise argparse.ArgumentTypeError(f"must be greater than 0, not {text}")
-        return value
-
-    return number
 
 
 def add_options(parser: argparse.ArgumentParser, name: str, needs_data: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from physdiff.errors import InvalidInputError
+from physdiff.errors import InvalidInputError, as_damage
 from physdiff.files import write_atomically
 
 
@@ -35,12 +35,6 @@ def read(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         raise InvalidInputError(f"{path}: cannot be read as safetensors ({error})") from None
 
 
-@contextlib.contextmanager
-def unpacking(path: Path) -> Iterator[None]:
-    """Wraps the first use of a file's tensors and facts, any of which may be missing or of another kind."""
-    try:
-        yield
-    except InvalidInputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError) as error:
-        raise InvalidInputError(f"{path}: is damaged ({error!r:.160})") from None
+def unpacking(path: Path) -> contextlib.AbstractContextManager[None]:
+    """Wraps the first use of a file's tensors and facts."""
+    return as_damage(lambda error: f"{path}: is damaged ({error!r:.160})", ArithmeticError, RuntimeError)

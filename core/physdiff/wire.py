@@ -69,6 +69,11 @@ def from_bytes(field: str, data: bytes, *row: int) -> np.ndarray:
     return np.frombuffer(data, "<f4").reshape(-1, *row)
 
 
+def seconds_of(motion: pb.Motion) -> float:
+    """Of a motion that has not been checked."""
+    return len(motion.root_m) / 12 / max(motion.fps, 1)
+
+
 def motion_to_proto(motion: Motion) -> pb.Motion:
     return pb.Motion(
         fps=motion.fps,

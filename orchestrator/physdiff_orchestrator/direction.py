@@ -14,7 +14,6 @@ from physdiff.motion import bodies, checks
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor, regrounded_ranges
 from physdiff.motion.report import KeyRecord, Start, TimeRanges, Waypoint
-from physdiff.serving.admission import seconds_of
 from physdiff.v1 import motion_pb2 as pb
 
 
@@ -133,8 +132,8 @@ def place(point: Start | Waypoint) -> complex:
 def check_ends(keys: Sequence[pb.Key], seconds: float) -> None:
     """Roughly, against a length that may not have been given, before a long key is brought to the shot's rate."""
     for n, key in enumerate(keys):
-        if not key.pose and key.motion.fps >= checks.MIN_FPS and 0 < seconds < seconds_of(key.motion) - 2:
-            raise InvalidInputError(f"keys[{n}]: lasts {seconds_of(key.motion):g} s, and the shot {seconds:g} s")
+        if not key.pose and key.motion.fps >= checks.MIN_FPS and 0 < seconds < wire.seconds_of(key.motion) - 2:
+            raise InvalidInputError(f"keys[{n}]: lasts {wire.seconds_of(key.motion):g} s, and the shot {seconds:g} s")
 
 
 def parse(

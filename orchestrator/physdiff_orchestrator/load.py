@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from physdiff import limits
-from physdiff.serving.admission import seconds_of
+from physdiff import limits, wire
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff_orchestrator.requests import Shot, asked_seconds
 
@@ -16,7 +15,7 @@ def guessed(asked: Sequence[GenerateRequest]) -> float:
     return sum(
         max(
             asked_seconds(each) or limits.DEFAULT_SECONDS,
-            sum(seconds_of(key.motion) for key in each.keys[: limits.MAX_KEYS] if not key.pose),
+            sum(wire.seconds_of(key.motion) for key in each.keys[: limits.MAX_KEYS] if not key.pose),
         )
         for each in asked[: limits.MAX_BATCH]
     )

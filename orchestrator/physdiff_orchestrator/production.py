@@ -18,7 +18,7 @@ _MARGIN = 0.9  # of a tolerance, since physics measures at its own frame rate
 
 
 async def produce(
-    shots: Sequence[Shot], model: diffusion_pb2.Model, workers: Workers, on_step: Callable[[int], object] = bool
+    shots: Sequence[Shot], model: diffusion_pb2.Model, workers: Workers, on_step: Callable[[int], object]
 ) -> list[motion_pb2.Motion]:
     """The last step's projection is of the staged motion, and that simulation itself is the answer."""
     recipe, schedule = shots[0].recipe, shots[0].schedule

@@ -14,7 +14,6 @@ from physdiff_orchestrator import direction, schedules
 from physdiff_orchestrator.delivery import Delivery
 from physdiff_orchestrator.direction import Direction
 
-_SHORTEST_S = 0.1
 _SHORTEST_WAY_S = 1.5
 _WALKING_M_S = 1.1
 _MAX_STEPS = 1000
@@ -27,10 +26,13 @@ class Shot:
 
     recipe: Recipe
     schedule: schedules.Schedule
-    fps: float
     delivery: Delivery
     direction: Direction
     distance_m: float = 0.0  # if no length was asked for: how far its path goes on after the last key or time
+
+    @property
+    def fps(self) -> float:
+        return self.recipe.fps
 
     @property
     def seconds(self) -> float:
@@ -87,7 +89,7 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
 
     if sum(map(bool, (request.prompt, request.action, request.segments, request.unconditional))) > 1:
         raise InvalidInputError("prompt: give only one of prompt, action, segments and unconditional")
-    fps, delivery = number("fps", 30.0, 10, 240), Delivery.parse(request)
+    fps, delivery = number("fps", 30.0, *limits.GENERATED_FPS), Delivery.parse(request)
     if model.single_window and (request.path or request.keys):
         raise InvalidInputError(f"{'path' if request.path else 'keys'}: this model cannot be given known frames")
     start = request.start if request.HasField("start") else None
@@ -131,7 +133,7 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
         path=directed.path,
         keys=tuple(key.record for key in directed.keys),
     )
-    shot = Shot(recipe, schedules.parse(schedule, steps), fps, delivery, directed)
+    shot = Shot(recipe, schedules.parse(schedule, steps), delivery, directed)
     if not (request.segments or request.HasField("seconds")) and (distance := directed.open_distance_m(fps)):
         shot = replace(shot, distance_m=distance).at_pace(_WALKING_M_S)
     shot = replace(shot, direction=directed.ending_by(shot.frames, fps))
@@ -143,7 +145,7 @@ def _usual_seconds(directed: Direction, fps: float) -> float:
     """Up to the last key or timed waypoint. A shot that only opens with a clip goes on from it."""
     opens = len(directed.keys) == 1 and directed.keys[0].frames.start == 0 and not directed.keys[0].record.lower_body
     end = directed.end_seconds(fps)
-    return end + limits.DEFAULT_SECONDS if end < _SHORTEST_S or (opens and not directed.path) else end
+    return end + limits.DEFAULT_SECONDS if end < limits.SHORTEST_SECONDS or (opens and not directed.path) else end
 
 
 def _checked(segment: Segment, prefix: str) -> Segment:
@@ -153,5 +155,5 @@ def _checked(segment: Segment, prefix: str) -> Segment:
         )
     limits.check_text(f"{prefix}prompt", segment.prompt)
     limits.check_text(f"{prefix}action", segment.action)
-    limits.within(f"{prefix}seconds", segment.seconds, _SHORTEST_S, limits.MAX_SECONDS)
+    limits.within(f"{prefix}seconds", segment.seconds, limits.SHORTEST_SECONDS, limits.MAX_SECONDS)
     return segment

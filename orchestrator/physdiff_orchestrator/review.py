@@ -29,6 +29,8 @@ def review(motion: Motion, direction: Direction, staged: Staged) -> Iterator[Con
         errors = quat.norm(motion.joints[key.frames] - key.motion.joints[: key.length])[:, joints].mean(axis=(1, 2))
         yield Constraint(f"keys[{n}]", (key.frames.start / fps, key.last / fps), 100 * errors.max(), KEY_CM)
 
+    if not direction.path:
+        return
     untimed = []
     nearest, frames = _nearest(track.places, np.array([place(each) for each in direction.path]))
     for n, waypoint in enumerate(direction.path):

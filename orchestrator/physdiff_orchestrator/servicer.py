@@ -10,7 +10,7 @@ import grpc
 from physdiff import formats, wire
 from physdiff.errors import ModelChangedError, UnavailableError
 from physdiff.motion import bodies
-from physdiff.serving.admission import Admission, seconds_of
+from physdiff.serving.admission import Admission
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import motion_pb2, orchestrator_pb2_grpc
 from physdiff.v1 import orchestrator_pb2 as pb
@@ -45,7 +45,7 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             yield pb.StreamGenerateResponse(result=result)
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
-        with self._admission.place(seconds_of(request.motion)):
+        with self._admission.place(wire.seconds_of(request.motion)):
             motion, delivery = await asyncio.to_thread(_to_project, request)
             (motion,) = await self._workers(context).project([motion])
             return pb.ProjectResponse(**await _reply(motion, delivery))

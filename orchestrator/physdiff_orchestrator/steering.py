@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import scipy
 
-from physdiff.motion.signal import smooth
+from physdiff.motion.signal import rise, smooth, taper
 from physdiff.motion.track import CURVE_STEP_M, Track, curve, wrapped
 
 _SWAY_S = 0.45  # what is quicker than this belongs to the steps, and not to the course
@@ -41,11 +41,11 @@ def towards(track: Track, fps: float, end: Track) -> Track:
     """The least bending and stretching that takes the track from its own start to `end`."""
     steps = np.diff(track.places)
     u = (np.arange(len(steps)) + 0.5) / len(steps)
-    turn, ease = wrapped(end.headings - track.headings[-1]), _ease(len(steps), fps)
+    turn, ease = wrapped(end.headings - track.headings[-1]), taper(len(steps), _EASE_S * fps)
     bends = np.sin(np.pi * np.outer((1, 2), np.linspace(0, 1, len(steps) + 1))) * np.sin(np.pi * np.append(0, u)) ** 0.5
 
     def bent(amounts: np.ndarray) -> Track:
-        turns = turn * _rise(np.linspace(0, 1, len(steps) + 1)) + amounts[:2] @ bends
+        turns = turn * rise(np.linspace(0, 1, len(steps) + 1)) + amounts[:2] @ bends
         moved = steps * np.exp(1j * turns[:-1] + amounts[2] * ease)
         return Track(track.places[0] + np.cumsum([0, *moved]), track.headings + turns)
 
@@ -65,7 +65,7 @@ def pinned(track: Track, fps: float, begin: Track, end: Track | None) -> Track:
         if pin is not None:
             turn = wrapped(pin.headings - headings[order][0])
             frames = min((_EASE_S + float(abs(turn)) / _TURN_RAD_S) * fps, len(places) - 1)
-            fade = 1 - _rise(np.arange(len(places)) / frames)
+            fade = 1 - rise(np.arange(len(places)) / frames)
             places[order] += (pin.places - places[order][0]) * fade
             headings[order] += turn * fade
     return Track(places, headings)
@@ -94,16 +94,6 @@ def _course(places: np.ndarray, sigma_frames: float) -> np.ndarray:
 
 def _fitted(steps: np.ndarray, distance: float, fps: float) -> np.ndarray:
     """Steps that add up to the distance, changed most where they are long and far from the ends."""
-    shares = steps * _ease(len(steps), fps)
+    shares = steps * taper(len(steps), _EASE_S * fps)
     fitted = np.maximum(steps + (distance - steps.sum()) * shares / shares.sum(), 0.1 * steps)
     return fitted * distance / fitted.sum()
-
-
-def _ease(count: int, fps: float) -> np.ndarray:
-    """Near 0 at both ends, and 1 in between."""
-    inset = np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5
-    return _rise(inset / (_EASE_S * fps))
-
-
-def _rise(u: np.ndarray) -> np.ndarray:
-    return np.sin(np.minimum(u, 1) * np.pi / 2) ** 2

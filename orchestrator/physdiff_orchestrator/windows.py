@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from physdiff.motion.report import Segment
-from physdiff.motion.signal import runs
+from physdiff.motion.signal import runs, taper
 
 _OVERLAP_S = 1.5
 
@@ -49,8 +49,7 @@ def cut(
 
     total, fades = np.zeros(rows), []
     for start, stop, *_ in spans:
-        inset = np.minimum(np.arange(stop - start), np.arange(stop - start)[::-1]) + 0.5
-        fades.append(np.sin(np.minimum(inset / max(2 * reach, 1), 1) * np.pi / 2) ** 2)
+        fades.append(taper(stop - start, max(2 * reach, 1)))
         total[start:stop] += fades[-1]
     return [
         Window(slice(start, stop), own, segment, (fade / total[start:stop]).astype(np.float32)[:, None])

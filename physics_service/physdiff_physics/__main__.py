@@ -60,7 +60,7 @@ def main() -> int:
     serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="for the simulator")
     serve.add_argument(
         "--batch",
-        type=training.positive(int),
+        type=command.positive(int),
         default=limits.MAX_BATCH,
         help="motions at which a batch takes in no more calls; default: %(default)s",
     )
@@ -69,10 +69,10 @@ def main() -> int:
     train = commands.add_parser("train", prog="physdiff train policy")
     training.add_options(train, "policy")
     train.add_argument("--motions", type=Path, nargs="+", default=[], metavar="FILE", help="more motions to follow")
-    train.add_argument("--worlds", type=training.positive(int), help="default: 512 per thread, or 8192 on the GPU")
+    train.add_argument("--worlds", type=command.positive(int), help="default: 512 per thread, or 8192 on the GPU")
     train.set_defaults(run=_train)
     for each in serve, train:
-        each.add_argument("--threads", type=training.positive(int), default=cpus.available(), help="for the simulator")
+        each.add_argument("--threads", type=command.positive(int), default=cpus.available(), help="for the simulator")
     return command.run(parser)
 
 

@@ -14,7 +14,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.floor import regrounded_ranges
 from physdiff.motion.metrics import errors_on_surface, physical_errors
 from physdiff.motion.report import PhysicalErrors, Report, Residual
-from physdiff.motion.signal import time_ranges
+from physdiff.motion.signal import interpolate_straight, time_ranges
 from physdiff.motion.surface import GRAVITY, sole_depth
 from physdiff_physics import heights, reference
 from physdiff_physics.character import CONTROL_HZ, Character
@@ -81,9 +81,8 @@ def _result(job: Job, rollout: Rollout) -> Motion | CannotFollowError:
     simulated = reference.to_motion(rollout.states, job.reference, job.motion)
     if job.draft:
         return simulated
-    # Straight lines between control steps: a curve would have the floor pull a foot before it lands.
-    at, steps = np.arange(simulated.frames) * CONTROL_HZ / simulated.fps, np.arange(len(rollout.states))
-    forces = np.column_stack([np.interp(at, steps, each) for each in rollout.ground_forces.T]).reshape(-1, 2, 3)
+    at = np.arange(simulated.frames) * CONTROL_HZ / simulated.fps
+    forces = interpolate_straight(rollout.ground_forces, at).reshape(-1, 2, 3)
     return replace(simulated, report=_report(simulated, rollout, job), ground_forces=forces)
 
 

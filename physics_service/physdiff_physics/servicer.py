@@ -13,7 +13,7 @@ from physdiff.errors import CannotFollowError, ModelChangedError
 from physdiff.motion import quaternion, skeleton
 from physdiff.motion.clip import Motion
 from physdiff.serving import metrics
-from physdiff.serving.admission import Admission, seconds_of
+from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
@@ -48,7 +48,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
     ) -> pb.PhysicsServiceProjectResponse:
         if request.policy not in ("", self._name):
             raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
-        with self._admission.place(sum(map(seconds_of, request.motions))):
+        with self._admission.place(sum(map(wire.seconds_of, request.motions))):
             motions, holds = await asyncio.to_thread(_checked, request)
             with formats.blaming("motion"):  # one at the edge of the world may leave it
                 jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, holds)

@@ -20,13 +20,11 @@ _PUPPETS: dict[str, type[BvhPuppet | GlbPuppet]] = {"bvh": BvhPuppet, "glb": Glb
 @dataclass(frozen=True, eq=False)
 class Character:
     kind: str
-    data: bytes = field(repr=False)
-    names: Mapping[str, str]  # our joint names to its own, for joints that are not recognised
     _puppet: BvhPuppet | GlbPuppet = field(repr=False)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], names: Mapping[str, str] | None = None) -> Self:
-        """From a .bvh or .glb file."""
+        """From a .bvh or .glb file. `names` maps our joint names to its own, for joints that are not recognised."""
         with formats.blaming(path):
             return cls.from_bytes(formats.read_bytes(Path(path)), formats.extension(path), names)
 
@@ -34,9 +32,8 @@ class Character:
     def from_bytes(cls, data: bytes, kind: str, names: Mapping[str, str] | None = None) -> Self:
         if kind not in _PUPPETS:
             raise InvalidInputError(f"cannot read a rig from {kind[:20]!r}; the formats are {', '.join(_PUPPETS)}")
-        names = dict(names or {})
         with np.errstate(all="ignore"):  # absurd numbers are refused for what they add up to
-            return cls(kind, data, names, _PUPPETS[kind](formats.not_empty(data), names))
+            return cls(kind, _PUPPETS[kind](formats.not_empty(data), names or {}))
 
     @property
     def offsets(self) -> np.ndarray:

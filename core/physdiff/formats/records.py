@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, is_dataclass, replace
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -10,9 +9,10 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import numpy as np
 
 from physdiff import wire
-from physdiff.errors import InvalidInputError
+from physdiff.errors import as_damage
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe, Report
+from physdiff.motion.signal import interpolate_straight
 
 KEY = "physdiff"  # what they are filed under, among other programs' data
 
@@ -34,8 +34,7 @@ def at_rate(motion: Motion, fps: float) -> Motion:
     """`resample`, for a format with a rate of its own: the records stay, and the forces are interpolated."""
     result, forces = motion.resample(fps), motion.ground_forces
     if forces is not None:
-        at, frames = np.arange(result.frames) * (motion.fps / fps), np.arange(motion.frames)
-        forces = np.apply_along_axis(lambda curve: np.interp(at, frames, curve), 0, forces)
+        forces = interpolate_straight(forces, np.arange(result.frames) * (motion.fps / fps))
     return replace(result, report=motion.report, recipe=motion.recipe, ground_forces=forces)
 
 
@@ -57,15 +56,9 @@ def in_text(data: bytes) -> dict[str, Any]:
     return json.JSONDecoder().raw_decode(data[start:].decode("latin-1"))[0][KEY]
 
 
-@contextlib.contextmanager
-def reading() -> Iterator[None]:
+def reading() -> contextlib.AbstractContextManager[None]:
     """Wraps the parsing of the JSON, and the calls below."""
-    try:
-        yield
-    except InvalidInputError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
-        raise InvalidInputError("its report or recipe is damaged") from None
+    return as_damage(lambda _: "its report or recipe is damaged")
 
 
 def report(fields: dict[str, Any]) -> Report:

@@ -17,9 +17,9 @@ def height(offsets: np.ndarray) -> float:
     return float((ends[0, ..., 1] + body.radii[:, None]).max() - surface.lowest(body, ends)[0])
 
 
-def of_height(metres: float, like: np.ndarray = sk.OFFSETS) -> np.ndarray:
+def of_height(metres: float) -> np.ndarray:
     limits.within("height_m", metres, MIN_HEIGHT_M, MAX_HEIGHT_M)
-    return like * (metres / height(like))
+    return sk.OFFSETS * (metres / height(sk.OFFSETS))
 
 
 def stride(source: np.ndarray, target: np.ndarray) -> float:

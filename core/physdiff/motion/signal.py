@@ -13,6 +13,21 @@ def interpolate(values: np.ndarray, at: np.ndarray) -> np.ndarray:
     return spline(np.minimum(at, last)) + np.multiply.outer(np.maximum(at - last, 0), spline(last, 1))
 
 
+def interpolate_straight(values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """For forces: a curve would have the floor pull a foot before it lands."""
+    return np.apply_along_axis(lambda curve: np.interp(at, np.arange(len(values)), curve), 0, values)
+
+
+def rise(u: np.ndarray) -> np.ndarray:
+    """Smoothly from 0 at 0 to 1 at 1, and 1 from there on."""
+    return np.sin(np.minimum(u, 1) * np.pi / 2) ** 2
+
+
+def taper(count: int, ramp_frames: float) -> np.ndarray:
+    """Weights that are near 0 at both ends, and 1 in between."""
+    return rise((np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5) / ramp_frames)
+
+
 def smooth(values: np.ndarray, sigma_frames: float) -> np.ndarray:
     return scipy.ndimage.gaussian_filter1d(values, sigma_frames, axis=0, mode="nearest")
 

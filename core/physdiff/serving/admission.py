@@ -8,7 +8,6 @@ from physdiff.errors import OverloadedError
 from physdiff.limits import MAX_SECONDS
 from physdiff.serving import metrics
 from physdiff.serving.status import OVERLOADED
-from physdiff.v1 import motion_pb2
 
 
 class Admission:
@@ -37,8 +36,3 @@ class Admission:
             yield weigh
         finally:
             self._load -= held
-
-
-def seconds_of(motion: motion_pb2.Motion) -> float:
-    """Of a motion that has not been checked."""
-    return len(motion.root_m) / 12 / max(motion.fps, 1)

@@ -2,10 +2,10 @@
 
 import argparse
 import ipaddress
-import math
 from pathlib import Path
 from typing import Any
 
+from physdiff.command import positive
 from physdiff.limits import MAX_MESSAGE_BYTES, MAX_SECONDS
 
 PORTS = {"orchestrator": 50051, "diffusion": 50052, "physics": 50053}
@@ -34,12 +34,6 @@ def port(text: str) -> int:
     return number
 
 
-def seconds(text: str) -> float:
-    if not 0 < (number := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
-    return number
-
-
 def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
     add = parser.add_argument
     add("--host", default=LOOPBACK, help="default: %(default)s, this machine only")
@@ -59,14 +53,14 @@ def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
     add("--metrics-port", type=port, metavar="PORT", help="Prometheus metrics over HTTP")
     add(
         "--capacity",
-        type=seconds,
+        type=positive(float),
         default=CAPACITY_S[service],
         metavar="SECONDS",
         help="of motion in progress, at which further calls are refused; default: %(default)g",
     )
     add(
         "--drain-seconds",
-        type=seconds,
+        type=positive(float),
         default=DRAIN_S,
         metavar="SECONDS",
         help="that running calls get to finish after SIGTERM; default: %(default)g",

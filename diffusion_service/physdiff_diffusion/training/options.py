@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from physdiff import training
+from physdiff import command, training
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +19,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--no-mirror", dest="mirror", action="store_false", help="leave out the mirror images of the table's files")
     add(
         "--window",
-        type=training.positive(float),
+        type=command.positive(float),
         metavar="S",
         help="learn the table's files only in stretches this long, for a model that always generates that length",
     )
     add("--fps", type=float, help="the frame rate of files in the table that do not state one")
-    add("--batch", type=training.positive(int), help="default: 512 on a GPU, 48 on a CPU")
+    add("--batch", type=command.positive(int), help="default: 512 on a GPU, 48 on a CPU")
     parser.set_defaults(run=_train)
 
 

@@ -1,12 +1,11 @@
 """A GLB file as a character: all of it is kept but its animations."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from physdiff.errors import InvalidInputError
+from physdiff.errors import InvalidInputError, as_damage
 from physdiff.formats import binding
 from physdiff.formats.bvh import landmarks, names
 from physdiff.formats.bvh.tree import Bvh, Node
@@ -20,7 +19,7 @@ from physdiff.motion.clip import Motion
 
 class GlbPuppet:
     def __init__(self, data: bytes, given_names: Mapping[str, str]) -> None:
-        with _reading():
+        with as_damage(lambda error: f"is damaged, or has no character in its scene ({error!r:.120})"):
             glb = container.parse(data)
             glb.check_whole()
             self._nodes = Nodes(glb)
@@ -87,16 +86,6 @@ class GlbPuppet:
         glb = container.parse(self._still)
         glb.animate(motion.fps, tracks)
         return glb
-
-
-@contextlib.contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except InvalidInputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        raise InvalidInputError(f"is damaged, or has no character in its scene ({error!r:.120})") from None
 
 
 def _as_tree(nodes: Nodes, world: np.ndarray) -> Bvh:

@@ -51,7 +51,7 @@ class Make:
     def standing(self, frames=60, fps=30.0):
         """A T-pose whose soles are exactly on the floor."""
         pose = Motion(np.zeros((frames, 3)), np.tile(quat.IDENTITY, (frames, sk.JOINTS, 1)), fps)
-        return pose.moved((0, -surface.lowest(*surface.place(pose))[0], 0))
+        return pose.moved((0, -surface.lowest(*surface.posed(pose))[0], 0))
 
     def flailing(self, seed, frames=60):
         """Smooth random movement with hinged knees and elbows, facing any way."""

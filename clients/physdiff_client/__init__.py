@@ -15,9 +15,9 @@ from physdiff.errors import (
 
 if TYPE_CHECKING:
     from physdiff.formats import read_recipe
-    from physdiff.formats.character import Character
     from physdiff.motion.clip import Motion
     from physdiff.motion.metrics import physical_errors
+    from physdiff.rigs.character import Character
     from physdiff.serving.credentials import Credentials
     from physdiff_client.aio import AsyncPhysDiffClient
     from physdiff_client.client import PhysDiffClient
@@ -45,7 +45,7 @@ __all__ = [
 _HOMES = {
     "AsyncPhysDiffClient": "physdiff_client.aio",
     "Credentials": "physdiff.serving.credentials",
-    "Character": "physdiff.formats.character",
+    "Character": "physdiff.rigs.character",
     "Key": "physdiff_client.edits",
     "read_recipe": "physdiff.formats",
     "Motion": "physdiff.motion.clip",

@@ -29,7 +29,7 @@ def arguments(options: argparse.Namespace) -> dict[str, Any]:
 def body(options: argparse.Namespace) -> dict[str, Any]:
     if not options.rig:
         return {"height": options.height}
-    from physdiff.formats.character import Character
+    from physdiff.rigs.character import Character
 
     return {"height": options.height, "rig": Character.load(options.rig, dict(options.rig_map or options.map))}
 

@@ -18,7 +18,7 @@ from physdiff_client import edits
 from physdiff_client.edits import Key
 
 if TYPE_CHECKING:
-    from physdiff.formats.character import Character
+    from physdiff.rigs.character import Character
 
     Rig = Character | str | os.PathLike[str] | None
 else:
@@ -111,7 +111,7 @@ def _set(request: Any, name: str, value: Any) -> None:
 
 
 def character(rig: Any) -> "Character":
-    from physdiff.formats.character import Character
+    from physdiff.rigs.character import Character
 
     if not isinstance(rig, Character | str | os.PathLike):
         raise InvalidInputError(f"rig: must be a Character or a file's path, not {type(rig).__name__}")

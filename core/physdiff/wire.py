@@ -83,6 +83,7 @@ def motion_to_proto(motion: Motion) -> pb.Motion:
         report=report_to_proto(motion.report) if motion.report else None,
         recipe=recipe_to_proto(motion.recipe) if motion.recipe else None,
         ground_forces_n=None if motion.ground_forces is None else to_bytes(motion.ground_forces),
+        hands=None if motion.hands is None else to_bytes(motion.hands),
         contacts=motion.contacts.tobytes() if motion.report else None,
     )
 
@@ -98,6 +99,7 @@ def motion_from_proto(message: pb.Motion, field: str = "motion", *, records: boo
             _report_from_proto(message.report) if records and message.HasField("report") else None,
             _recipe_from_proto(message.recipe) if records and message.HasField("recipe") else None,
             ground_forces=from_bytes("ground_forces_n", forces, 2, 3) if (forces := message.ground_forces_n) else None,
+            hands=from_bytes("hands", message.hands, 2) if message.hands else None,
         )
     except InvalidInputError as error:
         raise InvalidInputError(f"{field}.{error}") from None

@@ -24,7 +24,7 @@ def _serve(options: argparse.Namespace) -> None:
         import torch
 
         from physdiff_diffusion.denoiser import Denoiser
-        from physdiff_diffusion.model import SHIPPED
+        from physdiff_diffusion.models.native.weights_file import SHIPPED
         from physdiff_diffusion.servicer import Servicer
 
         device = training.pick_device(options.device, torch.cuda.is_available())

@@ -12,11 +12,12 @@ import torch
 from physdiff.errors import InvalidInputError
 from physdiff.motion import skeleton
 from physdiff.motion.clip import Motion
-from physdiff_diffusion import family, guidance
+from physdiff_diffusion import guidance
 from physdiff_diffusion.guidance import Window
 from physdiff_diffusion.inference import layers, passes
 from physdiff_diffusion.inference.passes import Row
-from physdiff_diffusion.text import as_label
+from physdiff_diffusion.models import interface
+from physdiff_diffusion.text.encoder import as_label
 
 _HALF_ERROR = 0.01
 _REMEMBERED = 4  # decoded motions
@@ -25,7 +26,7 @@ _REMEMBERED = 4  # decoded motions
 class Denoiser:
     def __init__(self, path: Path, text_encoder: Path | None, device: str, exact: bool = False) -> None:
         """`exact` keeps all arithmetic in fp32."""
-        self._model = model = family.load(path, text_encoder, device)
+        self._model = model = interface.load(path, text_encoder, device)
         self.name = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:12]}"
         self.sigmas, self.actions, self.unguided, self.example = (
             model.sigmas,

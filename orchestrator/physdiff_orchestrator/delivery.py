@@ -14,7 +14,7 @@ from physdiff.v1 import motion_pb2
 from physdiff.v1.orchestrator_pb2 import GenerateRequest, ProjectRequest
 
 if TYPE_CHECKING:
-    from physdiff.formats.character import Character
+    from physdiff.rigs.character import Character
 
 _FRAMING_BYTES = 32  # of a reply's fields
 
@@ -38,7 +38,7 @@ class Delivery:
         elif request.offsets_m:
             offsets = checks.offsets("offsets_m", wire.from_bytes("offsets_m", request.offsets_m, 3))
         elif request.HasField("rig"):
-            from physdiff.formats.character import Character
+            from physdiff.rigs.character import Character
 
             with formats.blaming("rig"):
                 character = Character.from_bytes(request.rig.file, request.rig.file_format, dict(request.rig.names))
@@ -57,7 +57,9 @@ class Delivery:
         """The file, and the motion without its arrays."""
         motion = wire.motion_from_proto(message)
         motion = self.character.dress(motion) if self.character else motion
-        message.root_m = message.rotations = message.offsets_m = message.ground_forces_n = message.contacts = b""
+        message.root_m = message.rotations = message.offsets_m = message.ground_forces_n = message.contacts = (
+            message.hands
+        ) = b""
         file = formats.encode(motion, self.file_format, self.file_units)
         _check_size(len(file) + message.ByteSize() + _FRAMING_BYTES)
         return {"motion": message, "file": file}

@@ -99,7 +99,7 @@ def _softened(motion: Motion, keys: list[Key]) -> Motion:
     heights, rotations, sigma = motion.root[:, 1], quat.continuous(motion.rotations), _SOFTEN_S * motion.fps
     root = motion.root + np.outer(near * (smooth(heights, sigma) - heights), quat.Y)
     rotations = quat.unit(rotations + near[:, None, None] * (smooth(rotations, sigma) - rotations))
-    return Motion(root, rotations, motion.fps, motion.offsets)
+    return Motion(root, rotations, motion.fps, motion.offsets, hands=motion.hands)
 
 
 def _spliced(motion: Motion, keys: list[Key]) -> Motion:
@@ -113,7 +113,9 @@ def _spliced(motion: Motion, keys: list[Key]) -> Motion:
     for part in sk.LOWER, sk.UPPER:
         turns[:, part == sk.PARTS] = _faded(turns[:, part == sk.PARTS], kept[:, part], reach)
     root = motion.root + _faded(shifts, kept[:, sk.LOWER], reach)
-    return Motion(root, quat.multiply(motion.rotations, quat.from_rotvec(turns)), motion.fps, motion.offsets)
+    return Motion(
+        root, quat.multiply(motion.rotations, quat.from_rotvec(turns)), motion.fps, motion.offsets, hands=motion.hands
+    )
 
 
 def _faded(values: np.ndarray, kept: np.ndarray, reach: int) -> np.ndarray:

@@ -107,4 +107,4 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     simulated = Motion(states[:, :3], rotations, CONTROL_HZ, original.offsets).resample(original.fps, original.frames)
     rotations = np.where(DOFS[:, None] > 0, simulated.rotations, original.rotations)
     rotations[:, sk.PELVIS] = simulated.rotations[:, sk.PELVIS]
-    return Motion(simulated.root, quat.continuous(rotations), original.fps, original.offsets)
+    return Motion(simulated.root, quat.continuous(rotations), original.fps, original.offsets, hands=original.hands)

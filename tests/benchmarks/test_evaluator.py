@@ -3,11 +3,11 @@ from random import Random
 
 import numpy as np
 import pytest
-from benchmarks.evaluation import evaluator
-from benchmarks.evaluation.captioned import FPS, Window
+from benchmarks.paper import evaluator
+from benchmarks.paper.captioned import FPS, Window
 
 from physdiff.motion import quaternion as quat
-from physdiff_diffusion.training.captions import Fact
+from physdiff_diffusion.data.captions import Fact
 
 
 def test_place_and_heading_are_not_seen(walk):

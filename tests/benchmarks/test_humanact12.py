@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from benchmarks.evaluation import humanact12, statistics
-from benchmarks.evaluation.recogniser import Recogniser
+from benchmarks.paper import humanact12, statistics
+from benchmarks.paper.recogniser import Recogniser
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.metrics import physical_errors
-from physdiff_diffusion import features
+from physdiff_diffusion.models.native import features
 
 
 def filmed(motion, turn):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from benchmarks import prompts
-from benchmarks import prompts_checks as c
-from benchmarks.prompts_list import CASES
+from benchmarks.quality import checks as c
+from benchmarks.quality import prompts
+from benchmarks.quality.prompts_list import CASES
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk

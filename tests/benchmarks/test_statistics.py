@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scipy
-from benchmarks.evaluation import statistics
+from benchmarks.paper import statistics
 
 
 def test_fid_is_the_frechet_distance():

@@ -12,7 +12,7 @@ from physdiff.motion.metrics import physical_errors
 
 @pytest.mark.parametrize("metres", [1.2, 1.7, 2.1])
 def test_a_body_stands_as_tall_as_was_asked(make, metres):
-    body, ends = surface.place(bodies.onto(make.standing(2), bodies.of_height(metres)))
+    body, ends = surface.posed(bodies.onto(make.standing(2), bodies.of_height(metres)))
     assert surface.lowest(body, ends)[0] == pytest.approx(0, abs=1e-9)
     assert (ends[0, ..., 1].max(axis=1) + body.radii).max() == pytest.approx(metres)
 
@@ -39,5 +39,5 @@ def test_users_rigs_keep_their_arms_directions_and_their_footing(data, name):
     result = bodies.onto(source, sk.OFFSETS)
     forearms = [quat.unit(each.joints[:, sk.WRISTS] - each.joints[:, sk.ELBOWS]) for each in (source, result)]
     assert quat.dot(*forearms).mean() > 0.995
-    soles = [surface.sole_heights(*surface.place(each)) for each in (source, result)]
+    soles = [surface.sole_heights(*surface.posed(each)) for each in (source, result)]
     assert np.abs(soles[1] - bodies.stride(source.offsets, sk.OFFSETS) * soles[0]).mean() < 0.01

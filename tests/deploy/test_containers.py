@@ -32,7 +32,7 @@ from physdiff.serving import options, security
 from physdiff.serving.channels import open_channel
 from physdiff.serving.credentials import Credentials
 from physdiff_client import PhysDiffClient
-from physdiff_diffusion import model
+from physdiff_diffusion.models.native import weights_file
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs more than one loopback address")
 ROOT = Path(__file__).parents[2]
@@ -194,7 +194,7 @@ def test_the_pods_serve_a_motion(create, start, render, overlays, credentials):
                     (folder / file).write_bytes(b64decode(data))
             elif claim := volumes[mount["name"]].get("persistentVolumeClaim"):
                 assert claim["claimName"] in found["PersistentVolumeClaim"]
-                (folder / "studio-1.safetensors").symlink_to(model.SHIPPED)
+                (folder / "studio-1.safetensors").symlink_to(weights_file.SHIPPED)
         (port,) = found["Service"][name]["spec"]["ports"]
         assert {"name": port["targetPort"], "containerPort": port["port"]} in spec["ports"]  # headless: no translation
         ports[name] = port["port"]

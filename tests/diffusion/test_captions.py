@@ -6,9 +6,9 @@ import pytest
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
-from physdiff_diffusion.training import captions
-from physdiff_diffusion.training.captions import Fact
-from physdiff_diffusion.training.phases import ACTIONS, Phases
+from physdiff_diffusion.data import captions
+from physdiff_diffusion.data.captions import Fact
+from physdiff_diffusion.data.phases import ACTIONS, Phases
 
 
 def facts(motion, description=""):

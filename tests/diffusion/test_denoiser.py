@@ -6,21 +6,21 @@ from numpy.testing import assert_allclose
 from physdiff.motion import quaternion as quat
 from physdiff.motion import track
 from physdiff.motion.clip import Motion
-from physdiff_diffusion import features, model
 from physdiff_diffusion.denoiser import Denoiser, Window
 from physdiff_diffusion.inference import layers, passes
-from physdiff_diffusion.text import TextEncoder
+from physdiff_diffusion.models.native import features, weights_file
+from physdiff_diffusion.text.encoder import TextEncoder
 
 
 @pytest.fixture(scope="module")
 def denoiser():
-    return Denoiser(model.SHIPPED, None, "cpu", exact=True)
+    return Denoiser(weights_file.SHIPPED, None, "cpu", exact=True)
 
 
 @pytest.fixture(scope="module")
 def by_default():
     """In bf16, on a CPU that has it."""
-    return Denoiser(model.SHIPPED, None, "cpu")
+    return Denoiser(weights_file.SHIPPED, None, "cpu")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -53,7 +53,7 @@ def test_an_estimate_does_not_depend_on_its_batch(by_default, frames):
 
 
 def test_packing_the_weights_and_padding_a_pass_change_nothing():
-    network, rng = model.load(model.SHIPPED)[0].eval(), torch.Generator().manual_seed(0)
+    network, rng = weights_file.load(weights_file.SHIPPED)[0].eval(), torch.Generator().manual_seed(0)
     x, words = torch.randn(30, features.COLUMNS, generator=rng).numpy(), torch.randn(5, 384, generator=rng) / 3
     rows = [passes.Row(x, 10, words, True), passes.Row(x[:17], 900, words[:2], False)]
     packed = passes.run(layers.convert(network, torch.float32), rows, passes.Shape(4, 104, 32))
@@ -71,11 +71,11 @@ def test_the_default_precision_is_within_one_percent(denoiser, by_default, walk,
 
 
 def test_a_model_that_half_precision_would_spoil_stays_in_fp32(tmp_path):
-    network, facts = model.load(model.SHIPPED)
+    network, facts = weights_file.load(weights_file.SHIPPED)
     with torch.no_grad():  # two huge terms that cancel
         network.blocks[0].mix.bias += 3e4
         network.blocks[0].down.bias -= 3e4
-    model.save(tmp_path / "touchy.safetensors", network, facts)
+    weights_file.save(tmp_path / "touchy.safetensors", network, facts)
     assert Denoiser(tmp_path / "touchy.safetensors", None, "cpu").precision == torch.float32
 
 
@@ -89,7 +89,7 @@ def test_the_text_encoder_gives_minilms_published_similarities():
 
 
 def test_a_busy_machine_gives_the_same_bits(monkeypatch):
-    denoiser = Denoiser(model.SHIPPED, None, "cpu")
+    denoiser = Denoiser(weights_file.SHIPPED, None, "cpu")
     windows = [Window(np.random.default_rng(0).standard_normal((60, 89), np.float32), 500, "a person walks", 2.5)]
     idle = denoiser.denoise(windows)
     monkeypatch.setattr(passes.time, "thread_time", lambda: 0.0)  # every pass seems to stall

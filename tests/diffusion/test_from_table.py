@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from physdiff.errors import InvalidInputError
 from physdiff.motion import quaternion as quat
 from physdiff.motion.clip import Motion
-from physdiff_diffusion import features
-from physdiff_diffusion.training import examples, from_table
+from physdiff_diffusion.data import dataset, from_table
+from physdiff_diffusion.models.native import features
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_rows_are_cut_mirrored_labelled_and_drawn_equally(build):
 
 def test_mixing_keeps_each_window_with_its_caption(build):
     first, second = build("giant.bvh,one,a,0,1"), build("giant.bvh,two,b,1,3")
-    mixed, at = examples.mix(first, second), len(first.starts)
+    mixed, at = dataset.mix(first, second), len(first.starts)
     assert (mixed.captions[mixed.wordings[at, 0]], mixed.actions) == ("two", {"a": "one", "b": "two"})
     assert_allclose(mixed.features[mixed.starts[at]], second.features[second.starts[0]])
     assert mixed.odds[at:].sum() == pytest.approx(0.5)

@@ -7,9 +7,10 @@ from physdiff import weights
 from physdiff.errors import InvalidInputError
 from physdiff_client import Motion
 from physdiff_client.cli import main
-from physdiff_diffusion import model, repertoire
 from physdiff_diffusion.denoiser import Denoiser, Window
-from physdiff_diffusion.text import TextEncoder
+from physdiff_diffusion.models.native import weights_file
+from physdiff_diffusion.text import repertoire
+from physdiff_diffusion.text.encoder import TextEncoder
 
 TAUGHT = [("a person walks forward", "walk"), ("someone is strolling", "walk"), ("a person cooks dinner", "cook")]
 
@@ -52,9 +53,9 @@ def test_a_fine_tuned_model_knows_its_own_captions_and_the_old_ones(encoder, fac
 
 
 def test_weights_without_one_serve_and_refuse_nothing(tmp_path):
-    tensors, facts = weights.read(model.SHIPPED, model.FORMAT)
+    tensors, facts = weights.read(weights_file.SHIPPED, weights_file.FORMAT)
     del facts["repertoire"]
-    weights.write(tmp_path / "a.safetensors", model.FORMAT, tensors, facts)
+    weights.write(tmp_path / "a.safetensors", weights_file.FORMAT, tensors, facts)
     denoiser = Denoiser(tmp_path / "a.safetensors", None, "cpu")
     window = Window(np.zeros((8, denoiser.columns), np.float32), 9, denoiser.prompt_for("quarterly tax report"), 2.5)
     assert np.isfinite(denoiser.denoise([window])).all()

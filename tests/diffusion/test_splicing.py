@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.metrics import physical_errors
-from physdiff_diffusion import features
-from physdiff_diffusion.training import loops, splicing, stories
-from physdiff_diffusion.training.captions import Fact
-from physdiff_diffusion.training.pieces import Piece
+from physdiff_diffusion.data import loops, splicing, stories
+from physdiff_diffusion.data.captions import Fact
+from physdiff_diffusion.data.pieces import Piece
+from physdiff_diffusion.models.native import features
 
 
 @pytest.fixture(scope="module")

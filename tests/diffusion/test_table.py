@@ -1,8 +1,8 @@
 import pytest
 
 from physdiff.errors import InvalidInputError
-from physdiff_diffusion.training import table
-from physdiff_diffusion.training.from_table import mirrored
+from physdiff_diffusion.data import table
+from physdiff_diffusion.data.from_table import mirrored
 
 
 def read(tmp_path, content):

@@ -11,11 +11,11 @@ from physdiff import formats
 from physdiff.formats.bvh import syntax
 from physdiff.formats.bvh.humanik import NAMES
 from physdiff.formats.bvh.tree import Bvh, Node
-from physdiff.formats.character import Character
 from physdiff.formats.glb import container
 from physdiff.motion import bodies, surface
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
+from physdiff.rigs.character import Character
 from physdiff_client import InvalidInputError
 
 MM = 1e-3
@@ -189,7 +189,7 @@ def test_toes_bend_on_the_floor_and_nowhere_else(make, tmp_path):
     rotations = make.standing(30).rotations.copy()
     rotations[:, sk.ANKLES] = quat.about(quat.X, np.linspace(0, 2.6, 30))[:, None]
     rising = replace(make.standing(30), rotations=rotations, offsets=character.offsets)
-    rising = rising.moved(-surface.lowest(*surface.place(rising))[:, None] * quat.Y)
+    rising = rising.moved(-surface.lowest(*surface.posed(rising))[:, None] * quat.Y)
     bends = []
     for lift in 0, 0.3:
         character.dress(rising.moved((0, lift, 0))).save(tmp_path / "a.bvh")

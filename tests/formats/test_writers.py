@@ -17,11 +17,12 @@ from scipy.spatial.transform import Rotation
 
 from physdiff import formats
 from physdiff.errors import PhysDiffError
-from physdiff.formats import amass, figure
+from physdiff.formats import amass
 from physdiff.formats.arrays import Archive
 from physdiff.formats.bvh.humanik import NAMES
 from physdiff.motion import bodies, surface
 from physdiff.motion import skeleton as sk
+from physdiff.render import mannequin
 from physdiff_client import InvalidInputError, Motion
 
 MM = 1e-3
@@ -32,7 +33,7 @@ def in_order(joints):
 
 
 def soles(motion):
-    return surface.sole_heights(*surface.place(motion)).min(axis=1)
+    return surface.sole_heights(*surface.posed(motion)).min(axis=1)
 
 
 @pytest.mark.parametrize(("seed", "fps", "scale"), [(0, 24, 0.7), (1, 60, 1.2)])
@@ -54,11 +55,11 @@ def test_glb_stands_on_the_simulated_soles_and_carries_the_forces(shot, play, tm
 def test_the_mannequin_stands_on_the_floor_on_any_feet(drop):
     offsets = sk.OFFSETS.copy()
     offsets[sk.FEET, 1] = -drop
-    assert figure.build(offsets).points[:, 1].min() == pytest.approx(0, abs=MM / 10)
+    assert mannequin.build(offsets).points[:, 1].min() == pytest.approx(0, abs=MM / 10)
 
 
 def test_the_mannequins_faces_point_outwards():
-    body = figure.build(sk.OFFSETS)
+    body = mannequin.build(sk.OFFSETS)
     triangles = np.vstack([*body.triangles.values()])
     a, b, c = body.points[triangles].swapaxes(0, 1)
     outwards = np.sum(np.cross(b - a, c - a) * body.normals[triangles].mean(axis=1), axis=1)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmarks import fuzz_files
-from benchmarks.fuzz_files import CLIP, attempt, capped
+from tests.harness import fuzz_files
+from tests.harness.fuzz_files import CLIP, attempt, capped
 
 from physdiff import formats, limits, sheet
 from physdiff.formats.bvh import syntax

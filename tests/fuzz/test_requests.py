@@ -6,9 +6,9 @@ from dataclasses import replace
 import grpc
 import numpy as np
 import pytest
-from benchmarks import fuzz_requests
-from benchmarks.fuzz_messages import WALK
-from benchmarks.fuzz_requests import GROWTH_MIB, Caller, peaks_mib
+from tests.harness import fuzz_requests
+from tests.harness.fuzz_messages import WALK
+from tests.harness.fuzz_requests import GROWTH_MIB, Caller, peaks_mib
 
 from physdiff import formats, limits, wire
 from physdiff.formats.bvh import syntax

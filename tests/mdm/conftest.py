@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from physdiff.formats import humanml3d
-from physdiff_diffusion.mdm.datasets import ACTION_DATASETS
-from physdiff_diffusion.mdm.features import Rotations
+from physdiff_diffusion.models.mdm.datasets import ACTION_DATASETS
+from physdiff_diffusion.models.mdm.features import Rotations
 
 WIDTH = 16
 

@@ -8,8 +8,8 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.metrics import physical_errors
 from physdiff_diffusion.denoiser import Denoiser
-from physdiff_diffusion.mdm.datasets import ACTION_DATASETS
-from physdiff_diffusion.mdm.features import HumanMl3d, Rotations
+from physdiff_diffusion.models.mdm.datasets import ACTION_DATASETS
+from physdiff_diffusion.models.mdm.features import HumanMl3d, Rotations
 
 
 def test_humanml3d_features_lose_only_the_starting_place_and_heading(make):

@@ -13,9 +13,9 @@ from safetensors.torch import load_file
 from physdiff.formats import humanml3d
 from physdiff.motion import quaternion as quat
 from physdiff_diffusion.denoiser import Denoiser, Window
-from physdiff_diffusion.mdm import model
-from physdiff_diffusion.mdm.datasets import ACTION_DATASETS
-from physdiff_diffusion.mdm.text import Clip
+from physdiff_diffusion.models.mdm import model
+from physdiff_diffusion.models.mdm.datasets import ACTION_DATASETS
+from physdiff_diffusion.models.mdm.text import Clip
 from physdiff_orchestrator.sampler import sample
 
 

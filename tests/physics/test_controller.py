@@ -41,7 +41,7 @@ def test_the_skeleton_the_kernels_and_mujoco_agree(make, seed):
     for body, joint in enumerate(simulated, start=1):
         mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, body, velocity, 0)
         assert_allclose(pose[joint, VELOCITY:], np.roll(velocity, 3), atol=1e-5)
-    assert_allclose(data.subtree_com[1], surface.centre_of_mass(*surface.place(followed.motion))[0], atol=1e-5)
+    assert_allclose(data.subtree_com[1], surface.centre_of_mass(*surface.posed(followed.motion))[0], atol=1e-5)
 
 
 def test_the_observation_ignores_place_and_heading(make):

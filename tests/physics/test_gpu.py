@@ -178,7 +178,7 @@ def test_the_trainer_runs_on_warp(stored, tmp_path, monkeypatch):
 
 
 def test_the_benchmark_prints_its_tables():
-    command = [sys.executable, "-m", "benchmarks.gpu_physics", "--device=cpu"]
+    command = [sys.executable, "-m", "benchmarks.speed.gpu_physics", "--device=cpu"]
     printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line[2:3].isdigit()]
     assert [row[0] for row in rows] == ["16", "1", "8"] and float(rows[-1][-1]) < 5

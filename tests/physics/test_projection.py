@@ -34,7 +34,7 @@ def test_a_lifted_or_sunken_clip_comes_back_on_the_floor(project, walk, lift):
 def test_a_dragged_statue_steps_stays_behind_or_is_supported(project, make, speed):
     dragged = make.standing(120).moved(np.outer(np.arange(120) / 30, (0, 0, speed)))
     (result,) = project(dragged)
-    body, ends = surface.place(result)
+    body, ends = surface.posed(result)
     soles = (ends[:, :4, :, 1] - body.radii[:4, None]).reshape(-1, 2, 4).min(axis=2)
     stepped = all(len(runs(foot > 0.008)) >= 3 for foot in soles.T)
     behind = dragged.root[-1, 2] - result.root[-1, 2] > 0.1
@@ -44,7 +44,7 @@ def test_a_dragged_statue_steps_stays_behind_or_is_supported(project, make, spee
 
 def test_in_flight_the_centre_of_mass_falls_at_g(project, stored):
     (result,) = project(Motion.load(stored / "jump-format-1.npz"))
-    body, ends = surface.place(result)
+    body, ends = surface.posed(result)
     start, stop = max(runs(surface.lowest(body, ends) > 0.02), key=lambda run: run[1] - run[0])
     assert stop - start >= 6 and result.report.status == "unassisted"
     curve = np.polyfit(np.arange(start, stop) / 30, surface.centre_of_mass(body, ends)[start:stop], 2)

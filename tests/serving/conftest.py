@@ -1,13 +1,9 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import pytest
-
-sys.path.append(str(Path(__file__).parents[2]))  # the benchmarks are not installed with the project
-
-from benchmarks.soak_cluster import Replica
+from tests.harness.cluster import Replica
 
 from physdiff.serving.credentials import Credentials
 from physdiff_client import PhysDiffClient

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import grpc
 import pytest
-from benchmarks.soak_cluster import Replica, until
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from numpy.testing import assert_allclose
+from tests.harness.cluster import Replica, until
 
 from physdiff.errors import CannotFollowError, PhysDiffError
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import grpc
 import pytest
-from benchmarks.soak_cluster import Replica, until
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
+from tests.harness.cluster import Replica, until
 
 from physdiff.serving import metrics
 from physdiff.serving.channels import open_channel

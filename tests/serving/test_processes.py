@@ -6,7 +6,7 @@ import sys
 
 import psutil
 import pytest
-from benchmarks.soak_cluster import until
+from tests.harness.cluster import until
 
 from physdiff.serving import cpus
 

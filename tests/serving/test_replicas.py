@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import grpc
 import numpy as np
 import pytest
-from benchmarks.soak_cluster import Replica, own_loopback, until
 from numpy.testing import assert_array_equal
+from tests.harness.cluster import Replica, own_loopback, until
 
 from physdiff import weights
 from physdiff.errors import DeadlineExceededError, InvalidInputError, UnavailableError
@@ -23,7 +23,7 @@ from physdiff.serving.credentials import Credentials
 from physdiff.v1 import diffusion_pb2, physics_pb2
 from physdiff.v1.orchestrator_pb2 import GenerateRequest, GetModelRequest, StreamGenerateRequest
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from physdiff_diffusion import model
+from physdiff_diffusion.models.native import weights_file
 from physdiff_physics import policy
 
 SHORT = {"seconds": 1, "preset": "fast"}
@@ -78,7 +78,7 @@ def test_one_request_keeps_to_one_denoiser_and_one_policy(start, connect, worker
     tensors, facts = weights.read(policy.SHIPPED, policy.FORMAT)
     weights.write(tmp_path / "policy", policy.FORMAT, tensors | {"mean": tensors["mean"] * np.float16(1.01)}, facts)
     others = [
-        start("diffusion", model=shutil.copy(model.SHIPPED, tmp_path / "new.safetensors")),
+        start("diffusion", model=shutil.copy(weights_file.SHIPPED, tmp_path / "new.safetensors")),
         start("physics", policy=tmp_path / "policy"),
     ]
     targets = {other.name: f"{workers[other.name]},{other.ready().address}" for other in others}

@@ -9,9 +9,9 @@ from pathlib import Path
 import grpc
 import pytest
 import trustme
-from benchmarks.soak_cluster import until
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+from tests.harness.cluster import until
 
 from physdiff.errors import AuthenticationError, InvalidInputError, PhysDiffError
 from physdiff.serving import security

@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from benchmarks import soak
-from benchmarks.soak_cluster import Cluster, until
+from tests.harness import soak
+from tests.harness.cluster import Cluster, until
 
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 

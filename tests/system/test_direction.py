@@ -164,7 +164,7 @@ def test_what_makes_no_sense_is_refused(client, walk, settings, message):
 @pytest.mark.parametrize("fps", [30, 60])
 def test_ground_forces_carry_the_body_through_the_feet_that_touch(client, walk, fps):
     motion = client.project(walk.resample(fps))
-    body, ends = surface.place(motion)
+    body, ends = surface.posed(motion)
     assert motion.ground_forces[..., 1].sum(axis=1).mean() == pytest.approx(9.81 * body.masses.sum(), rel=0.03)
     assert (motion.contacts == (surface.sole_heights(body, ends) < 0.005)).mean() > 0.95
     assert 0.4 < motion.contacts.mean() < 0.7 and not motion.moved((0, 0.2, 0)).contacts.any()

@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from physdiff import formats
-from physdiff.formats.character import Character
 from physdiff.formats.glb import container
 from physdiff.motion import metrics
 from physdiff.motion.report import Constraint, Residual, Segment, Waypoint
+from physdiff.rigs.character import Character
 from physdiff_client import Motion
 
 MARKUP = """</script><!--<script><img src=x onerror="document.title='run'"> $data "glb":"AAAA" ü 歩く"""

@@ -12,8 +12,8 @@ from typing import Any
 
 from physdiff import formats, limits
 from physdiff.errors import InvalidInputError, PhysDiffError
-from physdiff.formats.html import take
 from physdiff.motion.clip import Motion
+from physdiff.render.player import playback
 from physdiff_client.client import PhysDiffClient
 from physdiff_client.studio.fields import Fields
 from physdiff_client.studio.shelf import Shelf
@@ -78,7 +78,7 @@ class Jobs:
             {"kind": kind, "name": stem + formats.suffix(kind), "obstacle": _obstacle(kind, motion)}
             for kind in formats.WRITABLE
         ]
-        return take.of(motion) | {"name": name, "key": self._shelf.put(motion), "files": files}
+        return playback.of(motion) | {"name": name, "key": self._shelf.put(motion), "files": files}
 
 
 def _read(name: str, data: bytes, fields: Fields, tell: Tell) -> Motion:

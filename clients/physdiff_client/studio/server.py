@@ -18,7 +18,7 @@ from pathlib import Path
 
 from physdiff import formats
 from physdiff.errors import InvalidInputError, PhysDiffError
-from physdiff.formats.html import document
+from physdiff.render.player import document
 from physdiff.serving.options import LOOPBACK
 from physdiff_client.client import PhysDiffClient
 from physdiff_client.studio.fields import Fields

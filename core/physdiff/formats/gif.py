@@ -8,8 +8,8 @@ from PIL import Image
 
 from physdiff.errors import InvalidInputError
 from physdiff.formats import records
-from physdiff.formats.mannequin import draw_frames
 from physdiff.motion.clip import Motion
+from physdiff.render.capsules import draw_frames
 
 _FPS = 20  # a GIF counts time in hundredths of a second, so 30 fps would play at the wrong speed
 

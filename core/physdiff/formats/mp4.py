@@ -9,8 +9,8 @@ import av
 
 from physdiff.errors import InvalidInputError
 from physdiff.formats import records
-from physdiff.formats.mannequin import draw_frames
 from physdiff.motion.clip import Motion
+from physdiff.render.capsules import draw_frames
 
 _PIXELS, _MAX_FPS = 640, 60.0
 

@@ -14,6 +14,7 @@ FORMAT_VERSION = 2  # version 1 has no contacts or forces, and fewer fields in i
 
 
 def write(motion: Motion) -> bytes:
+    hands: dict[str, Any] = {} if motion.hands is None else {"hands": motion.hands}
     np.savez(
         file := io.BytesIO(),
         format_version=FORMAT_VERSION,
@@ -22,6 +23,7 @@ def write(motion: Motion) -> bytes:
         rotations=motion.rotations,
         offsets=motion.offsets,
         **records.as_arrays(motion),
+        **hands,
     )
     return file.getvalue()
 
@@ -52,8 +54,9 @@ def _read_native(archive: Archive) -> Motion:
         report = records.report(found["report"]) if "report" in found else None
         recipe = records.recipe(found["recipe"]) if "recipe" in found else None
     forces = archive["ground_forces"] if "ground_forces" in archive else None  # noqa: SIM401
+    hands = archive["hands"] if "hands" in archive else None  # noqa: SIM401
     arrays = joints[:, 0], archive["rotations"], archive.number("fps"), archive["offsets"]
-    motion = Motion(*arrays, report, recipe, ground_forces=forces)
+    motion = Motion(*arrays, report, recipe, ground_forces=forces, hands=hands)
     if np.abs(motion.joints - joints).max() > 1e-3:
         raise InvalidInputError(
             "its joints do not match its rotations; to use the joints, save them with fps and nothing else"

@@ -9,17 +9,18 @@ import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdShade, UsdSkel, UsdUtils, Vt
 
 from physdiff.errors import InvalidInputError
-from physdiff.formats import figure, records
+from physdiff.formats import records
 from physdiff.formats.bvh.humanik import NAMES
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.render import mannequin
 
 _REACH = 0.3  # of the mesh past the joints, in metres on a body of size 1
 
 
 def write(motion: Motion, kind: str) -> bytes:
-    stage, body = Usd.Stage.CreateInMemory(), figure.build(motion.offsets)
+    stage, body = Usd.Stage.CreateInMemory(), mannequin.build(motion.offsets)
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.y)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     layer = stage.GetRootLayer()
@@ -69,7 +70,7 @@ def _extent(points: np.ndarray, margin: float = 0.0) -> Vt.Vec3fArray:
     return Vt.Vec3fArray.FromNumpy(np.array([points.min(axis=0) - margin, points.max(axis=0) + margin]))
 
 
-def _add_skeleton(stage: Usd.Stage, body: figure.Figure, motion: Motion) -> UsdSkel.Skeleton:
+def _add_skeleton(stage: Usd.Stage, body: mannequin.Figure, motion: Motion) -> UsdSkel.Skeleton:
     paths = [NAMES[sk.PELVIS]]
     for joint in range(1, sk.JOINTS):
         paths.append(f"{paths[sk.PARENTS[joint]]}/{NAMES[joint]}")
@@ -92,7 +93,7 @@ def _add_skeleton(stage: Usd.Stage, body: figure.Figure, motion: Motion) -> UsdS
     return skeleton
 
 
-def _add_mesh(stage: Usd.Stage, body: figure.Figure, skeleton: UsdSkel.Skeleton) -> None:
+def _add_mesh(stage: Usd.Stage, body: mannequin.Figure, skeleton: UsdSkel.Skeleton) -> None:
     mesh, triangles = UsdGeom.Mesh.Define(stage, "/Character/Mannequin"), np.vstack([*body.triangles.values()])
     mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(body.points))
     mesh.CreateNormalsAttr(Vt.Vec3fArray.FromNumpy(body.normals))
@@ -117,7 +118,7 @@ def _add_material(stage: Usd.Stage, name: str) -> UsdShade.Material:
     material = UsdShade.Material.Define(stage, f"/Character/{name}")
     shader = UsdShade.Shader.Define(stage, f"/Character/{name}/Surface")
     shader.CreateIdAttr("UsdPreviewSurface")
-    shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(figure.COLOURS[name])
-    shader.CreateInput("roughness", Sdf.ValueTypeNames.Float).Set(figure.ROUGHNESS)
+    shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(mannequin.COLOURS[name])
+    shader.CreateInput("roughness", Sdf.ValueTypeNames.Float).Set(mannequin.ROUGHNESS)
     material.CreateSurfaceOutput().ConnectToSource(shader.ConnectableAPI(), "surface")
     return material

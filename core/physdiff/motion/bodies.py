@@ -13,7 +13,7 @@ MIN_HEIGHT_M, MAX_HEIGHT_M = 1.0, 2.4
 
 def height(offsets: np.ndarray) -> float:
     """From the soles to the top of the head, standing."""
-    body, ends = surface.place(Motion(np.zeros((2, 3)), np.tile(quat.IDENTITY, (2, sk.JOINTS, 1)), offsets=offsets))
+    body, ends = surface.posed(Motion(np.zeros((2, 3)), np.tile(quat.IDENTITY, (2, sk.JOINTS, 1)), offsets=offsets))
     return float((ends[0, ..., 1] + body.radii[:, None]).max() - surface.lowest(body, ends)[0])
 
 
@@ -38,7 +38,7 @@ def onto(motion: Motion, offsets: np.ndarray) -> Motion:
     scale = stride(motion.offsets, offsets)
     shift = (1 - scale) * motion.root[0] * (1, 0, 1)
     if np.allclose(scale * motion.offsets, offsets, atol=1e-6):
-        return Motion(scale * motion.root + shift, motion.rotations, motion.fps, offsets)
+        return Motion(scale * motion.root + shift, motion.rotations, motion.fps, offsets, hands=motion.hands)
 
     world, joints = motion.world_rotations.copy(), scale * motion.joints + shift
     arms = (joints[:, sk.ELBOWS] - joints[:, sk.SHOULDERS], joints[:, sk.WRISTS] - joints[:, sk.ELBOWS])
@@ -54,7 +54,7 @@ def onto(motion: Motion, offsets: np.ndarray) -> Motion:
     knees += quat.rotate(pelvis, bow(offsets) - scale * bow(motion.offsets))
     _fit(world, offsets, sk.KNEES, sk.ANKLES, sk.KNEE_AXES, knees - hips, ankles - knees)
     root = middle - quat.rotate(pelvis, offsets[sk.HIPS].mean(axis=0))
-    return Motion(root[:, 0], sk.local_from_world(world), motion.fps, offsets)
+    return Motion(root[:, 0], sk.local_from_world(world), motion.fps, offsets, hands=motion.hands)
 
 
 def _fit(

@@ -16,7 +16,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion import checks, ik, skeleton
 from physdiff.motion import quaternion as quat
 from physdiff.motion.report import Recipe, Report
-from physdiff.motion.signal import interpolate
+from physdiff.motion.signal import interpolate, interpolate_straight
 
 _TOUCHING_N, _MAX_FORCE_N = 10.0, 1e12
 
@@ -33,6 +33,7 @@ class Motion:
     recipe: Recipe | None = None
     source: Any = None  # the BVH rig that it was read from, or the character that it wears; `save` writes it on that
     ground_forces: np.ndarray | None = None  # (frames, 2, 3) newtons on the left and right foot, if it was simulated
+    hands: np.ndarray | None = None  # (frames, 2) the left and the right hand's closure: 0 is flat, and 1 a fist
 
     def __post_init__(self) -> None:
         root = checks.positions("root", self.root, (None, 3))
@@ -46,6 +47,11 @@ class Motion:
             forces = checks.finite("ground_forces", self.ground_forces, (len(root), 2, 3))
             limits.within("ground_forces", np.abs(forces).max(), 0, _MAX_FORCE_N)
             checked["ground_forces"] = checks.frozen(forces)
+        if self.hands is not None:
+            hands = checks.finite("hands", self.hands, (len(root), 2))
+            for extreme in hands.min(), hands.max():
+                limits.within("hands", extreme, 0, 1)
+            checked["hands"] = checks.frozen(hands)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
@@ -115,7 +121,7 @@ class Motion:
 
         if self.ground_forces is not None:
             return checks.frozen(self.ground_forces[..., 1] > _TOUCHING_N)
-        return checks.frozen(surface.sole_heights(*surface.place(self)) <= metrics.TOLERANCE_M)
+        return checks.frozen(surface.sole_heights(*surface.posed(self)) <= metrics.TOLERANCE_M)
 
     def resample(self, fps: float, frames: int | None = None) -> Motion:
         """The same movement at another rate. By default, with as many frames as fit in its span."""
@@ -125,11 +131,13 @@ class Motion:
             return self
         at = np.arange(frames) * (self.fps / fps)
         rotations = quat.unit(interpolate(quat.continuous(self.rotations), at))
-        return Motion(interpolate(self.root, at), rotations, fps, self.offsets)
+        hands = None if self.hands is None else interpolate_straight(self.hands, at)
+        return Motion(interpolate(self.root, at), rotations, fps, self.offsets, hands=hands)
 
     def cut(self, start: int, stop: int) -> Motion:
         """Frames start to stop, without the last."""
-        return Motion(self.root[start:stop], self.rotations[start:stop], self.fps, self.offsets)
+        hands = None if self.hands is None else self.hands[start:stop]
+        return Motion(self.root[start:stop], self.rotations[start:stop], self.fps, self.offsets, hands=hands)
 
     def moved(self, shift: ArrayLike) -> Motion:
         """The motion translated by (3,) or (frames, 3) metres."""
@@ -139,7 +147,8 @@ class Motion:
         """Left and right swapped, across the plane x = 0."""
         rotations = self.rotations[:, skeleton.MIRRORED] * (1, -1, -1, 1)
         offsets = self.offsets[skeleton.MIRRORED] * (-1, 1, 1)
-        return Motion(self.root * (-1, 1, 1), rotations, self.fps, offsets)
+        hands = None if self.hands is None else self.hands[:, ::-1]
+        return Motion(self.root * (-1, 1, 1), rotations, self.fps, offsets, hands=hands)
 
     def __repr__(self) -> str:
         status = f", {self.report.status}" if self.report else ""

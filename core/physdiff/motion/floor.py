@@ -33,7 +33,7 @@ def regrounded_ranges(lowering: np.ndarray, fps: float) -> TimeRanges:
 
 
 def implied_floor(motion: Motion) -> Floor:
-    body, ends = surface.place(motion)
+    body, ends = surface.posed(motion)
     return floor_under(surface.lowest(body, ends), surface.centre_of_mass(body, ends)[:, 1], motion.fps)
 
 

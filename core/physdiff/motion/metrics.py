@@ -14,7 +14,7 @@ SKATE_FPS = 20.0
 
 def physical_errors(motion: Motion) -> PhysicalErrors:
     """On the capsule surface."""
-    return errors_on_surface(motion, surface.lowest(*surface.place(motion)), surface.sole_depth(motion.offsets))
+    return errors_on_surface(motion, surface.lowest(*surface.posed(motion)), surface.sole_depth(motion.offsets))
 
 
 def errors_on_surface(motion: Motion, height: np.ndarray, sole_depth: np.ndarray) -> PhysicalErrors:
@@ -25,7 +25,7 @@ def errors_on_surface(motion: Motion, height: np.ndarray, sole_depth: np.ndarray
 
 def errors_by_frame(motion: Motion) -> np.ndarray:
     """(frames, 3) Penetrate, Float and Skate in mm. A frame's Skate is that of the 1/20 s in which it falls."""
-    height = surface.lowest(*surface.place(motion))
+    height = surface.lowest(*surface.posed(motion))
     penetration, floating, skate = _errors(motion, height, surface.sole_depth(motion.offsets))
     interval = (np.arange(motion.frames) * SKATE_FPS / motion.fps).astype(int)
     return 1000 * np.stack([penetration, floating, skate.take(interval, mode="clip")], axis=1)
@@ -58,7 +58,7 @@ def jerk(motion: Motion) -> float:
 
 def limb_overlap_mm(motion: Motion) -> float:
     """How deep a forearm, shin or foot is inside another part of the body: each frame's worst, averaged."""
-    body, ends = surface.place(motion)
+    body, ends = surface.posed(motion)
     limbs = np.isin(body.joints, sk.ELBOWS + sk.KNEES + sk.ANKLES)
     worst = np.zeros(motion.frames)
     for limb in np.flatnonzero(limbs):

@@ -14,7 +14,7 @@ def interpolate(values: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 
 def interpolate_straight(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """For forces: a curve would have the floor pull a foot before it lands."""
+    """For values that must not overshoot: on a curve, the floor would pull a foot before it lands."""
     return np.apply_along_axis(lambda curve: np.interp(at, np.arange(len(values)), curve), 0, values)
 
 

@@ -73,7 +73,7 @@ def build(offsets: np.ndarray) -> Surface:
     return Surface(joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5)
 
 
-def place(motion: Motion) -> tuple[Surface, np.ndarray]:
+def posed(motion: Motion) -> tuple[Surface, np.ndarray]:
     """The motion's surface, and its capsules' ends in the world: (frames, capsules, 2, 3)."""
     surface = build(motion.offsets)
     turned = quat.rotate(motion.world_rotations[:, surface.joints, None], surface.ends)

@@ -38,7 +38,7 @@ class Track(NamedTuple):
         turns = quat.about(quat.Y, self.headings - heading(motion))
         rotations[:, sk.PELVIS] = quat.multiply(turns, rotations[:, sk.PELVIS])
         root = np.column_stack([self.places.imag, motion.root[:, 1], self.places.real])
-        return Motion(root, rotations, motion.fps, motion.offsets)
+        return Motion(root, rotations, motion.fps, motion.offsets, hands=motion.hands)
 
 
 def heading(motion: Motion) -> np.ndarray:

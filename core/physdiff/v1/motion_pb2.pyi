@@ -21,7 +21,7 @@ STATUS_SUPPORTED: Status
 STATUS_KINEMATIC: Status
 
 class Motion(_message.Message):
-    __slots__ = ("fps", "root_m", "rotations", "offsets_m", "report", "recipe", "ground_forces_n", "contacts")
+    __slots__ = ("fps", "root_m", "rotations", "offsets_m", "report", "recipe", "ground_forces_n", "contacts", "hands")
     FPS_FIELD_NUMBER: _ClassVar[int]
     ROOT_M_FIELD_NUMBER: _ClassVar[int]
     ROTATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class Motion(_message.Message):
     RECIPE_FIELD_NUMBER: _ClassVar[int]
     GROUND_FORCES_N_FIELD_NUMBER: _ClassVar[int]
     CONTACTS_FIELD_NUMBER: _ClassVar[int]
+    HANDS_FIELD_NUMBER: _ClassVar[int]
     fps: float
     root_m: bytes
     rotations: bytes
@@ -38,7 +39,8 @@ class Motion(_message.Message):
     recipe: Recipe
     ground_forces_n: bytes
     contacts: bytes
-    def __init__(self, fps: _Optional[float] = ..., root_m: _Optional[bytes] = ..., rotations: _Optional[bytes] = ..., offsets_m: _Optional[bytes] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., recipe: _Optional[_Union[Recipe, _Mapping]] = ..., ground_forces_n: _Optional[bytes] = ..., contacts: _Optional[bytes] = ...) -> None: ...
+    hands: bytes
+    def __init__(self, fps: _Optional[float] = ..., root_m: _Optional[bytes] = ..., rotations: _Optional[bytes] = ..., offsets_m: _Optional[bytes] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., recipe: _Optional[_Union[Recipe, _Mapping]] = ..., ground_forces_n: _Optional[bytes] = ..., contacts: _Optional[bytes] = ..., hands: _Optional[bytes] = ...) -> None: ...
 
 class TimeRange(_message.Message):
     __slots__ = ("start_seconds", "end_seconds")

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from physdiff_diffusion import features, noise, text
-from physdiff_diffusion.network import Network
-from physdiff_diffusion.training.examples import Examples
+from physdiff_diffusion import noise
+from physdiff_diffusion.data.dataset import Examples
+from physdiff_diffusion.models.native import features
+from physdiff_diffusion.models.native.network import Network
+from physdiff_diffusion.text.encoder import MAX_TOKENS, TextEncoder
 
 _NO_CONDITION = 0.14  # for classifier-free guidance, and for generating with no prompt
 _WORD_NOISE, _SENTENCE_NOISE = 0.22, 0.11  # so that wordings near the trained ones mean the same
@@ -52,7 +54,7 @@ def normalisation(examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
 
 class Batches:
     def __init__(
-        self, examples: Examples, network: Network, encoder: text.TextEncoder, teacher: Teacher | None = None
+        self, examples: Examples, network: Network, encoder: TextEncoder, teacher: Teacher | None = None
     ) -> None:
         self._examples, self._teacher, self._device = examples, teacher, network.mean.device
         self._cumulative = np.cumsum(examples.odds)
@@ -71,7 +73,7 @@ class Batches:
             words.append(vectors[is_word].bfloat16())
             counts += is_word.sum(dim=1).tolist()
         self._words = torch.cat(words)
-        self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, text.MAX_TOKENS)
+        self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, MAX_TOKENS)
         self._word_count[places[""]] = 0
 
     def _send(self, array: np.ndarray) -> torch.Tensor:

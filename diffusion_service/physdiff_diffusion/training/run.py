@@ -9,9 +9,9 @@ import torch
 
 from physdiff import training
 from physdiff.errors import InvalidInputError
-from physdiff_diffusion import model
-from physdiff_diffusion.network import Network, Shape
-from physdiff_diffusion.text import TextEncoder
+from physdiff_diffusion.models.native import weights_file
+from physdiff_diffusion.models.native.network import Network, Shape
+from physdiff_diffusion.text.encoder import TextEncoder
 from physdiff_diffusion.training import sources
 from physdiff_diffusion.training.batches import Batches, normalisation
 
@@ -34,7 +34,7 @@ def train(options: argparse.Namespace) -> None:
             )
         network = Network(Shape(**state["shape"]), _DROPOUT)
     else:
-        network = model.load(start, _DROPOUT)[0] if start else Network(Shape(), _DROPOUT)
+        network = weights_file.load(start, _DROPOUT)[0] if start else Network(Shape(), _DROPOUT)
     encoder = TextEncoder(options.text_encoder, device)
     seen, unseen, teacher, taught = sources.lessons(options, encoder, device)
     if not state and not start:
@@ -58,7 +58,7 @@ def train(options: argparse.Namespace) -> None:
         state: dict[str, object] = {name: part.state_dict() for name, part in parts.items()}
         state |= progress | {"shape": asdict(network.shape), "table": table}
         training.write_checkpoint(checkpoint, CHECKPOINT_FORMAT, state, torch.save)
-        model.save(options.out / "denoiser.safetensors", average, progress | taught)
+        weights_file.save(options.out / "denoiser.safetensors", average, progress | taught)
 
     halved = torch.autocast(device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported())
     with halved:

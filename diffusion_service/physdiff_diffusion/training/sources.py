@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from physdiff.corpus import cmu
 from physdiff.errors import InvalidInputError
-from physdiff_diffusion import model, repertoire
-from physdiff_diffusion.text import TextEncoder
-from physdiff_diffusion.training import examples, from_corpus, from_table, rehearsal, table
+from physdiff_diffusion.data import dataset, from_corpus, from_table, table
+from physdiff_diffusion.data.dataset import Examples
+from physdiff_diffusion.models.native import weights_file
+from physdiff_diffusion.text import repertoire
+from physdiff_diffusion.text.encoder import TextEncoder
+from physdiff_diffusion.training import replay
 from physdiff_diffusion.training.batches import Teacher
-from physdiff_diffusion.training.examples import Examples
 
 _VARIETY = {"cuda": 1.0, "cpu": 0.1}  # a CPU would not get through more
 _REHEARSED_PER_MINUTE = {"cuda": 2000, "cpu": 60}
@@ -31,7 +33,7 @@ def starting_weights(options: argparse.Namespace) -> Path | None:
         raise InvalidInputError("give --captions to fine-tune on your own files, --data to train on CMU's, or both")
     if options.init and options.from_scratch:
         raise InvalidInputError("--from-scratch: cannot go with --init")
-    return options.init or (model.SHIPPED if options.captions and not options.from_scratch else None)
+    return options.init or (weights_file.SHIPPED if options.captions and not options.from_scratch else None)
 
 
 def table_digest(options: argparse.Namespace) -> str:
@@ -53,17 +55,17 @@ def lessons(options: argparse.Namespace, encoder: TextEncoder, device: str) -> L
             unseen = from_corpus.build(test_clips, 0, _VARIETY["cpu"])
     taught = [pair for source in sources for pair in zip(source.captions, source.topics, strict=True)]
     if not options.data and (start := starting_weights(options)):
-        network, known = model.load(start)
+        network, known = weights_file.load(start)
         count = min(round(options.minutes * _REHEARSED_PER_MINUTE[device]) + 1, _MOST_REHEARSED)
         teacher = Teacher(network.to(device).eval().requires_grad_(False), count)
-        sources.insert(0, rehearsal.build(network, known, encoder, count, options.seed))
+        sources.insert(0, replay.build(network, known, encoder, count, options.seed))
         inherited = known.get("repertoire")
         taught += [] if inherited else [(prompt, label) for label, prompt in known["actions"].items()]
-    seen = reduce(examples.mix, sources)
+    seen = reduce(dataset.mix, sources)
     facts = {
         "actions": seen.actions,
-        "max_frames": examples.MAX_FRAMES,
+        "max_frames": dataset.MAX_FRAMES,
         "repertoire": repertoire.learn(encoder, taught, inherited),
-        "typical_captions": rehearsal.typical_captions(seen),
+        "typical_captions": replay.typical_captions(seen),
     }
     return Lessons(seen, unseen, teacher, facts)

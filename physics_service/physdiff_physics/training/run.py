@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from physdiff import formats, training, weights
-from physdiff.corpus import cmu
+from physdiff.training import corpus
 from physdiff_physics import devices, policy
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
@@ -54,7 +54,7 @@ def train(options: argparse.Namespace) -> None:
         weights.write(served, policy.FORMAT, tensors, facts)
 
     motions = [motion for path in options.motions for motion in formats.load_all(path)]
-    motions += [clip.motion for clip in cmu.load(options.data) if not clip.is_test]
+    motions += [clip.motion for clip in corpus.load(options.data, test=False) if clip.is_level]
     reason = devices.why_not_gpu(options.device, options.worlds or _GPU_WORLDS, options.threads)
     groups = math.ceil((options.worlds or (512 * options.threads if reason else _GPU_WORLDS)) / GROUP)
     gpu = None

@@ -21,6 +21,7 @@ class Landmarks:
     joints: np.ndarray  # (frames, 22, 3) in the file's own world
     nodes: dict[int, int]  # our joint to the node that is exactly there, where there is one
     drivers: dict[int, int]  # node to the joint of ours whose turns it should follow
+    carriers: dict[int, int]  # each of our joints to the node that its bone turns with
 
 
 def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) -> Landmarks:
@@ -56,10 +57,12 @@ def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) ->
             nearest = np.argmin(np.abs(_TRUNK_SHARES - share))
             if abs(share - _TRUNK_SHARES[nearest]) < _SNAP and share < 0.96:
                 shares[nearest] = share
+    carriers = {}
     for joint, share in zip(_TRUNK, shares, strict=True):
         place = np.interp(share, along, np.arange(len(spine)))
         low = min(int(place), len(spine) - 2)
         joints[:, joint] = line[:, low] + (place - low) * (line[:, low + 1] - line[:, low])
+        carriers[joint] = spine[low]
         if abs(place - round(place)) < 0.02:
             nodes[joint] = spine[round(place)]
 
@@ -79,7 +82,10 @@ def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) ->
         joints[:, sk.COLLARS] = (
             joints[:, sk.SHOULDERS] + joints[:, [sk.CHEST, sk.NECK]].mean(axis=1, keepdims=True)
         ) / 2
-    return Landmarks(joints, nodes, drivers)
+    carriers |= dict(zip(sk.COLLARS, clavicles, strict=True)) | nodes
+    if nodes.get(sk.NECK) != chest:  # some rigs hang the arms from the neck
+        carriers[sk.CHEST] = chest
+    return Landmarks(joints, nodes, drivers, carriers)
 
 
 def _distance(a: np.ndarray, b: np.ndarray) -> float:

@@ -7,13 +7,13 @@ import numpy as np
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
-from physdiff.formats import binding
 from physdiff.formats.bvh import landmarks, names, syntax
 from physdiff.formats.bvh.rig import Rig
 from physdiff.formats.bvh.tree import Bvh, euler_curves
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.rigs import binding
 
 _BYTES_PER_VALUE = 10
 _MEASURED_FRAMES = 2000  # at most, evenly spaced

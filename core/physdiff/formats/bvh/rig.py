@@ -12,8 +12,10 @@ from physdiff.motion import checks, ik
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.rigs import fingers
 
 _LIMB_BONES = sk.KNEES + sk.ANKLES + sk.ELBOWS + sk.WRISTS
+_ONLY_CHILDREN = np.flatnonzero(np.bincount(sk.PARENTS[1:], minlength=sk.JOINTS)[sk.PARENTS[1:]] == 1) + 1
 _T_POSE_COSINE = np.cos(np.radians(15))
 
 
@@ -38,34 +40,31 @@ class Rig:
         # Frame times are written to a few digits: 0.033333 means 30 fps, and 0.033367 does not.
         rate = checks.fps(1 / bvh.frame_time)
         fps = float(round(rate)) if abs(rate / round(rate) - 1) < 5e-4 else rate
-        offsets, world = self._as_t_pose() or self._by_ik(joints, fps)
-        self._motion = Motion(joints[:, sk.PELVIS], sk.local_from_world(world), fps, offsets)
+        offsets, world = self._as_t_pose(joints) or self._by_ik(joints, fps)
+        hands = fingers.closure(self._bvh, [named[wrist] for wrist in sk.WRISTS])
+        self._motion = Motion(joints[:, sk.PELVIS], sk.local_from_world(world), fps, offsets, hands=hands)
 
     def motion(self) -> Motion:
         return replace(self._motion, source=self)
 
     def _world_rotation(self, joint: int) -> np.ndarray:
-        return quat.multiply(self._to_ours, self._rotations[self._marks.nodes[joint]])
+        return quat.multiply(self._to_ours, self._rotations[self._marks.carriers[joint]])
 
-    def _as_t_pose(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Offsets and world rotations just as the file has them, if its skeleton is laid out like ours."""
-        nodes = [self._marks.nodes.get(joint) for joint in range(sk.JOINTS)]
-        offsets = np.zeros((sk.JOINTS, 3))
-        for joint, node in enumerate(nodes[1:], start=1):
-            if node is None or self._bvh.nodes[node].parent != nodes[sk.PARENTS[joint]]:
-                return None
-            offsets[joint] = np.median(self._bvh.translation(node), axis=0) * self.unit
+    def _as_t_pose(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Offsets and world rotations as the file has them, twists included, if its rest pose is a T-pose."""
+        own = np.stack([self._world_rotation(joint) for joint in range(sk.JOINTS)], axis=1)
+        parents = np.maximum(sk.PARENTS, 0)
+        bones = joints - joints[:, parents]
+        at_rest = np.median(quat.rotate(quat.inverse(own[:, parents]), bones), axis=0)
         # The rest pose is in the file's world too, unless the root's rotation is what stands it up.
         for to_ours in self._to_ours, quat.IDENTITY:
-            turned = quat.rotate(to_ours, offsets)
-            likeness = quat.dot(quat.unit(turned), quat.unit(sk.OFFSETS))
-            if (
-                likeness[_LIMB_BONES].min() > _T_POSE_COSINE
-                and likeness[sk.FEET].min() > 0.85
-                and turned[sk.NECK, 1] > 0
-            ):
-                world = np.stack([self._world_rotation(joint) for joint in range(sk.JOINTS)], axis=1)
-                return turned, quat.multiply(world, quat.inverse(to_ours))
+            offsets = quat.rotate(to_ours, at_rest)
+            if _is_t_pose(offsets):
+                world = quat.multiply(own, quat.inverse(to_ours))
+                # Where a bone of ours spans a joint of the rig, its direction comes from the positions.
+                children, aimed = _ONLY_CHILDREN, sk.PARENTS[_ONLY_CHILDREN]
+                world[:, aimed] = ik.aim(world[:, aimed], offsets[children], bones[:, children])
+                return checks.offsets("the rig", offsets), world
         return None
 
     def _by_ik(self, joints: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
@@ -121,6 +120,12 @@ class Rig:
         if self._calibration_frame:
             values[0] = self._file.values[0]
         return replace(self._file, values=values)
+
+
+def _is_t_pose(offsets: np.ndarray) -> bool:
+    likeness = quat.dot(quat.unit(offsets), quat.unit(sk.OFFSETS))
+    limbs_agree = likeness[_LIMB_BONES].min() > _T_POSE_COSINE and likeness[sk.FEET].min() > 0.85
+    return bool(limbs_agree and likeness[[sk.SPINE2, sk.NECK]].min() > 0.7)
 
 
 def _mean(rotations: np.ndarray) -> np.ndarray:

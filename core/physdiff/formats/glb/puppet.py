@@ -6,7 +6,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from physdiff.errors import InvalidInputError, as_damage
-from physdiff.formats import binding
 from physdiff.formats.bvh import landmarks, names
 from physdiff.formats.bvh.tree import Bvh, Node
 from physdiff.formats.glb import container
@@ -15,6 +14,7 @@ from physdiff.formats.glb.nodes import Nodes, rotation, scale
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.rigs import binding
 
 
 class GlbPuppet:

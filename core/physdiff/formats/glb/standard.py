@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from physdiff.formats import figure
 from physdiff.formats.bvh.humanik import NAMES
 from physdiff.formats.glb.container import INDICES, VERTICES, Glb
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.render import mannequin
 
 
 def from_motion(motion: Motion) -> Glb:
-    body, glb = figure.build(motion.offsets), Glb({"asset": {"version": "2.0", "generator": "PhysDiff"}, "scene": 0})
+    body, glb = mannequin.build(motion.offsets), Glb({"asset": {"version": "2.0", "generator": "PhysDiff"}, "scene": 0})
     for joint, name in enumerate(NAMES):
         node: dict[str, Any] = {"name": name, "translation": (motion.offsets if joint else body.rest)[joint].tolist()}
         if children := np.flatnonzero(joint == sk.PARENTS).tolist():
@@ -25,8 +25,8 @@ def from_motion(motion: Motion) -> Glb:
         "skins", {"name": "Armature", "joints": [*range(sk.JOINTS)], "inverseBindMatrices": glb.store(unbind)}
     )
     armature = glb.add("nodes", {"name": "Armature", "children": [sk.PELVIS]})
-    mannequin = glb.add("nodes", {"name": "Mannequin", "mesh": _add_mesh(glb, body), "skin": skin})
-    glb.add("scenes", {"nodes": [armature, mannequin]})
+    mesh_node = glb.add("nodes", {"name": "Mannequin", "mesh": _add_mesh(glb, body), "skin": skin})
+    glb.add("scenes", {"nodes": [armature, mesh_node]})
 
     rotations = quat.continuous(motion.rotations)
     tracks = {(joint, "rotation"): rotations[:, joint] for joint in range(sk.JOINTS)}
@@ -34,7 +34,7 @@ def from_motion(motion: Motion) -> Glb:
     return glb
 
 
-def _add_mesh(glb: Glb, body: figure.Figure) -> int:
+def _add_mesh(glb: Glb, body: mannequin.Figure) -> int:
     attributes = {
         "POSITION": glb.store(body.points, target=VERTICES, bounds=True),
         "NORMAL": glb.store(body.normals, target=VERTICES),
@@ -45,9 +45,9 @@ def _add_mesh(glb: Glb, body: figure.Figure) -> int:
     primitives = []
     for name, triangles in body.triangles.items():
         finish = {
-            "baseColorFactor": [*figure.COLOURS[name], 1],
+            "baseColorFactor": [*mannequin.COLOURS[name], 1],
             "metallicFactor": 0,
-            "roughnessFactor": figure.ROUGHNESS,
+            "roughnessFactor": mannequin.ROUGHNESS,
         }
         material = glb.add("materials", {"name": name, "pbrMetallicRoughness": finish})
         indices = glb.store(triangles.ravel(), "<u2", INDICES)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from physdiff.formats import glb
-from physdiff.formats.html import document, take
 from physdiff.motion.clip import Motion
+from physdiff.render.player import document, playback
 
 
 def write(motion: Motion) -> bytes:
-    return document.build(Path(__file__).with_name("page"), take.of(motion))
+    return document.build(Path(__file__).with_name("page"), playback.of(motion))
 
 
 def records_in(data: bytes) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Whether motion does what was asked, and how physical it is."""

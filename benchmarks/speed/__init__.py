@@ -1,0 +1,1 @@
+"""Times and memory. Run these on an idle machine."""

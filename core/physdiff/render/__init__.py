@@ -1,0 +1,1 @@
+"""Pictures of a motion: capsules, the mannequin's mesh, and the web player."""

@@ -1,0 +1,1 @@
+"""The web player, which the .html export and the studio share."""

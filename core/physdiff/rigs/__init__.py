@@ -1,0 +1,1 @@
+"""Users' skeletons: recognising their joints, and putting motion on them."""

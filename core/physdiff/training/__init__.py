@@ -1,0 +1,108 @@
+"""What both trainers share: their options, checkpoints, clock and their progress bar."""
+
+import argparse
+import io
+import json
+import signal
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from physdiff.command import positive
+from physdiff.errors import InvalidInputError
+from physdiff.files import write_atomically
+
+_SAVE_EVERY_S = 120.0
+_LOG_EVERY_S = 15.0
+
+
+def add_options(parser: argparse.ArgumentParser, name: str, needs_data: bool = True) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, required=needs_data, metavar="DIR", help="a corpus: motion files, listed in clips.csv")
+    add(
+        "--out",
+        type=Path,
+        default=Path("runs") / name,
+        metavar="DIR",
+        help="resumes if it holds a checkpoint",
+    )
+    add("--minutes", type=positive(float), default=60.0, help="training time in all, earlier runs included")
+    add("--init", type=Path, metavar="FILE", help="weights to start a new run from")
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    add("--seed", type=int, default=0)
+
+
+def pick_device(asked: str, has_cuda: bool) -> str:
+    if asked == "cuda" and not has_cuda:
+        raise InvalidInputError("--device: torch finds no CUDA device")
+    return "cuda" if has_cuda and asked != "cpu" else "cpu"
+
+
+def read_checkpoint(path: Path, kind: str, load: Callable[..., Any]) -> dict[str, Any] | None:
+    """None if there is none yet. `load` is `torch.load`, which core may not import."""
+    if not path.exists():
+        return None
+    try:
+        state = load(path, map_location="cpu", weights_only=True)
+    except Exception:  # unpickling can raise anything
+        raise InvalidInputError(f"{path}: is damaged; move it away to start afresh, or choose another --out") from None
+    if not isinstance(state, dict) or state.get("format") != kind:
+        raise InvalidInputError(f"{path}: its format is not {kind}")
+    return state
+
+
+def write_checkpoint(path: Path, kind: str, state: dict[str, Any], save: Callable[..., None]) -> None:
+    save(state | {"format": kind}, buffer := io.BytesIO())
+    write_atomically(path, buffer.getvalue())
+
+
+class Clock:
+    """Counts training time across resumed runs. Ctrl-C or SIGTERM ends the run after the current step."""
+
+    def __init__(self, minutes: float, log: Path, elapsed_s: float = 0.0) -> None:
+        self.total_s = 60 * minutes
+        self.elapsed_s = elapsed_s
+        self._log = log
+        self._figures: dict[str, float] = {}
+        self._stopping = False
+
+    def report(self, **figures: float) -> None:
+        """Figures for the progress bar and the log."""
+        self._figures.update(figures)
+
+    def steps(self, save: Callable[[], None]) -> Iterator[float]:
+        """Yield the fraction of the time that is spent, until none is left. Calls `save` now and then, and last."""
+        handlers = {number: signal.signal(number, self._stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        self._log.parent.mkdir(parents=True, exist_ok=True)
+        origin = time.monotonic() - self.elapsed_s
+        saved = logged = self.elapsed_s
+        layout = "{percentage:3.0f}%|{bar:20}| {n:.0f}/{total:.0f} s{postfix}"
+        try:
+            with tqdm(total=self.total_s, initial=min(self.elapsed_s, self.total_s), bar_format=layout) as bar:
+                while self.elapsed_s < self.total_s and not self._stopping:
+                    yield self.elapsed_s / self.total_s
+                    self.elapsed_s = time.monotonic() - origin
+                    bar.set_postfix(self._figures, refresh=False)
+                    bar.update(min(self.elapsed_s, self.total_s) - bar.n)
+                    if self.elapsed_s - logged >= _LOG_EVERY_S:
+                        logged = self.elapsed_s
+                        self._write_log()
+                    if self.elapsed_s - saved >= _SAVE_EVERY_S:
+                        saved = self.elapsed_s
+                        save()
+            self._write_log()
+            save()
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+    def _write_log(self) -> None:
+        figures = {name: float(f"{value:.4g}") for name, value in self._figures.items()}
+        with self._log.open("a", encoding="utf-8") as log:
+            print(json.dumps({"seconds": round(self.elapsed_s), **figures}), file=log)
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True

@@ -1,0 +1,1 @@
+"""From motion files and captions to captioned windows of features."""

@@ -1,0 +1,57 @@
+"""A user's captions table: CSV, as spreadsheets save it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from physdiff import formats, limits, sheet
+from physdiff.errors import InvalidInputError
+from physdiff_diffusion.text.encoder import as_label
+
+_COLUMNS = ("file", "caption", "action", "start", "end")
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int  # as a spreadsheet shows it
+    file: Path
+    caption: str
+    action: str  # may be empty
+    start: float  # seconds
+    end: float | None
+
+
+def read(path: Path) -> list[Row]:
+    table, rows = sheet.read(path, _COLUMNS, needed=[["file"], ["caption"]]), []
+    for row in table.rows:
+        with formats.blaming(f"{path}: row {row.number}"):
+            row.check()
+            rows.append(_row(row.number, row.cells, path.parent))
+    table.warn_of_unknown()
+    return rows
+
+
+def _row(number: int, cells: dict[str, str], folder: Path) -> Row:
+    file, caption, action, start, end = (cells.get(name, "") for name in _COLUMNS)
+    if not file or not caption:
+        raise InvalidInputError(f"{'caption' if file else 'file'}: is empty")
+    if len(caption) > limits.MAX_PROMPT_CHARACTERS:
+        raise InvalidInputError(f"caption: has {len(caption)} characters; the limit is {limits.MAX_PROMPT_CHARACTERS}")
+    row = Row(
+        number,
+        folder / file.replace("\\", "/"),
+        " ".join(caption.split()),
+        as_label(action),
+        _seconds("start", start or "0"),
+        _seconds("end", end) if end else None,
+    )
+    if row.end is not None and row.end <= row.start:
+        raise InvalidInputError(f"end: must be after start ({row.start:g}), not {row.end:g}")
+    return row
+
+
+def _seconds(column: str, cell: str) -> float:
+    wanted = "seconds from the file's start, such as 1.5"
+    if not 0 <= (value := sheet.number(column, cell, wanted)) < math.inf:
+        raise InvalidInputError(f"{column}: must be {wanted}, not {cell!r}")
+    return value

@@ -1,0 +1,1 @@
+"""The two kinds of model that can be served, behind one interface."""

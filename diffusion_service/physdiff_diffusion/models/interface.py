@@ -1,0 +1,63 @@
+"""What the service needs of a model, whether it is PhysDiff's own or MDM's."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from physdiff.errors import InvalidInputError
+from physdiff.motion.clip import Motion
+
+
+class Features(Protocol):
+    """A model's view of a motion, as the network takes it: (frames, columns), normalised."""
+
+    columns: int
+    fps: float
+    max_frames: int  # in a window
+    single_window: bool  # windows cannot be joined
+    lossy: bool  # decoding and then encoding an estimate would change it
+
+    @property
+    def parts(self) -> np.ndarray | None:
+        """For each column, `skeleton.PATH`, `LOWER` or `UPPER`. None if they cannot be given apart."""
+
+    def decode(self, x: np.ndarray) -> Motion: ...
+
+    def encode(self, motion: Motion, frames: int) -> np.ndarray: ...
+
+
+class Family(Protocol):
+    @property
+    def network(self) -> torch.nn.Module:
+        """(x, lengths, levels, words, is_word) to the clean features, as in `network.Network.forward`."""
+
+    @property
+    def features(self) -> Features: ...
+
+    sigmas: np.ndarray
+    actions: Mapping[str, str]  # each label's prompt
+    unguided: bool  # it never trained without its condition
+    takes_known: bool  # the network is told which frames are given, and sees them clean
+    word_width: int
+    example: str  # a prompt to warm up with
+
+    def check(self, prompt: str, insist: bool) -> None:
+        """Refuse a user's prompt if the model cannot take it."""
+
+    def words(self, prompt: str) -> torch.Tensor:
+        """(tokens, word_width), on the network's device."""
+
+
+def load(path: Path, text_encoder: Path | None, device: str) -> Family:
+    if path.is_dir():
+        raise InvalidInputError(f"{path}: is a folder; name the .safetensors file in it, or MDM's model*.pt")
+    if path.suffix == ".pt":
+        from physdiff_diffusion.models.mdm.model import Mdm
+
+        return Mdm(path, text_encoder, device)
+    from physdiff_diffusion.models.native.model import Native
+
+    return Native(path, text_encoder, device)

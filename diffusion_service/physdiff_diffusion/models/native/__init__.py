@@ -1,0 +1,1 @@
+"""PhysDiff's own denoiser."""

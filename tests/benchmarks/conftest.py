@@ -1,6 +1,0 @@
-"""The benchmarks are not installed with the project."""
-
-import sys
-from pathlib import Path
-
-sys.path.append(str(Path(__file__).parents[2]))

@@ -24,6 +24,11 @@ _SERVER_MODULES = (
 _EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"smplx": "smpl", "opentelemetry": "otel"}
 BAD_INPUT = 2  # an exit status
 PREFIX = "physdiff: "
+REMEDIES = {
+    "insist": "to try it anyway, use --insist",
+    "fps": "give one with --fps",
+    "names": "name it with --map JOINT=NAME",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,7 +59,7 @@ def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(f"this needs {package}: install PhysDiff with its [{_EXTRAS[package]}] extra", 1)
     except InvalidInputError as error:
-        return _fail(str(error), BAD_INPUT)
+        return _fail(error.worded(REMEDIES), BAD_INPUT)
     except (PhysDiffError, OSError) as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt:

@@ -25,17 +25,18 @@ def within(field: str, value: float, low: float, high: float) -> None:
     """NaN is never within."""
     if not low <= value <= high:
         shown = f"{value:g}" if abs(value) < 1e308 else value  # an int may be too large for a float
-        raise InvalidInputError(f"{field}: must be from {low:g} to {high:g}, not {shown}")
+        raise InvalidInputError(f"must be from {low:g} to {high:g}, not {shown}", field)
 
 
 def check_text(field: str, text: str, longest: int = MAX_PROMPT_CHARACTERS) -> None:
     if len(text) > longest:
-        raise InvalidInputError(f"{field}: has {len(text)} characters; the limit is {longest}")
+        raise InvalidInputError(f"has {len(text)} characters; the limit is {longest}", field)
 
 
 def check_length(field: str, frames: int, seconds: float) -> None:
     if frames > MAX_FRAMES or seconds > MAX_SECONDS:
         raise InvalidInputError(
-            f"{field}: {seconds:g} s in {frames} frames is more than the {MAX_SECONDS:g} s or {MAX_FRAMES} frames "
-            "that one call takes"
+            f"{seconds:g} s in {frames} frames is more than the {MAX_SECONDS:g} s or {MAX_FRAMES} frames "
+            "that one call takes",
+            field,
         )

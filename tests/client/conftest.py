@@ -30,6 +30,7 @@ class Relay(rpc.OrchestratorServiceServicer):
                 if status := self.fault(request, sent):
                     context.abort(*status)
         except grpc.RpcError as error:
+            context.set_trailing_metadata(error.trailing_metadata())
             context.abort(error.code(), error.details())
 
 

@@ -16,7 +16,7 @@ from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.serving import logs, metrics, tracing
 from physdiff.serving.channels import REQUEST_ID, new_request_id
 from physdiff.serving.security import Tokens
-from physdiff.serving.status import status_from_error
+from physdiff.serving.status import Status, status_from_error
 
 Context = grpc.aio.ServicerContext
 
@@ -79,25 +79,25 @@ async def _call(method: str, context: Context) -> AsyncIterator[None]:
     metadata: dict[str, Any] = dict(tuple(context.invocation_metadata() or ()))
     given = metadata.get(REQUEST_ID, "")
     logs.request_id.set(request_id := given if _GOOD_ID.fullmatch(given) else new_request_id())
-    code, details, start = grpc.StatusCode.OK, "", time.perf_counter()
+    status, start = Status(grpc.StatusCode.OK), time.perf_counter()
     facts: dict[str, Any] = {"request_id": request_id, "method": method}
     with tracing.span(method, metadata, facts):
         try:
             yield
         except (asyncio.CancelledError, grpc.aio.BaseError, asyncio.InvalidStateError):  # the caller has gone
             late = (left := context.time_remaining()) is not None and left < 0.01
-            code = grpc.StatusCode.DEADLINE_EXCEEDED if late else grpc.StatusCode.CANCELLED
+            status = Status(grpc.StatusCode.DEADLINE_EXCEEDED if late else grpc.StatusCode.CANCELLED)
             raise
         except PhysDiffError as error:
-            code, details = status_from_error(error)
+            status = status_from_error(error)
         except Exception:
             logs.log.exception("a call failed")
-            code, details = grpc.StatusCode.INTERNAL, f"internal error; the log has the cause, under {request_id}"
+            status = Status(grpc.StatusCode.INTERNAL, f"internal error; the log has the cause, under {request_id}")
         finally:
             seconds = time.perf_counter() - start
-            metrics.CALL_SECONDS.labels(method, code.name).observe(seconds)
-            facts |= {"code": code.name, "seconds": round(seconds, 4)}
+            metrics.CALL_SECONDS.labels(method, status.code.name).observe(seconds)
+            facts |= {"code": status.code.name, "seconds": round(seconds, 4)}
             level = logging.DEBUG if method in _STEPS else logging.INFO
-            logs.log.log(level, "call", extra={"fields": facts | {"details": details}})
-    if code != grpc.StatusCode.OK:
-        await context.abort(code, details)
+            logs.log.log(level, "call", extra={"fields": facts | {"details": status.details}})
+    if status.code != grpc.StatusCode.OK:
+        await context.abort(*status)

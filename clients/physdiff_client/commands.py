@@ -74,6 +74,10 @@ def _shoot(options: argparse.Namespace, method: Callable[..., Motion], *given: o
         motion = method(client, *given, on_progress=show, **asked)
     assert motion.recipe
     _save(options, motion, options.output, f"seed {motion.recipe.seed}; {motion.report}")
+    moves = motion.recipe.moves
+    if len(moves) > 1 or any(move.example for move in moves):
+        for move in moves:
+            print(f"  {command.printable(move)}")
 
 
 def _generate_list(options: argparse.Namespace) -> None:
@@ -92,7 +96,7 @@ def _generate_list(options: argparse.Namespace) -> None:
         raise InvalidInputError("--then: in a shot list, a timeline is rows with one name and numbered parts")
     client = _client(AsyncPhysDiffClient, options)
     shots, failures = table.read(options.shot_list, directing.arguments(options), kinds)
-    files = [path for path in (options.model, options.policy, options.rig) if path]
+    files = [path for path in (options.model, options.policy, options.rig, options.examples) if path]
     context = " ".join(map(folder.digest, files)) + (options.units or "")
 
     async def render() -> None:
@@ -175,7 +179,7 @@ def serve_all(options: argparse.Namespace) -> None:
 
 def _local(options: argparse.Namespace) -> dict[str, Any]:
     """The options that were given for services started here."""
-    names = "model", "policy", "device", "precision"
+    names = "model", "examples", "policy", "device", "precision"
     return {name: value for name in names if (value := getattr(options, name, None))}
 
 

@@ -24,6 +24,7 @@ _NOTHING_THERE = ("failed to connect", "connections to all backends failing", "e
 
 class LocalOptions(TypedDict, total=False):
     model: PathLike | None  # weights from `physdiff train denoiser`, or an MDM checkpoint, in place of the shipped ones
+    examples: PathLike | None  # a CSV of clips and their captions, which rare moves may start from
     policy: PathLike | None  # weights from `physdiff train policy`, likewise
     diffusion: bool  # False starts sooner and needs no torch, for a client that only projects
     device: str  # "auto", "cpu" or "cuda"

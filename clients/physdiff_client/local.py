@@ -99,6 +99,7 @@ class LocalServices:
         self,
         *,
         model: PathLike | None = None,
+        examples: PathLike | None = None,
         policy: PathLike | None = None,
         diffusion: bool = True,
         device: str = "auto",
@@ -114,9 +115,8 @@ class LocalServices:
         self.stop = weakref.finalize(self, kill, self._services)
         try:
             if diffusion:
-                self._services.append(
-                    Service("diffusion", model=model, device=device, precision=precision, **_behind(front, 1))
-                )
+                denoiser = {"model": model, "examples": examples, "device": device, "precision": precision}
+                self._services.append(Service("diffusion", **denoiser, **_behind(front, 1)))
             # Beside a denoiser on the GPU, the simulator goes there only for batches that gain by it.
             simulator = "auto" if diffusion and device == "cuda" else device
             self._services.append(Service("physics", policy=policy, device=simulator, **_behind(front, 2)))

@@ -102,6 +102,8 @@ def add_server(parser: argparse.ArgumentParser) -> None:
 def add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names:
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=_WEIGHTS[name])
+    if "model" in names:
+        parser.add_argument("--examples", type=Path, metavar="TABLE", help="a CSV of your clips and their captions")
 
 
 def add_hardware(parser: argparse.ArgumentParser) -> None:

@@ -72,8 +72,10 @@ def _fail(message: str, status: int) -> int:
 
 
 def tell(message: object) -> None:
-    """One line on standard error. Control characters in users' text are spelt out."""
-    print(
-        PREFIX + "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(message)),
-        file=sys.stderr,
-    )
+    """Print one line on standard error."""
+    print(PREFIX + printable(message), file=sys.stderr)
+
+
+def printable(text: object) -> str:
+    """Text with its control characters spelt out, so that it stays on one line and cannot drive the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))

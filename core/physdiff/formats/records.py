@@ -4,7 +4,7 @@ import contextlib
 import json
 from dataclasses import asdict, is_dataclass, replace
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
@@ -13,17 +13,18 @@ from physdiff.errors import as_damage
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe, Report
 from physdiff.motion.signal import interpolate_straight
+from physdiff.wire.records import field_types
 
 KEY = "physdiff"  # what they are filed under, among other programs' data
 
 
 def of(motion: Motion) -> dict[str, dict[str, Any]]:
-    """Its "report" and its "recipe", if it has them."""
+    """A motion's "report" and its "recipe", if it has them."""
     return {name: asdict(value) for name in ("report", "recipe") if (value := getattr(motion, name))}
 
 
 def with_feet(motion: Motion) -> dict[str, Any]:
-    """Those, its "fps", and in each frame its "contacts" and, if it was simulated, its "ground_forces"."""
+    """A motion's "report", "recipe" and "fps", with each frame's "contacts" and any "ground_forces"."""
     feet = {"contacts": motion.contacts.astype(int).tolist()}
     if motion.ground_forces is not None:
         feet["ground_forces"] = motion.ground_forces.round(1).tolist()
@@ -45,6 +46,7 @@ def as_arrays(motion: Motion) -> dict[str, Any]:
 
 
 def in_arrays(arrays: Any) -> dict[str, Any]:
+    """The records among the arrays of a NumPy file."""
     texts = {name: arrays[name] for name in ("report", "recipe") if name in arrays}
     return {name: json.loads(text if isinstance(text, str) else text.item()) for name, text in texts.items()}
 
@@ -57,33 +59,39 @@ def in_text(data: bytes) -> dict[str, Any]:
 
 
 def reading() -> contextlib.AbstractContextManager[None]:
-    """Wraps the parsing of the JSON, and the calls below."""
+    """Wraps the parsing of records, so that whatever is wrong with them becomes one InvalidInputError."""
     return as_damage(lambda _: "its report or recipe is damaged")
 
 
 def report(fields: dict[str, Any]) -> Report:
-    wire.report_to_proto(found := _as(Report, fields))  # whose numbers have ranges
+    """A report from its JSON data. Call it inside `reading`."""
+    found = _typed(Report, fields)
+    wire.report_to_proto(found)  # raises if a number is too large for the wire
     return found
 
 
 def recipe(fields: dict[str, Any]) -> Recipe:
-    wire.recipe_to_proto(found := _as(Recipe, fields))
+    """A recipe from its JSON data. Call it inside `reading`."""
+    found = _typed(Recipe, fields)
+    wire.recipe_to_proto(found)  # raises if a number is too large for the wire
     return found
 
 
-def _as(kind: Any, value: Any) -> Any:
-    """JSON data as an instance of a type, or a TypeError or ValueError."""
-    origin, parts = get_origin(kind), get_args(kind)
-    if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
-        return kind(**{name: _as(hints[name], each) for name, each in value.items()})
+def _typed(hint: Any, value: Any) -> Any:
+    """JSON data as an instance of the type `hint`. Data of another shape raises one of Python's own errors."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if isinstance(hint, type) and is_dataclass(hint):
+        hints = field_types(hint)
+        return hint(**{name: _typed(hints[name], item) for name, item in value.items()})
     if origin is UnionType:  # with None
-        return None if value is None else _as(parts[0], value)
+        return None if value is None else _typed(arguments[0], value)
     if origin is tuple:
-        kinds = [parts[0]] * len(value) if parts[-1] is ... else parts
-        return tuple(_as(*pair) for pair in zip(kinds, value, strict=True))
-    if kind is str:
-        return str.encode(value).decode()  # JSON can hold half of a surrogate pair
-    if value in parts if origin is Literal else isinstance(value, int | float if kind is float else kind):
-        return value
-    raise TypeError(kind)
+        item_hints = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
+        return tuple(_typed(item_hint, item) for item_hint, item in zip(item_hints, value, strict=True))
+    if origin is Literal:
+        return arguments[arguments.index(value)]
+    if not isinstance(value, int | float if hint is float else hint):
+        raise TypeError(hint)
+    if isinstance(value, str):
+        value.encode()  # raises on half of a surrogate pair, which JSON can hold
+    return value

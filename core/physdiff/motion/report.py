@@ -1,10 +1,15 @@
-"""What comes with a motion: how physical it is, and how it was made."""
+"""What comes with a motion: how physical it is, and how it was made.
+
+These records have the fields of the messages in motion.proto. Their messages and their JSON follow from their types,
+so a new field is one line here and one there. Give it a default, which is what older files are read with.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
 
 Status = Literal["unassisted", "assisted", "supported", "kinematic"]
-TimeRanges = tuple[tuple[float, float], ...]  # (start, end) in seconds
+TimeRange = tuple[float, float]  # (start, end) in seconds
+TimeRanges = tuple[TimeRange, ...]
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Constraint:
     """How near a result came to something that was asked of it."""
 
     name: str  # the request's field, such as "path" or "keys[1]"
-    range: tuple[float, float]  # seconds
+    range: TimeRange
     error: float
     tolerance: float
     unit: str = "cm"
@@ -58,6 +63,8 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Report:
+    """How physical a motion is, and how much help the simulated body had."""
+
     status: Status
     errors: PhysicalErrors
     residual: Residual = Residual()
@@ -102,6 +109,19 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Move:
+    """One clause of a request, as the services read it."""
+
+    prompt: str
+    seconds: float
+    example: str = ""  # the name of the example clip that it started from, if any
+
+    def __str__(self) -> str:
+        origin = f", from the example {self.example}" if self.example else ""
+        return f"{self.seconds:.1f} s: {self.prompt or 'any motion'}{origin}"
+
+
+@dataclass(frozen=True)
 class Start:
     """Where the pelvis begins. A heading of 0 faces +Z, and 90 faces +X."""
 
@@ -112,6 +132,8 @@ class Start:
 
 @dataclass(frozen=True)
 class Waypoint:
+    """A point on the floor for the pelvis to pass over, at a given time or at the motion's own pace."""
+
     x_m: float
     z_m: float
     at_seconds: float | None = None
@@ -148,3 +170,4 @@ class Recipe:
     start: Start | None = None
     path: tuple[Waypoint, ...] = ()
     keys: tuple[KeyRecord, ...] = ()
+    moves: tuple[Move, ...] = ()  # how the services read the segments; empty in files up to release 0.3.0

@@ -130,6 +130,16 @@ class Segment(_message.Message):
     seconds: float
     def __init__(self, condition: _Optional[_Union[Condition, _Mapping]] = ..., seconds: _Optional[float] = ...) -> None: ...
 
+class Move(_message.Message):
+    __slots__ = ("prompt", "seconds", "example")
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLE_FIELD_NUMBER: _ClassVar[int]
+    prompt: str
+    seconds: float
+    example: str
+    def __init__(self, prompt: _Optional[str] = ..., seconds: _Optional[float] = ..., example: _Optional[str] = ...) -> None: ...
+
 class Start(_message.Message):
     __slots__ = ("x_m", "z_m", "heading_degrees")
     X_M_FIELD_NUMBER: _ClassVar[int]
@@ -167,7 +177,7 @@ class Key(_message.Message):
     def __init__(self, motion: _Optional[_Union[Motion, _Mapping]] = ..., at_seconds: _Optional[float] = ..., pose: _Optional[bool] = ..., lower_body: _Optional[bool] = ..., movable: _Optional[bool] = ..., digest: _Optional[str] = ...) -> None: ...
 
 class Recipe(_message.Message):
-    __slots__ = ("segments", "seed", "schedule", "steps", "guidance", "eta", "model", "policy", "version", "fps", "insist", "offsets_m", "start", "path", "keys")
+    __slots__ = ("segments", "seed", "schedule", "steps", "guidance", "eta", "model", "policy", "version", "fps", "insist", "offsets_m", "start", "path", "keys", "moves")
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SCHEDULE_FIELD_NUMBER: _ClassVar[int]
@@ -183,6 +193,7 @@ class Recipe(_message.Message):
     START_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
+    MOVES_FIELD_NUMBER: _ClassVar[int]
     segments: _containers.RepeatedCompositeFieldContainer[Segment]
     seed: int
     schedule: str
@@ -198,4 +209,5 @@ class Recipe(_message.Message):
     start: Start
     path: _containers.RepeatedCompositeFieldContainer[Waypoint]
     keys: _containers.RepeatedCompositeFieldContainer[Key]
-    def __init__(self, segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., model: _Optional[str] = ..., policy: _Optional[str] = ..., version: _Optional[str] = ..., fps: _Optional[float] = ..., insist: _Optional[bool] = ..., offsets_m: _Optional[_Iterable[float]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ...) -> None: ...
+    moves: _containers.RepeatedCompositeFieldContainer[Move]
+    def __init__(self, segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., seed: _Optional[int] = ..., schedule: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., eta: _Optional[float] = ..., model: _Optional[str] = ..., policy: _Optional[str] = ..., version: _Optional[str] = ..., fps: _Optional[float] = ..., insist: _Optional[bool] = ..., offsets_m: _Optional[_Iterable[float]] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[Waypoint, _Mapping]]] = ..., keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ..., moves: _Optional[_Iterable[_Union[Move, _Mapping]]] = ...) -> None: ...

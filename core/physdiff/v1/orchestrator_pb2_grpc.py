@@ -28,8 +28,8 @@ if _version_not_supported:
 class OrchestratorServiceStub:
     """The service that users call.
 
-    Bad input fails with INVALID_ARGUMENT and a message that starts with the field. A motion that the body
-    cannot follow fails with OUT_OF_RANGE and the time.
+    Bad input fails with INVALID_ARGUMENT and a message that starts with the field; errors.proto has its details.
+    A motion that the body cannot follow fails with OUT_OF_RANGE and the time.
     """
 
     def __init__(self, channel):
@@ -63,8 +63,8 @@ class OrchestratorServiceStub:
 class OrchestratorServiceServicer:
     """The service that users call.
 
-    Bad input fails with INVALID_ARGUMENT and a message that starts with the field. A motion that the body
-    cannot follow fails with OUT_OF_RANGE and the time.
+    Bad input fails with INVALID_ARGUMENT and a message that starts with the field; errors.proto has its details.
+    A motion that the body cannot follow fails with OUT_OF_RANGE and the time.
     """
 
     def Generate(self, request, context):
@@ -127,8 +127,8 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
 class OrchestratorService:
     """The service that users call.
 
-    Bad input fails with INVALID_ARGUMENT and a message that starts with the field. A motion that the body
-    cannot follow fails with OUT_OF_RANGE and the time.
+    Bad input fails with INVALID_ARGUMENT and a message that starts with the field; errors.proto has its details.
+    A motion that the body cannot follow fails with OUT_OF_RANGE and the time.
     """
 
     @staticmethod

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from physdiff.motion.metrics import physical_errors
     from physdiff.rigs.character import Character
     from physdiff.serving.credentials import Credentials
-    from physdiff_client.aio import AsyncPhysDiffClient
-    from physdiff_client.client import PhysDiffClient
-    from physdiff_client.edits import Key
-    from physdiff_client.smpl import SmplBody
+    from physdiff_client.sdk.aio import AsyncPhysDiffClient
+    from physdiff_client.sdk.blocking import PhysDiffClient
+    from physdiff_client.sdk.settings import Key
+    from physdiff_client.smpl import SmplBody as SmplBody
 
+# SmplBody is left out, since it needs the smpl extra and `import *` must work without that.
 __all__ = [
     "AsyncPhysDiffClient",
     "AuthenticationError",
@@ -37,20 +38,19 @@ __all__ = [
     "OverloadedError",
     "PhysDiffClient",
     "PhysDiffError",
-    "SmplBody",
     "UnavailableError",
     "physical_errors",
     "read_recipe",
 ]
 _HOMES = {
-    "AsyncPhysDiffClient": "physdiff_client.aio",
+    "AsyncPhysDiffClient": "physdiff_client.sdk.aio",
     "Credentials": "physdiff.serving.credentials",
     "Character": "physdiff.rigs.character",
-    "Key": "physdiff_client.edits",
+    "Key": "physdiff_client.sdk.settings",
     "read_recipe": "physdiff.formats",
     "Motion": "physdiff.motion.clip",
     "physical_errors": "physdiff.motion.metrics",
-    "PhysDiffClient": "physdiff_client.client",
+    "PhysDiffClient": "physdiff_client.sdk.blocking",
     "SmplBody": "physdiff_client.smpl",
 }
 

@@ -17,29 +17,35 @@ from physdiff.serving import options as serving
 
 PathLike = str | os.PathLike[str]
 
+_METRICS_PORT_OFFSETS = {"diffusion": 1, "physics": 2}  # from the orchestrator's
+_EXIT_S = 5.0  # that the orchestrator gets to end, once its calls have had their time
+
 
 def module_command(service: str) -> list[str]:
     # -P keeps a file in the user's folder, such as random.py, from standing in for a library.
     return [sys.executable, "-P", "-m", f"physdiff_{service}"]
 
 
+def _as_flags(options: dict[str, object]) -> list[str]:
+    """Options as a command's arguments. True is a switch; False and None are left out."""
+    flags = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            flags.append(flag)
+        elif value is not None and value is not False:
+            flags.append(f"{flag}={value}")
+    return flags
+
+
 class Service:
-    """One process. `options` are those of `physdiff serve`."""
+    """One service's process. `options` are those of `physdiff serve`."""
 
     def __init__(self, name: str, **options: object) -> None:
         self.name = name
         self.said: list[str] = []
         self.process = subprocess.Popen(
-            [
-                *self.command(),
-                "serve",
-                "--exit-with-stdin",
-                *(
-                    f"--{key.replace('_', '-')}" + f"={value}" * (value is not True)
-                    for key, value in ({"log_level": "warning"} | options).items()
-                    if value is not None and value is not False
-                ),
-            ],
+            [*self.command(), "serve", "--exit-with-stdin", *_as_flags({"log_level": "warning"} | options)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -53,7 +59,7 @@ class Service:
         return module_command(self.name)
 
     def relay(self, line: str) -> None:
-        """Takes each line that follows "ready". The log's lines name their service already."""
+        """Pass on a line that the service printed once it was ready. A line of its JSON log names it already."""
         print(line if line.startswith("{") else f"[{self.name}] {line}", end="", file=sys.stderr)
 
     def wait_until(self, stage: str) -> str:
@@ -78,7 +84,7 @@ class Service:
 
 
 def kill(services: Sequence[Service]) -> None:
-    """The services hold no state, so there is nothing for them to save."""
+    """End services at once. They hold no state, so there is nothing for them to save."""
     for service in services:
         service.process.kill()
     for service in services:
@@ -86,14 +92,16 @@ def kill(services: Sequence[Service]) -> None:
         cast(IO[str], service.process.stdin).close()
 
 
-def _behind(front: dict[str, Any], place: int) -> dict[str, Any]:
-    """A worker's options, from the orchestrator's. Its metrics are `place` ports further on."""
-    shared = {name: front[name] for name in ("log_level", "trace") if name in front}
-    return shared | {"port": 0, "metrics_port": front["metrics_port"] + place if front.get("metrics_port") else None}
+def _worker_options(front: dict[str, Any], name: str) -> dict[str, Any]:
+    """The options that a worker takes over from `front`, which are the orchestrator's."""
+    options = {key: front[key] for key in ("log_level", "trace") if key in front} | {"port": 0}
+    if front.get("metrics_port"):
+        options["metrics_port"] = front["metrics_port"] + _METRICS_PORT_OFFSETS[name]
+    return options
 
 
 class LocalServices:
-    """Started and ready when constructed. The workers stay on loopback."""
+    """All the services, started and ready when this is constructed. The workers stay on loopback."""
 
     def __init__(
         self,
@@ -116,13 +124,16 @@ class LocalServices:
         try:
             if diffusion:
                 denoiser = {"model": model, "examples": examples, "device": device, "precision": precision}
-                self._services.append(Service("diffusion", **denoiser, **_behind(front, 1)))
+                self._services.append(Service("diffusion", **denoiser, **_worker_options(front, "diffusion")))
             # Beside a denoiser on the GPU, the simulator goes there only for batches that gain by it.
             simulator = "auto" if diffusion and device == "cuda" else device
-            self._services.append(Service("physics", policy=policy, device=simulator, **_behind(front, 2)))
+            self._services.append(
+                Service("physics", policy=policy, device=simulator, **_worker_options(front, "physics"))
+            )
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
-            self._services.append(Service("orchestrator", **front, **{"diffusion": ""} | workers))
+            workers.setdefault("diffusion", "")  # or the orchestrator would look for one on the usual port
+            self._services.append(Service("orchestrator", **front, **workers))
             self.addresses = {service.name: service.wait_until("ready") for service in reversed(self._services)}
         except BaseException:
             self.stop()
@@ -138,6 +149,7 @@ class LocalServices:
         return [line for line in said if line.startswith(("Denoising on ", "Simulating on "))]
 
     def check(self) -> None:
+        """Raise if any service has ended."""
         for service in self._services:
             if (status := service.process.poll()) is not None:
                 raise UnavailableError(f"the {service.name} service ended with status {status}")
@@ -147,5 +159,5 @@ class LocalServices:
         orchestrator = self._services[-1].process
         orchestrator.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            orchestrator.wait(self._drain_s + 5)
+            orchestrator.wait(self._drain_s + _EXIT_S)
         self.stop()

@@ -1,6 +1,7 @@
 """How every PhysDiff process ends: with one line and an exit status, never a trace, for what a user can cause."""
 
 import argparse
+import io
 import math
 import os
 import sys
@@ -22,11 +23,13 @@ _SERVER_MODULES = (
     "prometheus_client",
 )
 _EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"smplx": "smpl", "opentelemetry": "otel"}
-BAD_INPUT = 2  # an exit status
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
 PREFIX = "physdiff: "
+# How the command line words the remedy of an InvalidInputError.
 REMEDIES = {
     "insist": "to try it anyway, use --insist",
     "fps": "give one with --fps",
+    "input_fps": "give one with --input-fps",
     "names": "name it with --map JOINT=NAME",
 }
 
@@ -39,6 +42,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def positive(kind: type) -> Callable[[str], float]:
+    """The `type` of an option that takes a positive int or float."""
+
     def number(text: str) -> float:
         if not 0 < (value := kind(text)) < math.inf:
             raise argparse.ArgumentTypeError(f"must be greater than 0, not {text}")
@@ -48,22 +53,24 @@ def positive(kind: type) -> Callable[[str], float]:
 
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
-    """Parse, and call the `run` default of the chosen subcommand with the options."""
+    """Parse the arguments, call the chosen subcommand's `run` default with the options, and give the exit status."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # or gRPC adds lines of its own to an error, or to a JSON log
     warnings.showwarning = lambda message, *_, **__: tell(message)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a letter of a name, or of "N·m"
     try:
         options = parser.parse_args(arguments)
         return options.run(options) or 0
     except ModuleNotFoundError as error:
         if (package := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
-        return _fail(f"this needs {package}: install PhysDiff with its [{_EXTRAS[package]}] extra", 1)
+        return _fail(f"this needs {package}: install PhysDiff with its [{_EXTRAS[package]}] extra", FAILED)
     except InvalidInputError as error:
         return _fail(error.worded(REMEDIES), BAD_INPUT)
     except (PhysDiffError, OSError) as error:
-        return _fail(str(error), 1)
+        return _fail(str(error), FAILED)
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
 
 
 def _fail(message: str, status: int) -> int:

@@ -4,6 +4,7 @@ from physdiff.errors import InvalidInputError
 
 DEFAULT_SECONDS = 5.0  # of a generated motion
 SHORTEST_SECONDS = 0.1  # of a generated motion, or a segment of one
+WALKING_M_S = 1.1  # an easy walk, for the time that a distance takes when none is given
 GENERATED_FPS = (10, 240)
 MAX_SECONDS = 900.0  # of motion in one call
 MAX_FRAMES = 220_000  # in one call: 15 minutes at 240 fps
@@ -22,7 +23,7 @@ MAX_FILE_BYTES = 1 << 30  # of a motion file, unpacked
 
 
 def within(field: str, value: float, low: float, high: float) -> None:
-    """NaN is never within."""
+    """Refuse a value that is not from `low` to `high`, as NaN never is."""
     if not low <= value <= high:
         shown = f"{value:g}" if abs(value) < 1e308 else value  # an int may be too large for a float
         raise InvalidInputError(f"must be from {low:g} to {high:g}, not {shown}", field)

@@ -17,6 +17,10 @@ _ABOVE_HEADER = 100  # rows of titles and notes, at most
 _MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _LONGEST_NUMBER = 40
+_MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")  # as some locales, and autocorrect, write them
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)  # it is shown as no row
+_ONE_GROUP = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,500
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3}){0,5}")  # 1,234,567 or 1 500
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class Sheet:
     def unknown(self) -> list[str]:
         return [name for name in self.header if name and name not in self.columns]
 
+    def file(self, cell: str) -> Path:
+        """The file that a cell names, from the table's folder, with either kind of slash."""
+        return self.path.parent / cell.replace("\\", "/")
+
     def warn_of_unknown(self) -> None:
         if self.unknown:
             ignored, known = ", ".join(self.unknown)[:200], ", ".join(self.columns)
@@ -48,7 +56,7 @@ class Sheet:
 
 
 def read(path: Path, columns: Sequence[str], needed: Sequence[Collection[str]]) -> Sheet:
-    """The header is the first row that has one name from each of `needed`, and it shows what separates the cells."""
+    """Read a table. Its header is the first row with one name from each of `needed`, and shows the delimiter."""
     with formats.blaming(path):
         try:
             text = formats.read_bytes(path).decode("utf-8-sig")
@@ -56,7 +64,7 @@ def read(path: Path, columns: Sequence[str], needed: Sequence[Collection[str]]) 
             line = error.object.count(b"\n", 0, error.start) + 1
             raise InvalidInputError(f"line {line} is not UTF-8 text; save the table as CSV UTF-8") from None
         delimiters = ",;\t"
-        if hint := re.match(r'"?sep=([^\w\r\n"])"?[,;\t]*(\r\n?|\n)', text, re.IGNORECASE):  # shown as no row
+        if hint := _SEPARATOR_LINE.match(text):
             delimiters, text = hint[1], text[hint.end() :]
         first, header, delimiter = _find_header(text, delimiters, needed)
         if twice := [name for name in columns if header.count(name) > 1]:
@@ -65,7 +73,8 @@ def read(path: Path, columns: Sequence[str], needed: Sequence[Collection[str]]) 
         for number, cells in _lines(text, delimiter, strict=True):
             if number > first:
                 filled = {name: cell for name, cell in zip(header, cells, strict=False) if cell}
-                rows.append(Row(number, filled, "" in filled or any(cells[len(header) :])))
+                under_blank_heading, past_header = "" in filled, any(cells[len(header) :])
+                rows.append(Row(number, filled, spills=under_blank_heading or past_header))
         if not rows:
             raise InvalidInputError("has no rows below its header")
     return Sheet(path, columns, header, rows)
@@ -95,34 +104,35 @@ def _find_header(text: str, delimiters: str, needed: Sequence[Collection[str]]) 
 
 
 def _decimal(column: str, cell: str, wanted: str) -> Decimal:
-    if len(cell) > _LONGEST_NUMBER or not _NUMBER.fullmatch(cell):
-        raise InvalidInputError(f"{column}: must be {wanted}, not {cell[:_LONGEST_NUMBER]!r}")
-    return Decimal(cell.replace(",", "."))
+    text = cell.translate(_MINUS_SIGNS)
+    if len(text) > _LONGEST_NUMBER or not _NUMBER.fullmatch(text):
+        raise InvalidInputError(f"must be {wanted}, not {cell[:_LONGEST_NUMBER]!r}", column)
+    return Decimal(text.replace(",", "."))
 
 
 def number(column: str, cell: str, wanted: str = "a number, such as 1.5") -> float:
-    """With a decimal point or a decimal comma."""
+    """A cell's number, written with a decimal point or a decimal comma."""
     return float(_decimal(column, cell, wanted))
 
 
 def whole_number(column: str, cell: str) -> int:
-    """Such as 7, 7.0 or 1,234,567. One whose digits are in doubt is refused."""
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
-        raise InvalidInputError(f"{column}: {cell} may be in thousands or have decimals; write the digits alone")
-    if re.fullmatch(r"[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3}){0,5}", cell):
+    """A cell's whole number, such as 7, 7.0 or 1,234,567. One whose digits are in doubt is refused."""
+    if _ONE_GROUP.fullmatch(cell):
+        raise InvalidInputError(f"{cell} may be in thousands or have decimals; write the digits alone", column)
+    if _GROUPED.fullmatch(cell):
         return int(re.sub(r"\D", "", cell))
     value = _decimal(column, cell, "a whole number")
     if int(value.as_tuple().exponent) > 0:
         raise InvalidInputError(
-            f"{column}: the spreadsheet dropped digits from {cell}; format the column as text, and type it again"
+            f"the spreadsheet dropped digits from {cell}; format the column as text, and type it again", column
         )
     if value != int(value):
-        raise InvalidInputError(f"{column}: must be a whole number, not {cell!r}")
+        raise InvalidInputError(f"must be a whole number, not {cell!r}", column)
     return int(value)
 
 
 def yes_or_no(column: str, cell: str) -> bool:
     answers = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
     if cell.lower() not in answers:
-        raise InvalidInputError(f"{column}: must be yes or no, not {cell[:30]!r}")
+        raise InvalidInputError(f"must be yes or no, not {cell[:30]!r}", column)
     return answers[cell.lower()]

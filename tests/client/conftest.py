@@ -15,6 +15,7 @@ class Relay(rpc.OrchestratorServiceServicer):
     def __init__(self, stub):
         self._stub, self.fault = stub, lambda request, sent: None
         self.requests, self.ids, self.abandoned = [], [], threading.Event()
+        self.model = ""  # the name to put in recipes, as if the server had other weights
 
     def StreamGenerate(self, request, context):
         self.requests.append(request)
@@ -25,6 +26,8 @@ class Relay(rpc.OrchestratorServiceServicer):
         context.add_callback(lambda: events.cancel() and self.abandoned.set())
         try:
             for event in events:
+                if self.model and event.HasField("result"):
+                    event.result.motion.recipe.model = self.model
                 yield event
                 sent.append(event.WhichOneof("event"))
                 if status := self.fault(request, sent):

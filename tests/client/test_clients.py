@@ -8,6 +8,7 @@ import pytest
 from grpc import StatusCode
 from numpy.testing import assert_array_equal
 
+from physdiff import limits
 from physdiff_client import (
     AsyncPhysDiffClient,
     CannotFollowError,
@@ -16,9 +17,9 @@ from physdiff_client import (
     OverloadedError,
     PhysDiffClient,
     UnavailableError,
-    connection,
 )
 from physdiff_client.local import module_command
+from physdiff_client.sdk import connection
 
 QUICK = {"seconds": 0.5, "steps": 3, "schedule": "none"}
 GONE, FULL = (StatusCode.UNAVAILABLE, "Socket closed"), (StatusCode.UNAVAILABLE, "overloaded: no room")
@@ -120,6 +121,56 @@ def test_a_wrong_address_is_not_waited_for(call, monkeypatch):
         target = f"127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(UnavailableError, match=f"{target} is unavailable.*refused"):
             call(target, "actions", timeout=600)
+
+
+def test_a_server_that_answered_is_waited_for_whatever_its_words(call, relay, monkeypatch):
+    monkeypatch.setattr(connection, "_FIRST_CONTACT_S", 0)
+    relay.fault = lambda *_: len(relay.requests) < 4 and (StatusCode.UNAVAILABLE, "failed to connect")
+    assert call(relay.target, "generate", "walk", **QUICK).frames == 15
+
+
+@pytest.mark.parametrize("count", [5, limits.MAX_BATCH + 5])
+def test_a_bad_prompt_among_many_is_named_before_any_motion_is_made(relay, count):
+    results = []
+    relay.fault = lambda _, sent: "result" in sent and results.append(sent)
+    prompts = ["walk"] * (count - 2) + ["w" * 501, "walk"]
+    with PhysDiffClient(relay.target) as client, pytest.raises(InvalidInputError, match="501 characters") as refusal:
+        client.generate_many(prompts, **QUICK)
+    assert str(refusal.value).startswith(f"prompts[{count - 2}]: ") and refusal.value.index == count - 2
+    assert not results
+
+
+def test_a_bad_setting_is_not_blamed_on_a_prompt(client):
+    with pytest.raises(InvalidInputError, match=r"^steps: "):
+        client.generate_many(["walk", "run"], steps=0)
+
+
+def test_a_batch_that_the_server_finds_too_long_is_split(relay):
+    too_long = StatusCode.INVALID_ARGUMENT, "path: is more than one call takes"
+    relay.fault, seen = lambda request, _: len(request.requests) > 2 and too_long, []
+    with PhysDiffClient(relay.target) as client:
+        motions = client.generate_many(["walk"] * 5, seed=3, on_progress=lambda *n: seen.append(n), **QUICK)
+    assert [motion.recipe.seed for motion in motions] == [3, 4, 5, 6, 7] and seen == [(n, 9) for n in range(1, 10)]
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "field"),
+    [
+        ("extend", {"prompt": []}, "prompt"),
+        ("extend", {"prompt": None}, "prompt"),
+        ("extend", {"prompt": [("walk", "2")]}, "prompt"),
+        ("extend", {"seconds": "2"}, "seconds"),
+        ("between", {"path": [1, 2]}, "path"),
+        ("regenerate", {"during": (1,)}, "during"),
+        ("regenerate", {"during": 1}, "during"),
+        ("remake", {}, "recipe"),
+    ],
+)
+def test_an_edit_refuses_a_wrong_type_by_its_field(walk, method, arguments, field):
+    clips = [walk] * (2 if method == "between" else 1)
+    with PhysDiffClient("127.0.0.1:0") as client, pytest.raises(InvalidInputError) as refusal:
+        getattr(client, method)(*clips, **arguments)
+    assert refusal.value.field == field
 
 
 def test_an_error_in_the_callback_cancels_the_call(call, relay):

@@ -1,3 +1,6 @@
+import contextlib
+import hashlib
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -8,9 +11,10 @@ from grpc import StatusCode
 from numpy.testing import assert_allclose
 
 from physdiff.formats import read_recipe
-from physdiff_client import Motion, connection
+from physdiff_client import Motion
 from physdiff_client.cli import main
-from physdiff_client.shots import folder
+from physdiff_client.sdk import connection
+from physdiff_client.shot_list import folder
 
 QUICK = ["--seconds=0.5", "--steps=2", "--schedule=none"]
 
@@ -61,6 +65,54 @@ def test_only_what_changed_is_made_again_and_seeds_stay(render, relay):
     assert read_recipe("out/b.npz").segments[0].prompt == "squat"
     assert render(text, "--guidance=2")[1].endswith("4 made, 0 already finished\n")
     assert {name: read_recipe(f"out/{name}").seed for name in seeds} == seeds
+
+
+def test_another_format_is_added_without_touching_finished_files(render):
+    assert render("name,prompt\na,walk", "--format=bvh")[0] == 0
+    before = files()
+    status, out, _ = render("name,prompt\na,walk", "--format=bvh", "--format=glb")
+    assert status == 0 and out.startswith("out/a.glb: ") and before.items() < files().items()
+    assert read_recipe("out/a.glb") == read_recipe("out/a.bvh")
+
+
+def test_other_weights_neither_replace_nor_join_a_finished_file(render, relay):
+    assert render("name,prompt\na,walk", "--format=bvh")[0] == 0
+    relay.model, before = "newer", files()
+    status, _, err = render("name,prompt\na,walk", "--format=bvh", "--format=glb")
+    assert status == 2 and "out/a.bvh was made by model " in err and files() == before
+
+    Path("out/a.bvh.json").unlink()
+    assert render("name,prompt\na,walk", "--format=bvh")[0] == 2 and files() == {"a.bvh": before["a.bvh"]}
+    Path("out/a.bvh").unlink()
+    assert render("name,prompt\na,walk", "--format=bvh")[0] == 0 and read_recipe("out/a.bvh").model == "newer"
+
+
+def test_a_file_that_is_made_again_keeps_its_mode_and_is_called_replaced(render):
+    assert "(replaced)" not in render("name,prompt\na,walk")[1]
+    Path("out/a.npz").chmod(0o640)
+    assert render("name,prompt\na,run")[1].startswith("out/a.npz (replaced): ")
+    assert Path("out/a.npz").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_shot_does_not_replace_the_clip_that_it_is_given(render):
+    assert render("name,prompt\na,walk")[0] == 0
+    before = files()
+    status, _, err = render("name,prompt\na,run", "--pose", "out/a.npz", "0", "0")
+    assert status == 2 and "is the input" in err and files() == before
+
+
+def test_a_folder_from_release_0_3_stays_finished(render):
+    request = "445ddaa373df29e3c3df06c40f0b0d5d55f1fa5fa3d4eafc58e105407da2eb0a"  # as that release computed it
+    Path("out/.physdiff").mkdir(parents=True)
+    Path("out/a.bvh").write_bytes(b"approved")
+    with contextlib.closing(sqlite3.connect("out/.physdiff/ledger.sqlite")) as ledger, ledger:
+        ledger.execute("CREATE TABLE files (output, ending, digest, name, request, seed, list)")
+        row = "a.bvh", "", hashlib.sha256(b"approved").hexdigest(), "a", request, 7, "../shots.csv"
+        ledger.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    before = files()
+    assert render("name,prompt\na,walk", "--format=bvh")[:2] == (0, "0 made, 1 already finished\n")
+    assert "an earlier release" in render("name,prompt\na,walk", "--format=bvh", "--format=glb")[2]
+    assert files() == before
 
 
 def test_failed_rows_are_named_and_cost_the_others_nothing(render, relay):

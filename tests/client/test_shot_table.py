@@ -4,7 +4,7 @@ import pytest
 
 from physdiff.errors import InvalidInputError
 from physdiff.motion.report import Segment
-from physdiff_client.shots import table
+from physdiff_client.shot_list import table
 
 
 @pytest.fixture

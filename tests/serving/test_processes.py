@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -82,3 +83,10 @@ process._serve = lambda options: print({threads})
 process.main()
 """
     assert subprocess.check_output([sys.executable, "-c", script, "serve"]) == b"1\n"
+
+
+def test_a_service_blocks_no_read_on_standard_input_and_still_ends_with_it(start):
+    process = start("orchestrator").ready().process
+    assert Path(f"/proc/{process.pid}/fd/0").readlink() == Path(os.devnull)
+    process.stdin.close()
+    assert process.wait(30) == 0

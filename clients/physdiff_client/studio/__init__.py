@@ -3,12 +3,12 @@
 import webbrowser
 from threading import Thread
 
-from physdiff_client.client import PhysDiffClient
+from physdiff_client.sdk.blocking import PhysDiffClient
 from physdiff_client.studio.server import Server
 
 
 def serve(client: PhysDiffClient, port: int = 0, open_browser: bool = True) -> None:
-    """Until interrupted. Port 0 is any free one."""
+    """Serve the page until interrupted. Port 0 is any free one."""
     with Server(client, port) as server:
         print(f"PhysDiff studio on {server.url} (Ctrl-C stops it)", flush=True)
         if open_browser:  # some browsers do not return until they are closed

@@ -6,7 +6,7 @@ from typing import TypeVar
 from urllib.parse import parse_qs
 
 from physdiff.errors import InvalidInputError
-from physdiff_client.requests import Prompt
+from physdiff_client.sdk.settings import Prompt
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Fields:
         prompts, lengths = self._values.get("prompt", [""]), self._values.get("seconds", [])
         rows = []
         for row, (prompt, seconds) in enumerate(zip_longest(prompts, lengths, fillvalue=""), 1):
-            where = f" in row {row}" * (len(prompts) > 1)
+            where = f" in row {row}" if len(prompts) > 1 else ""
             if not prompt.strip():
                 raise InvalidInputError(f"prompt{where}: is empty; describe a motion")
             length = _parsed(f"seconds{where}", seconds, float, "a number")

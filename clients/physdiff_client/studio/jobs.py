@@ -14,10 +14,9 @@ from physdiff import formats, limits
 from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.motion.clip import Motion
 from physdiff.render.player import playback
-from physdiff_client.client import PhysDiffClient
+from physdiff_client.sdk.blocking import PhysDiffClient
 from physdiff_client.studio.fields import Fields
 from physdiff_client.studio.shelf import Shelf
-from physdiff_client.studio.wording import for_page
 
 Tell = Callable[[dict[str, Any]], None]
 _CATCHING_WARNINGS = threading.Lock()
@@ -55,7 +54,7 @@ class Jobs:
         tell({"takes": takes})
 
     def clean(self, fields: Fields, data: bytes, tell: Tell) -> None:
-        """If that fails, the clip is still shown, so that the user can see why."""
+        """Project an uploaded clip. If that fails, the clip is still shown, so that the user can see why."""
         name = fields.text("name")
         with formats.blaming(name):
             motion = _read(name, data, fields, tell)
@@ -74,6 +73,7 @@ class Jobs:
         return formats.encode(self._shelf.get(fields.text("take")), fields.text("format"), fields.text("units"))
 
     def _take(self, motion: Motion, name: str, stem: str) -> dict[str, Any]:
+        """A motion as the player shows it, with the files that it can be downloaded as."""
         files = [
             {"kind": kind, "name": stem + formats.suffix(kind), "obstacle": _obstacle(kind, motion)}
             for kind in formats.WRITABLE
@@ -82,12 +82,12 @@ class Jobs:
 
 
 def _read(name: str, data: bytes, fields: Fields, tell: Tell) -> Motion:
-    """The name only gives the format; nothing on this machine is opened."""
+    """The chosen motion of an upload. Its name only gives the format; nothing on this machine is opened."""
     hints = formats.Hints(fields.number("fps"), fields.names())
     with _CATCHING_WARNINGS, warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         motions = formats.decode(data, formats.extension(name), hints)
     for warning in caught or ():
-        tell({"note": for_page(warning.message)})
+        tell({"note": str(warning.message)})
     number = fields.whole("motion")
     if number is None and len(motions) > 1:
         raise InvalidInputError(f"holds {len(motions)} motions; choose a motion number from 0 to {len(motions) - 1}")

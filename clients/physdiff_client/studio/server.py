@@ -20,7 +20,7 @@ from physdiff import formats
 from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.render.player import document
 from physdiff.serving.options import LOOPBACK
-from physdiff_client.client import PhysDiffClient
+from physdiff_client.sdk.blocking import PhysDiffClient
 from physdiff_client.studio.fields import Fields
 from physdiff_client.studio.jobs import Jobs
 from physdiff_client.studio.wording import for_page
@@ -90,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
-        """A page cancels by hanging up. The next event then fails to reach it, and that ends the job."""
+        """Send any error to the page. A page cancels by hanging up: the next event then fails, and ends the job."""
         with contextlib.suppress(ConnectionError, TimeoutError):
             try:
                 yield
@@ -106,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(f"{document.to_json(event)}\n".encode(), "text/plain; charset=utf-8", status)
 
     def _send(self, data: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
-        """The first call begins the reply, and later ones add to it."""
+        """Send part of the reply. The first call also sends its status and headers."""
         if not self._begun:
             self._begun = True
             self.send_response(status)

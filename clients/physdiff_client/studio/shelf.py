@@ -17,10 +17,10 @@ class Shelf:
         self._keys, self._lock = itertools.count(), threading.Lock()
 
     def put(self, motion: Motion) -> str:
-        """Its key. The oldest make room."""
+        """Keep a motion, and give its key. The oldest ones make room."""
         with self._lock:
-            kept = self._motions
-            kept[key := str(next(self._keys))] = motion
+            kept, key = self._motions, str(next(self._keys))
+            kept[key] = motion
             while len(kept) > MAX_MOTIONS or sum(each.frames for each in kept.values()) > MAX_FRAMES:
                 del kept[next(iter(kept))]
             return key

@@ -1,18 +1,14 @@
-"""Messages that name a command-line option, reworded to name the page's field."""
+"""Errors in the page's own words."""
 
-import re
+from physdiff.errors import InvalidInputError, PhysDiffError
 
-_REWORDINGS = {
-    r"use --insist, or insist=True in Python": "tick “Insist on an unfamiliar prompt”",
-    r"with --fps, or fps= in Python": "under “Frame rate”",
-    r"with --map (\w+=NAME), or names= in Python": r"under “Joint names”, as in \1",
-    r"--map: ": "joint names: ",
-    r"\(--smpl\)": "(which `physdiff project --smpl` takes)",
+_REMEDIES = {
+    "insist": "to try it anyway, tick “Insist on an unfamiliar prompt”",
+    "fps": "give one under “Frame rate”",
+    "names": "name it under “Joint names”, as JOINT=NAME",
 }
 
 
-def for_page(message: object) -> str:
-    text = str(message)
-    for pattern, replacement in _REWORDINGS.items():
-        text = re.sub(pattern, replacement, text)
-    return text
+def for_page(error: PhysDiffError) -> str:
+    """An error's text, with its choices and the part of the page that would lift it."""
+    return error.worded(_REMEDIES) if isinstance(error, InvalidInputError) else str(error)

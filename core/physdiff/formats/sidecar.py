@@ -14,8 +14,9 @@ _DIGEST = "physdiff_file_sha256"
 
 
 def update(path: Path, data: bytes, motion: Motion) -> None:
-    """For a file that was just written. Without a recipe, the sidecar of the file that it replaced is removed."""
-    if not (beside := _beside(path)).exists() or _is_ours(beside):
+    """Write the sidecar of a file that now holds `data`. For a motion with no recipe, remove any older sidecar."""
+    beside = _beside(path)
+    if not beside.exists() or _is_ours(beside):
         if motion.recipe:
             write_atomically(beside, json.dumps({_DIGEST: _digest(data)} | records.with_feet(motion)).encode())
         else:
@@ -34,7 +35,7 @@ def _beside(path: Path) -> Path:
 
 
 def _digest(data: bytes) -> str:
-    """It survives Git's changes to line ends."""
+    """A file's digest, which survives Git's changes to line ends."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 

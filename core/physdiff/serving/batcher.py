@@ -5,7 +5,8 @@ import contextvars
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from physdiff.errors import UnavailableError
 from physdiff.serving import metrics
@@ -19,13 +20,14 @@ Other = TypeVar("Other")
 STUCK_S, _STUCK_PER_SECOND = 120.0, 2.0
 
 
-class _Call(NamedTuple):
+@dataclass(eq=False)
+class _Call:
     work: Any  # items, or a function
     answer: asyncio.Future[Any]
 
 
 class Batcher(Generic[Item, Result]):
-    """Nothing waits for company: a batch is whatever arrived while the one before was being computed."""
+    """Computes calls' items in batches. A batch is whatever arrived while the one before was being computed."""
 
     def __init__(
         self,
@@ -60,15 +62,16 @@ class Batcher(Generic[Item, Result]):
     async def _join(self, queue: deque[_Call], work: object) -> Any:
         if self.fault:
             raise UnavailableError(self.fault)
-        queue.append(call := _Call(work, asyncio.get_running_loop().create_future()))
+        call = _Call(work, asyncio.get_running_loop().create_future())
+        queue.append(call)
         self._show_depth()
         if self._worker is None or self._worker.done():  # it serves every call, so it takes no call's id
             self._worker = asyncio.create_task(self._work(), context=contextvars.Context())
         try:
             return await call.answer
         except asyncio.CancelledError:
-            for index in [n for n, each in enumerate(queue) if each is call]:
-                del queue[index]
+            if call in queue:
+                queue.remove(call)
             self._show_depth()
             raise
 
@@ -78,11 +81,13 @@ class Batcher(Generic[Item, Result]):
     async def _work(self) -> None:
         while self._waiting or self._others:
             while self._others:
-                self._running = [call := self._others.popleft()]
+                call = self._others.popleft()
+                self._running = [call]
                 _settle(call, *await self._on_thread(call.work))
             self._running, size = [], 0
             while self._waiting and size < self._most:
-                self._running.append(call := self._waiting.popleft())
+                call = self._waiting.popleft()
+                self._running.append(call)
                 size += len(call.work)
             self._show_depth()
             await self._answer(self._running)
@@ -90,7 +95,8 @@ class Batcher(Generic[Item, Result]):
 
     async def _answer(self, calls: Sequence[_Call]) -> None:
         calls = [call for call in calls if not call.answer.done()]
-        if not (items := [item for call in calls for item in call.work]):
+        items = [item for call in calls for item in call.work]
+        if not items:
             return
         metrics.BATCH_SIZE.observe(len(items))
         with metrics.BATCH_SECONDS.time():
@@ -98,17 +104,25 @@ class Batcher(Generic[Item, Result]):
         if error is None:
             start = 0
             for call in calls:
-                _settle(call, results[start : (start := start + len(call.work))])
+                stop = start + len(call.work)
+                _settle(call, results[start:stop])
+                start = stop
         elif len(calls) > 1:  # one call's items are to blame, and the others must not suffer
             await self._answer(calls[: len(calls) // 2])
             await self._answer(calls[len(calls) // 2 :])
-        elif self._known_good and (await self._on_thread(lambda: self._compute(self._known_good)))[1]:
+        elif await self._fails_on_known_good():
             self._break("this replica can no longer compute anything", error)  # as after a fault on the GPU
         else:
             _settle(calls[0], None, error)
 
+    async def _fails_on_known_good(self) -> bool:
+        if not self._known_good:
+            return False
+        _, error = await self._on_thread(lambda: self._compute(self._known_good))
+        return error is not None
+
     async def _on_thread(self, work: Callable[[], Any], seconds: float = 0) -> tuple[Any, BaseException | None]:
-        """The result, or what was raised."""
+        """Do work on the compute thread. Gives its result and None, or None and what it raised."""
 
         def attempt() -> tuple[Any, BaseException | None]:
             try:

@@ -31,12 +31,13 @@ _OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 2 * PING_MS),
     ("grpc.http2.max_pings_without_data", 0),
 ]
-_AT_ONCE, _FEWEST = 2, 6  # tries
+_AT_ONCE = 2  # tries with no pause, which may reach other replicas
+_FEWEST = 6  # tries, however long each one took
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
 
 
 def open_channel(target: str, credentials: Credentials) -> grpc.Channel:
-    """`target` is HOST:PORT, dns:///HOST:PORT, or IP:PORT,IP:PORT and so on. Give each call `call_metadata`."""
+    """A channel to HOST:PORT, dns:///HOST:PORT, or IP:PORT,IP:PORT and so on. Give each call `call_metadata`."""
     return _open(grpc, target, credentials)
 
 
@@ -49,9 +50,11 @@ def new_request_id() -> str:
 
 
 def call_metadata(credentials: Credentials, request_id: str) -> tuple[tuple[str, str], ...]:
-    """gRPC's own call credentials would start a thread for every call."""
-    named = ((REQUEST_ID, request_id),)
-    return (*named, ("authorization", f"Bearer {token}")) if (token := credentials.bearer()) else named
+    """A call's id and token, as headers. gRPC's own call credentials would start a thread for every call."""
+    headers = {REQUEST_ID: request_id}
+    if token := credentials.bearer():
+        headers["authorization"] = f"Bearer {token}"
+    return tuple(headers.items())
 
 
 def pauses(patience_s: float) -> Iterator[float]:
@@ -66,8 +69,10 @@ def pauses(patience_s: float) -> Iterator[float]:
         if tries < _AT_ONCE:
             yield 0.0
         else:
-            yield (pause := min(random.uniform(longest / 2, longest), patience_s))
-            patience_s, longest = patience_s - pause, min(2 * longest, _LONGEST_PAUSE_S)
+            pause = min(random.uniform(longest / 2, longest), patience_s)
+            yield pause
+            patience_s -= pause
+            longest = min(2 * longest, _LONGEST_PAUSE_S)
 
 
 def _open(api: ModuleType, target: str, credentials: Credentials) -> Any:

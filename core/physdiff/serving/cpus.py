@@ -6,13 +6,13 @@ from pathlib import Path
 
 
 def available(root: Path = Path("/")) -> int:
-    """Whole cores: a thread for a fraction of one would be throttled, and the others would wait for it."""
+    """The number of whole cores. A thread for a fraction of one would be throttled, and hold up the others."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, int(min([allowed, *map(_quota, _cgroups(root))])))
 
 
 def limit_threads() -> None:
-    """Call before torch or NumPy is loaded. With no limit they keep their own choice, which knows of hyperthreads."""
+    """Hold torch and NumPy, before they load, to the available cores. With no limit, they choose for themselves."""
     if (cores := available()) != os.cpu_count():
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
 
@@ -23,7 +23,8 @@ def _cgroups(root: Path) -> list[Path]:
     for line in listing.read_text().splitlines() if listing.exists() else []:
         _, controllers, group = line.split(":", 2)
         if not controllers or "cpu" in controllers.split(","):
-            mount, inside = root / "sys/fs/cgroup" / (controllers and "cpu"), Path(group.lstrip("/"))
+            mount = root / ("sys/fs/cgroup/cpu" if controllers else "sys/fs/cgroup")  # v1, or v2
+            inside = Path(group.lstrip("/"))
             folders += [mount / each for each in (inside, *inside.parents)]
     return folders
 

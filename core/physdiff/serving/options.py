@@ -70,13 +70,20 @@ def add_listening(parser: argparse.ArgumentParser, service: str) -> None:
 
 
 def listening(options: argparse.Namespace) -> dict[str, Any]:
-    """Those of the options that `add_listening` added."""
-    add_listening(parser := argparse.ArgumentParser(), "orchestrator")
+    """The values of the options that `add_listening` adds, by name."""
+    parser = argparse.ArgumentParser()
+    add_listening(parser, "orchestrator")
     return {name: getattr(options, name) for name in vars(parser.parse_args([]))}
 
 
+def add_hardware(parser: argparse.ArgumentParser) -> None:
+    """Add --device and --precision. One that is left out is None, which means auto."""
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
+    parser.add_argument("--precision", choices=("auto", "fp32"), help="default: auto, 16 bits where that is safe")
+
+
 def add_credentials(parser: argparse.ArgumentParser, prefix: str = "") -> None:
-    """For `Credentials.from_options`. The token itself is no option, because any user can see a process's."""
+    """Add what `Credentials.from_options` reads. A token is no option, since any user can see a process's."""
     add = parser.add_argument_group("workers' security" if prefix else "a server's security").add_argument
     add(f"--{prefix}tls", action="store_true", help="use TLS, trusting the public authorities")
     add(f"--{prefix}ca", type=Path, metavar="FILE", help="use TLS, trusting this authority alone")

@@ -58,7 +58,7 @@ class Pem(NamedTuple):
 
 
 def read_pem(ca: Path | None, key: Path | None, cert: Path | None) -> Pem:
-    """Checked here, because gRPC reports a bad file only as a port or a connection that fails."""
+    """The files' contents, checked here because gRPC reports a bad file only as a port or a connection that fails."""
     if bool(key) != bool(cert):
         raise InvalidInputError(f"{key or cert}: give a certificate and its key together")
     pem = Pem(*(_read(path) if path else None for path in (ca, key, cert)))

@@ -29,7 +29,7 @@ def check_exposure(options: argparse.Namespace) -> None:
 
 
 def server_credentials(options: argparse.Namespace) -> grpc.ServerCredentials | None:
-    """Each new connection gets what the files hold by then."""
+    """The server's side of TLS, or None without it. Each new connection gets what the files hold by then."""
     if not (options.tls_cert or options.tls_key):
         return None
     files = Rotating(lambda: read_pem(options.client_ca, options.tls_key, options.tls_cert))
@@ -59,10 +59,11 @@ class Tokens:
         return [_digest(token) for token in tokens]
 
     def accept(self, authorization: str) -> bool:
-        """The time taken tells nothing of the tokens, not even their lengths."""
+        """Whether a header holds one of the tokens. The time taken tells nothing of them, not even their lengths."""
         scheme, _, token = authorization.partition(" ")
         offered = _digest(token.strip())
-        return sum(hmac.compare_digest(offered, each) for each in self._digests()) > 0 and scheme.lower() == "bearer"
+        matches = [hmac.compare_digest(offered, each) for each in self._digests()]  # all, with no early exit
+        return any(matches) and scheme.lower() == "bearer"
 
 
 def _digest(token: str) -> bytes:

@@ -2,12 +2,14 @@
 
 import argparse
 import asyncio
+import contextlib
 import logging
 import os
 import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NoReturn
 
 import grpc
@@ -16,17 +18,19 @@ from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from physdiff import command
 from physdiff.errors import UnavailableError
 from physdiff.serving import cpus, logs, security, tracing
-from physdiff.serving.calls import Calls
 from physdiff.serving.channels import PING_MS
+from physdiff.serving.interceptor import CallInterceptor
 from physdiff.serving.options import CONNECTION_AGE_S, MESSAGE_SIZES
 
 Fault = Callable[[], str]  # why the service cannot work, or ""
 Install = Callable[[grpc.aio.Server], Fault | None]
 
 _OWN_PORT = ("grpc.so_reuseport", 0)  # or a second server silently shares the port
-_WATCH_S = 0.25
+_WATCH_S = 0.25  # between looks at whether the service can work
+_WHOLE_SERVER = ""  # its name in a health check
 _Health = health_pb2.HealthCheckResponse
 
 
@@ -36,7 +40,7 @@ def serve(service: ServiceDescriptor, options: argparse.Namespace, install: Inst
     Prints "... starting on HOST:PORT" once the port is held, and "... ready on HOST:PORT" once calls are answered.
     """
     if options.exit_with_stdin:
-        threading.Thread(target=_exit_with_stdin, daemon=True).start()
+        _exit_with_stdin()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # a container's first process would ignore it
     security.check_exposure(options)
     name = service.name.removesuffix("Service").lower()
@@ -53,17 +57,28 @@ def serve(service: ServiceDescriptor, options: argparse.Namespace, install: Inst
 
 
 def _exit_with_stdin() -> None:
-    while os.read(0, 1024):
-        pass
-    os._exit(0)
+    """End this process when its standard input closes, as it does when the parent ends."""
+    # On Windows, a library that is being loaded looks at standard input, and waits for any read that is blocked on it.
+    # So the pipe moves to another descriptor before it is read.
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+    def wait_for_the_end() -> None:
+        while os.read(pipe, 1024):
+            pass
+        os._exit(0)
+
+    threading.Thread(target=wait_for_the_end, daemon=True).start()
 
 
 async def _serve(name: str, options: argparse.Namespace, install: Install) -> int:
+    """Serve until a signal comes, and give the exit status."""
     loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(min(cpus.available() + 4, 32)))
+    loop.set_default_executor(ThreadPoolExecutor(min(cpus.available() + 4, 32)))  # Python's rule, on our cores
     tokens = security.Tokens(options.token_file) if options.token_file else None
     server = grpc.aio.server(
-        interceptors=[Calls(tokens)],
+        interceptors=[CallInterceptor(tokens)],
         options=[
             *MESSAGE_SIZES,
             _OWN_PORT,
@@ -94,17 +109,26 @@ async def _serve(name: str, options: argparse.Namespace, install: Install) -> in
     logging.captureWarnings(True)
     print(f"{name} ready on {address}", flush=True)
 
-    healthy, stopped = True, asyncio.create_task(stopping.wait())
-    while not (await asyncio.wait([stopped], timeout=_WATCH_S))[0]:
-        if healthy != (healthy := not fault()):
-            if options.exit_with_stdin and options.health_port is None:  # its parent watches only the process
-                return 1
-            for asked in "", name:
-                await checks.set(asked, _Health.SERVING if healthy else _Health.NOT_SERVING)
+    is_probed = not options.exit_with_stdin or options.health_port is not None
+    was_healthy = True
+    while not await _is_set_within(stopping, _WATCH_S):
+        is_healthy = not fault()
+        if not is_healthy and not is_probed:
+            return command.FAILED  # its parent watches only the process
+        if is_healthy != was_healthy:
+            for service in _WHOLE_SERVER, name:
+                await checks.set(service, _Health.SERVING if is_healthy else _Health.NOT_SERVING)
+        was_healthy = is_healthy
     logs.log.info("draining")
     await checks.set(name, _Health.NOT_SERVING)  # still alive, or the kubelet would cut the drain short
     await server.stop(options.drain_seconds)
     return 0
+
+
+async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
+    return event.is_set()
 
 
 def _bind(server: grpc.aio.Server, host: str, port: int, tls: grpc.ServerCredentials | None = None) -> str:

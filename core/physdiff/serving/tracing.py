@@ -9,7 +9,7 @@ _tracer: Any = None
 
 
 def start(service: str) -> Callable[[], object]:
-    """Returns a function that sends the last spans."""
+    """Turn tracing on. Returns a function that sends the last spans."""
     from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
@@ -24,7 +24,7 @@ def start(service: str) -> Callable[[], object]:
 
 @contextlib.contextmanager
 def span(method: str, metadata: Mapping[str, Any], facts: Mapping[str, Any]) -> Iterator[None]:
-    """`facts` are read at the end, and include the status's `code`."""
+    """A span around a served call. `facts` are read at the end, and include the status's `code`."""
     if _tracer is None:
         yield
         return
@@ -43,10 +43,11 @@ def span(method: str, metadata: Mapping[str, Any], facts: Mapping[str, Any]) -> 
 
 
 def headers() -> tuple[tuple[str, str], ...]:
-    """For a call made within a span."""
+    """The headers that join an outgoing call to the current span."""
     if _tracer is None:
         return ()
     from opentelemetry import propagate
 
-    propagate.inject(carried := dict[str, str]())
+    carried: dict[str, str] = {}
+    propagate.inject(carried)
     return tuple(carried.items())

@@ -18,8 +18,7 @@ T = TypeVar("T")
 PATIENCE_S = 60.0  # of pauses in one call that has no timeout
 _FIRST_CONTACT_S = 4.0  # for an address that has never answered
 _HINT = "check the address, and whether the server takes TLS or needs a certificate"
-# gRPC gives UNAVAILABLE both when nothing is there and when a server has gone away. Only its words tell which.
-_NOTHING_THERE = ("failed to connect", "connections to all backends failing", "errors resolving", "empty address list")
+HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 
 
 class LocalOptions(TypedDict, total=False):
@@ -32,7 +31,7 @@ class LocalOptions(TypedDict, total=False):
 
 
 class Connection(abc.ABC):
-    """The methods that wait are coroutines. In the blocking client they finish without ever being suspended."""
+    """A client's way to the orchestrator. In the blocking client, its coroutines finish without being suspended."""
 
     def __init__(self, target: str, credentials: Credentials | None) -> None:
         self.target = target
@@ -42,17 +41,22 @@ class Connection(abc.ABC):
         self._has_answered = False
 
     @abc.abstractmethod
-    async def unary(self, method: str, request: Any, **options: Any) -> Any: ...
+    async def check_health(self, **options: Any) -> None:
+        """Send an empty `HEALTH_CHECK`, and ignore the reply."""
+
+    @abc.abstractmethod
+    async def unary(self, method: str, request: Any, **options: Any) -> Any:
+        """The reply of one of the orchestrator's methods. `options` are gRPC's."""
 
     @abc.abstractmethod
     async def stream(
         self, method: str, request: Any, receive: Callable[[Any], Awaitable[None]], **options: Any
     ) -> None:
-        """However it is interrupted, it cancels the call, so that the services stop too."""
+        """Pass each reply to `receive`. Any interruption cancels the call, so that the services stop too."""
 
     @abc.abstractmethod
     async def compute(self, work: Callable[..., T], *arguments: Any) -> T:
-        """For work that would hold up an event loop."""
+        """The result of `work(*arguments)`, computed where it holds up no event loop."""
 
     @abc.abstractmethod
     async def sleep(self, seconds: float) -> None: ...
@@ -61,24 +65,37 @@ class Connection(abc.ABC):
         """Call `attempt` with gRPC's options until it succeeds, fails for good, or runs out of time."""
         start, request_id = time.monotonic(), new_request_id()
         backoff = pauses(PATIENCE_S if self.timeout is None else math.inf)
-        while True:
+
+        def options() -> dict[str, Any]:
             left_s = None if self.timeout is None else start + self.timeout - time.monotonic()
+            return {"timeout": left_s, "metadata": call_metadata(self.credentials, request_id)}
+
+        while True:
+            if not self._has_answered and await self._is_there(options()):
+                self._has_answered = True
             try:
-                result = await attempt(timeout=left_s, metadata=call_metadata(self.credentials, request_id))
+                result = await attempt(**options())
             except grpc.RpcError as status:
                 error = error_from_status(status, self.target)
-                if not isinstance(error, UnavailableError):
-                    raise error from None
-                self._has_answered |= not (status.details() or "").startswith(_NOTHING_THERE)
-                pause = next(backoff, None)
-                if pause is None or not self._may_retry(error, time.monotonic() - start + pause):
-                    if not self._has_answered:
-                        error = UnavailableError(f"{error} ({_HINT})")
-                    raise error from None
-                await self.sleep(pause)
             else:
                 self._has_answered = True
                 return result
+            if not isinstance(error, UnavailableError):
+                raise error
+            if isinstance(error, OverloadedError):
+                self._has_answered = True
+            pause = next(backoff, None)
+            if pause is None or not self._may_retry(error, time.monotonic() - start + pause):
+                raise error if self._has_answered else UnavailableError(f"{error} ({_HINT})")
+            await self.sleep(pause)
+
+    async def _is_there(self, options: dict[str, Any]) -> bool:
+        """Whether a server answers at all. A call's own status is the same for a wrong address and a server lost."""
+        try:
+            await self.check_health(**options)
+        except grpc.RpcError as status:
+            return status.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
+        return True
 
     def _may_retry(self, error: UnavailableError, elapsed_s: float) -> bool:
         if self.services and not isinstance(error, OverloadedError):

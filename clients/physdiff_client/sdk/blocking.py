@@ -8,9 +8,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 from physdiff.serving.channels import open_channel
 from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from physdiff_client.calls import Calls
-from physdiff_client.connection import Client, Connection, LocalOptions
 from physdiff_client.local import LocalServices
+from physdiff_client.sdk.connection import HEALTH_CHECK, Client, Connection, LocalOptions
+from physdiff_client.sdk.methods import Methods
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,6 +21,9 @@ class _BlockingConnection(Connection):
         super().__init__(target, credentials)
         self.channel = open_channel(target, self.credentials)
         self._stub = OrchestratorServiceStub(self.channel)
+
+    async def check_health(self, **options: Any) -> None:
+        self.channel.unary_unary(HEALTH_CHECK)(b"", **options)
 
     async def unary(self, method: str, request: Any, **options: Any) -> Any:
         return getattr(self._stub, method)(request, **options)
@@ -43,13 +46,13 @@ class _BlockingConnection(Connection):
 
 
 def _blocking(
-    call: Callable[Concatenate[Calls, P], Coroutine[Any, Any, T]],
+    call: Callable[Concatenate[Methods, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate["PhysDiffClient", P], T]:
-    """Nothing in a `_BlockingConnection` suspends a coroutine, so one step finishes it, with no event loop."""
+    """A coroutine as a blocking method. A `_BlockingConnection` never suspends it, so it needs no event loop."""
 
     @functools.wraps(call)
     def method(client: "PhysDiffClient", /, *arguments: P.args, **keywords: P.kwargs) -> T:
-        coroutine = call(Calls(client._connection), *arguments, **keywords)
+        coroutine = call(Methods(client._connection), *arguments, **keywords)
         try:
             coroutine.send(None)
         except StopIteration as finished:
@@ -92,11 +95,11 @@ class PhysDiffClient(Client):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    generate = _blocking(Calls.generate)
-    generate_many = _blocking(Calls.generate_many)
-    extend = _blocking(Calls.extend)
-    between = _blocking(Calls.between)
-    regenerate = _blocking(Calls.regenerate)
-    remake = _blocking(Calls.remake)
-    project = _blocking(Calls.project)
-    actions = _blocking(Calls.actions)
+    generate = _blocking(Methods.generate)
+    generate_many = _blocking(Methods.generate_many)
+    extend = _blocking(Methods.extend)
+    between = _blocking(Methods.between)
+    regenerate = _blocking(Methods.regenerate)
+    remake = _blocking(Methods.remake)
+    project = _blocking(Methods.project)
+    actions = _blocking(Methods.actions)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from physdiff.serving.options import add_credentials
+from physdiff.serving.options import add_credentials, add_hardware
 
 FILES = "the extension picks the format: .npz, .bvh, .glb, .usd, .fbx, .gif, .mp4, .html and more"
 CLIPS = ".bvh, .npz (PhysDiff's or AMASS) or .npy"
@@ -43,10 +43,8 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     add_units(parser)
 
 
-def add_rig(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--rig", type=Path, metavar="FILE", help="your character, .bvh or .glb, to simulate and save on"
-    )
+def add_rig(parser: argparse.ArgumentParser, purpose: str = "to simulate and save on") -> None:
+    parser.add_argument("--rig", type=Path, metavar="FILE", help=f"your character, .bvh or .glb, {purpose}")
     add_map(parser, "--rig-map", "as --map, where the rig's names differ from the input's")
 
 
@@ -56,7 +54,7 @@ def add_body(parser: argparse.ArgumentParser) -> None:
 
 
 def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
-    """All that describes a motion to generate. `seconds` is the help for that option."""
+    """Add all the options that describe a motion to generate. `seconds` is the help for --seconds."""
     add = parser.add_argument
     add("prompt", nargs="?", default="", metavar="PROMPT")
     add("--action", default="", metavar="LABEL", help="in place of a prompt; see `physdiff actions`")
@@ -104,8 +102,3 @@ def add_weights(parser: argparse.ArgumentParser, *names: str) -> None:
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=_WEIGHTS[name])
     if "model" in names:
         parser.add_argument("--examples", type=Path, metavar="TABLE", help="a CSV of your clips and their captions")
-
-
-def add_hardware(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
-    parser.add_argument("--precision", choices=("auto", "fp32"), help="default: auto, 16 bits where that is safe")

@@ -9,15 +9,15 @@ import grpc
 from physdiff.serving.channels import open_aio_channel
 from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from physdiff_client.calls import Calls
-from physdiff_client.connection import Client, Connection, LocalOptions
 from physdiff_client.local import LocalServices
+from physdiff_client.sdk.connection import HEALTH_CHECK, Client, Connection, LocalOptions
+from physdiff_client.sdk.methods import Methods
 
 T = TypeVar("T")
 
 
 class _AsyncConnection(Connection):
-    """It opens on first use, since a channel belongs to the event loop that made it."""
+    """A connection that opens on first use, since a channel belongs to the event loop that made it."""
 
     def __init__(self, target: str, credentials: Credentials | None) -> None:
         super().__init__(target, credentials)
@@ -25,7 +25,7 @@ class _AsyncConnection(Connection):
         self._channel: grpc.aio.Channel | None = None
         self._changing, self._closed = asyncio.Lock(), False
 
-    async def open(self) -> OrchestratorServiceStub:
+    async def open(self) -> grpc.aio.Channel:
         async with self._changing:
             if self._closed:
                 raise ValueError("the client is closed")
@@ -34,7 +34,7 @@ class _AsyncConnection(Connection):
                     self.services = await asyncio.to_thread(LocalServices, **self.local)
                     self.target = self.services.addresses["orchestrator"]
                 self._channel = open_aio_channel(self.target, self.credentials)
-            return OrchestratorServiceStub(self._channel)
+            return self._channel
 
     async def close(self) -> None:
         async with self._changing:
@@ -44,13 +44,19 @@ class _AsyncConnection(Connection):
             if self.services:
                 await asyncio.to_thread(self.services.stop)
 
+    async def check_health(self, **options: Any) -> None:
+        channel = await self.open()
+        await channel.unary_unary(HEALTH_CHECK)(b"", **options)
+
     async def unary(self, method: str, request: Any, **options: Any) -> Any:
-        return await getattr(await self.open(), method)(request, **options)
+        stub = OrchestratorServiceStub(await self.open())
+        return await getattr(stub, method)(request, **options)
 
     async def stream(
         self, method: str, request: Any, receive: Callable[[Any], Awaitable[None]], **options: Any
     ) -> None:
-        events = getattr(await self.open(), method)(request, **options)
+        stub = OrchestratorServiceStub(await self.open())
+        events = getattr(stub, method)(request, **options)
         try:
             while (event := await events.read()) is not grpc.aio.EOF:
                 await receive(event)
@@ -64,7 +70,7 @@ class _AsyncConnection(Connection):
         await asyncio.sleep(seconds)
 
 
-class AsyncPhysDiffClient(Calls, Client):
+class AsyncPhysDiffClient(Methods, Client):
     """`PhysDiffClient`'s methods as coroutines, for one event loop. Cancelling a task cancels its call."""
 
     _connection: _AsyncConnection

@@ -21,11 +21,12 @@ from physdiff.serving.status import Status, status_from_error
 Context = grpc.aio.ServicerContext
 
 _STEPS = {"Denoise", "Decode", "Encode"}  # dozens for each motion, so they are logged for debugging only
+_LATE_S = 0.01  # a caller that leaves this near its deadline has timed out, by its own clock
 _GOOD_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 
 
-class Calls(grpc.aio.ServerInterceptor):
-    """With this, a servicer just raises PhysDiff's errors."""
+class CallInterceptor(grpc.aio.ServerInterceptor):
+    """Checks each call's token, records the call, and ends it with the status of any error that a servicer raises."""
 
     def __init__(self, tokens: Tokens | None) -> None:
         self._tokens = tokens
@@ -52,6 +53,8 @@ _REFUSAL: Any = grpc.stream_stream_rpc_method_handler(_refuse)  # as a stream, s
 
 
 def _watched(method: str, handler: Any) -> Any:
+    """A method's handler, run inside `_call`. It parses the request there too, so that a bad one gets a status."""
+
     async def unary(data: bytes, context: Context) -> Any:
         async with _call(method, context):
             return await handler.unary_unary(parsed(data), context)
@@ -78,14 +81,16 @@ async def _call(method: str, context: Context) -> AsyncIterator[None]:
     """End the call with the status of whatever is raised inside. A bug is logged here and not sent."""
     metadata: dict[str, Any] = dict(tuple(context.invocation_metadata() or ()))
     given = metadata.get(REQUEST_ID, "")
-    logs.request_id.set(request_id := given if _GOOD_ID.fullmatch(given) else new_request_id())
+    request_id = given if _GOOD_ID.fullmatch(given) else new_request_id()
+    logs.request_id.set(request_id)
     status, start = Status(grpc.StatusCode.OK), time.perf_counter()
     facts: dict[str, Any] = {"request_id": request_id, "method": method}
     with tracing.span(method, metadata, facts):
         try:
             yield
         except (asyncio.CancelledError, grpc.aio.BaseError, asyncio.InvalidStateError):  # the caller has gone
-            late = (left := context.time_remaining()) is not None and left < 0.01
+            left_s = context.time_remaining()
+            late = left_s is not None and left_s < _LATE_S
             status = Status(grpc.StatusCode.DEADLINE_EXCEEDED if late else grpc.StatusCode.CANCELLED)
             raise
         except PhysDiffError as error:

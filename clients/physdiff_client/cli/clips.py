@@ -1,0 +1,79 @@
+"""The commands that work on a file's motions: project, convert and score."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from physdiff import command, limits
+from physdiff.errors import CannotFollowError, InvalidInputError
+from physdiff.motion import bodies, metrics
+from physdiff.motion.clip import Motion
+from physdiff_client.cli import arguments, outputs
+
+if TYPE_CHECKING:
+    from physdiff_client.smpl import SmplBody
+
+_QUIET_S = 0.5  # work that is over sooner shows no progress bar
+
+
+def project(options: argparse.Namespace) -> None:
+    from physdiff_client.cli.services import connect
+    from physdiff_client.sdk.blocking import PhysDiffClient
+
+    smpl, motions = _read(options)
+    destinations = outputs.for_each(options, motions)
+    for motion in motions:
+        limits.check_length(str(options.input), motion.frames, motion.seconds)
+    if smpl and (options.height or options.rig):
+        raise InvalidInputError("gives the body, so leave out --height and --rig", "--smpl")
+    rig = arguments.rig(options)
+
+    failures = 0
+    with connect(PhysDiffClient, options, diffusion=False) as client:
+        progress = tqdm(motions, desc="Projecting", leave=False, delay=_QUIET_S, disable=None)
+        for motion, paths in zip(progress, destinations, strict=True):
+            try:
+                if smpl:
+                    result = smpl.project(client, motion)
+                else:
+                    result = client.project(motion, height=options.height, rig=rig)
+            except CannotFollowError as error:
+                if len(motions) == 1:
+                    raise
+                command.tell(f"{paths[0]} was not written: {error}")
+                failures += 1
+            else:
+                outputs.save(options, result, paths, str(result.report))
+    if failures:
+        raise CannotFollowError(f"{failures} of {len(motions)} motions could not be followed")
+
+
+def convert(options: argparse.Namespace) -> None:
+    _, motions = _read(options)
+    destinations = outputs.for_each(options, motions)
+    rig = arguments.rig(options)
+    for motion, paths in zip(motions, destinations, strict=True):
+        if rig:
+            motion = rig.dress(bodies.onto(motion, rig.offsets))
+        outputs.save(options, motion, paths, f"{motion.frames} frames at {motion.fps:g} fps")
+
+
+def score(options: argparse.Namespace) -> None:
+    smpl, motions = _read(options)
+    for index, motion in enumerate(motions):
+        label = f"{index}: " if len(motions) > 1 else ""
+        errors = smpl.physical_errors(motion) if smpl else metrics.physical_errors(motion)
+        print(f"{label}{errors}; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm")
+
+
+def _read(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion]]:
+    """The input's motions, and their body if --smpl was given."""
+    if options.smpl:
+        from physdiff_client.smpl import SmplBody
+
+        body, motion = SmplBody.load_amass(options.input, options.smpl)
+        return body, [motion]
+    return None, Motion.load_all(options.input, fps=options.fps, names=dict(options.map))

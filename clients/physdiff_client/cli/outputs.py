@@ -1,0 +1,39 @@
+"""A command's output files: checked before the work starts, and saved after it."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from physdiff import files, formats
+from physdiff.errors import InvalidInputError
+from physdiff.motion.clip import Motion
+
+
+def check(options: argparse.Namespace, paths: Sequence[Path], seconds: float) -> None:
+    """Raise now, and not after the work, if a motion of this length cannot be saved at one of the paths."""
+    if options.units and not any(formats.extension(path) == "bvh" for path in paths):
+        raise InvalidInputError("only BVH has a choice of units", "--units")
+    for path in paths:
+        formats.check_writable(str(path), formats.extension(path), seconds)
+        files.check_replaceable(path)
+
+
+def for_each(options: argparse.Namespace, motions: Sequence[Motion]) -> list[list[Path]]:
+    """The checked paths for each of a file's motions. Several motions are numbered: out_00.bvh and so on."""
+    outputs = [options.output]
+    if len(motions) > 1:
+        digits = max(2, len(str(len(motions) - 1)))
+        numbers = [f"{index:0{digits}}" for index in range(len(motions))]
+        outputs = [[formats.numbered(path, number) for path in options.output] for number in numbers]
+    for motion, paths in zip(motions, outputs, strict=True):
+        check(options, paths, motion.seconds)
+    return outputs
+
+
+def save(options: argparse.Namespace, motion: Motion, paths: Sequence[Path], summary: str) -> None:
+    """Write a motion at each path, and print the paths with the summary."""
+    for path in paths:
+        motion.save(path, units=formats.units_for(path, options.units))
+    tqdm.write(f"{', '.join(map(str, paths))}: {summary}")

@@ -1,0 +1,159 @@
+"""What a client can ask for, written once as coroutines. `blocking` runs them to the end; `aio` lets you await them."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from physdiff import wire
+from physdiff.errors import InvalidInputError
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import Recipe
+from physdiff.v1 import orchestrator_pb2 as pb
+from physdiff_client.sdk import batches, edits, requests
+from physdiff_client.sdk.batches import OnProgress
+from physdiff_client.sdk.connection import Connection
+from physdiff_client.sdk.settings import Arguments, Prompt, Rig, Settings
+
+if TYPE_CHECKING:
+    from physdiff.rigs.character import Character
+
+_SAME_BONES_M = 1e-6  # bones cross the wire as float32
+
+
+class Methods:
+    """The methods of both clients. They wait through the connection alone, and never through asyncio."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def generate(
+        self,
+        prompt: Prompt = "",
+        *,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """One motion from a prompt, a timeline or an action label. Without a seed, `.recipe.seed` has the one drawn."""
+        return await self._generate_one({"prompt": prompt, "action": action, "seed": seed, **settings}, on_progress)
+
+    async def generate_many(
+        self,
+        prompts: Sequence[Prompt],
+        *,
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> list[Motion]:
+        """One motion per prompt, computed in batches. The prompt at index i gets seed + i."""
+        if isinstance(prompts, str):
+            raise InvalidInputError("must be a list of prompts; for one, use generate", "prompts")
+        prompts = list(prompts)
+        seeds = requests.consecutive_seeds(seed, len(prompts))
+        rig = await self._character(settings.get("rig"))
+        shared: Arguments = {**settings, "rig": rig}
+        messages = [requests.generate(prompt, seed=own, **shared) for prompt, own in zip(prompts, seeds, strict=True)]
+        motions = await batches.generate_many(self._connection, messages, on_progress)
+        return [_delivered(motion, rig) for motion in motions]
+
+    async def extend(
+        self,
+        clip: Motion,
+        prompt: Prompt = "",
+        *,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """The clip, and `seconds` more after it."""
+        arguments = {"prompt": prompt, "action": action, "seed": seed, **settings}
+        return await self._generate_one(edits.extend(clip, arguments), on_progress)
+
+    async def between(
+        self,
+        first: Motion,
+        second: Motion,
+        prompt: Prompt = "",
+        *,
+        move: bool = False,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """Both clips, with `seconds` in between. The second stays where it is, unless it may `move`."""
+        arguments = {"prompt": prompt, "action": action, "seed": seed, **settings}
+        return await self._generate_one(edits.between(first, second, move, arguments), on_progress)
+
+    async def regenerate(
+        self,
+        clip: Motion,
+        prompt: Prompt = "",
+        *,
+        during: tuple[float, float] | None = None,
+        upper_body: bool = False,
+        action: str = "",
+        seed: int | None = None,
+        on_progress: OnProgress | None = None,
+        **settings: Unpack[Settings],
+    ) -> Motion:
+        """The clip with a range of its seconds made anew, or its upper body, or its upper body in a range."""
+        arguments = {"prompt": prompt, "action": action, "seed": seed, **settings}
+        result = await self._generate_one(edits.regenerate(clip, during, upper_body, arguments), on_progress)
+        return _on_own_rig(result, clip)
+
+    async def remake(self, recipe: Recipe, *, rig: Rig = None, on_progress: OnProgress | None = None) -> Motion:
+        """The motion that a recipe describes. A recipe has the proportions of its `rig`, but not the character."""
+        result = await self._generate_one(edits.remake(recipe), on_progress)
+        assert result.recipe
+        for change in edits.version_changes(recipe, result.recipe):
+            warnings.warn(f"the motion may differ: {change}", stacklevel=2)
+        return requests.character(rig).dress(result) if rig else result
+
+    async def project(self, motion: Motion, *, height: float | None = None, rig: Rig = None) -> Motion:
+        """The simulated body's imitation of a motion, with its place, frame rate, length and, by default, bones."""
+        character = await self._character(rig)
+        response = await self._unary("Project", requests.project(motion, height, character))
+        result = await self._connection.compute(wire.motion_from_proto, response.motion)
+        return character.dress(result) if character else _on_own_rig(result, motion)
+
+    async def actions(self) -> list[str]:
+        """The labels that `generate(action=...)` takes."""
+        return list((await self._unary("GetModel", pb.GetModelRequest())).model.actions)
+
+    async def _unary(self, method: str, request: Any) -> Any:
+        return await self._connection.retrying(partial(self._connection.unary, method, request))
+
+    async def _character(self, rig: Rig) -> "Character | None":
+        return await self._connection.compute(requests.character, rig) if rig else None
+
+    async def _generate_one(self, arguments: Arguments, on_progress: OnProgress | None) -> Motion:
+        (motion,) = await self._generate_batch([arguments], on_progress)
+        return motion
+
+    async def _generate_batch(self, shots: Sequence[Arguments], on_progress: OnProgress | None = None) -> list[Motion]:
+        """The motions of shots that share their rig and their `batches.sampling`, from one call."""
+        rig = await self._character(shots[0].get("rig"))
+        batch = [requests.generate(**shot | {"rig": rig}) for shot in shots]
+        motions = await batches.generate(self._connection, [batch], on_progress)
+        return [_delivered(motion, rig) for motion in motions]
+
+
+def _delivered(motion: Motion, rig: "Character | None") -> Motion:
+    """A generated motion on the user's character. It warns of any constraint that the motion does not meet."""
+    if motion.report and motion.report.unmet:
+        warnings.warn("not met: " + "; ".join(map(str, motion.report.unmet)), stacklevel=2)
+    return rig.dress(motion) if rig else motion
+
+
+def _on_own_rig(result: Motion, original: Motion) -> Motion:
+    """A result with the exact bones and the rig of the original, unless it was put on another body."""
+    if result.source or not np.allclose(result.offsets, original.offsets, atol=_SAME_BONES_M):
+        return result
+    return replace(result, offsets=original.offsets, source=original.source)

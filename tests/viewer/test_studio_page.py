@@ -108,7 +108,7 @@ def test_bad_input_is_explained_and_the_last_result_stays(tab, tmp_path):
     page.get_by_label("Seed").fill("1")
     page.get_by_label("Seconds").fill("1")
     prompt.fill("quarterly tax report")
-    assert run(page, "Generate").endswith("To try it anyway, tick “Insist on an unfamiliar prompt”")
+    assert run(page, "Generate").endswith("to try it anyway, tick “Insist on an unfamiliar prompt”")
     page.get_by_label("Insist on an unfamiliar prompt").check()
     assert run(page, "Generate") == ""
 

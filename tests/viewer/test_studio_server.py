@@ -96,7 +96,7 @@ def test_every_format_on_offer_downloads(studio, walk):
 
 def test_a_bvh_comes_back_on_its_own_rig(studio, walk):
     text = formats.encode(walk, "bvh").replace(b"JOINT LeftLeg", b"JOINT Knie")
-    assert "under “Joint names”, as in left_knee=NAME" in events(studio, "clean", text, name="a.BVH")["error"]
+    assert "under “Joint names”, as JOINT=NAME" in events(studio, "clean", text, name="a.BVH")["error"]
     key = events(studio, "clean", text, name="a.BVH", names="left_knee = Knie")["takes"][1]["key"]
     assert b"JOINT Knie" in ask(studio, "download", take=key, format="bvh")[1]
 

@@ -46,7 +46,8 @@ class _AsyncConnection(Connection):
 
     async def check_health(self, **options: Any) -> None:
         channel = await self.open()
-        await channel.unary_unary(HEALTH_CHECK)(b"", **options)
+        check: Any = channel.unary_unary(HEALTH_CHECK)
+        await check(b"", **options)
 
     async def unary(self, method: str, request: Any, **options: Any) -> Any:
         stub = OrchestratorServiceStub(await self.open())

@@ -23,7 +23,8 @@ class _BlockingConnection(Connection):
         self._stub = OrchestratorServiceStub(self.channel)
 
     async def check_health(self, **options: Any) -> None:
-        self.channel.unary_unary(HEALTH_CHECK)(b"", **options)
+        check: Any = self.channel.unary_unary(HEALTH_CHECK)
+        check(b"", **options)
 
     async def unary(self, method: str, request: Any, **options: Any) -> Any:
         return getattr(self._stub, method)(request, **options)

@@ -102,7 +102,8 @@ def version_changes(before: Recipe, after: Recipe) -> Iterator[str]:
 def _checked(arguments: Arguments) -> Arguments:
     """An edit's arguments, once each is known to be of the right type, so that they can be computed with."""
     arguments = {name: list(value) if isinstance(value, Iterator) else value for name, value in arguments.items()}
-    request = requests.generate(**arguments | {"rig": None})
+    without_rig: Arguments = arguments | {"rig": None}  # which is loaded later, once
+    request = requests.generate(**without_rig)
     if request.keys:
         raise InvalidInputError("to add more, call generate with all of them", "keys")
     if not isinstance(arguments["prompt"], str) and not request.segments:
@@ -146,7 +147,7 @@ def _given_seconds(arguments: Arguments) -> float | None:
 def _with_keys(arguments: Arguments, keys: list[Key], before: float, seconds: float | None, after: float) -> Arguments:
     """The whole shot: the `seconds` to generate, with the prompt stretched over the keys `before` and `after` them."""
     clips_fps = float(np.clip(keys[0].motion.fps, *limits.GENERATED_FPS))
-    shot = arguments | {"keys": keys, "fps": arguments.get("fps") or clips_fps}
+    shot: Arguments = arguments | {"keys": keys, "fps": arguments.get("fps") or clips_fps}
     if isinstance(shot["prompt"], str):
         shot["seconds"] = None if seconds is None else before + seconds + after
         if not (shot["prompt"] or shot["action"]):

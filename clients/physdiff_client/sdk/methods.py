@@ -140,7 +140,8 @@ class Methods:
     async def _generate_batch(self, shots: Sequence[Arguments], on_progress: OnProgress | None = None) -> list[Motion]:
         """The motions of shots that share their rig and their `batches.sampling`, from one call."""
         rig = await self._character(shots[0].get("rig"))
-        batch = [requests.generate(**shot | {"rig": rig}) for shot in shots]
+        loaded: Arguments = {"rig": rig}
+        batch = [requests.generate(**shot | loaded) for shot in shots]
         motions = await batches.generate(self._connection, [batch], on_progress)
         return [_delivered(motion, rig) for motion in motions]
 

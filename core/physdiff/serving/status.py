@@ -55,7 +55,8 @@ def error_from_status(error: grpc.RpcError, target: str) -> PhysDiffError:
         return UnavailableError(f"{target} is unavailable: {details}")
     if code == grpc.StatusCode.DEADLINE_EXCEEDED:
         return DeadlineExceededError(f"{target} did not finish before the call's deadline")
-    trailers: dict[str, Any] = dict(tuple(error.trailing_metadata() or ()))
+    metadata: Any = error.trailing_metadata() or ()  # pairs of name and value
+    trailers = dict(tuple(metadata))
     if _INVALID_INPUT in trailers:
         return _invalid_input_from_proto(InvalidInput.FromString(trailers[_INVALID_INPUT]))
     for kind, its_code in _CODES.items():

@@ -20,7 +20,7 @@ from physdiff_client import Motion, PhysDiffClient
 from physdiff_client.local import LocalServices
 from physdiff_diffusion.denoiser import Denoiser, Window
 from physdiff_diffusion.models.native.weights_file import SHIPPED
-from physdiff_orchestrator.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, project
 

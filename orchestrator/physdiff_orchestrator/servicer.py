@@ -3,38 +3,42 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any
 
 import grpc
 
 from physdiff import formats, wire
 from physdiff.errors import ModelChangedError, UnavailableError
 from physdiff.motion import bodies
+from physdiff.motion.clip import Motion
 from physdiff.serving.admission import Admission
 from physdiff.serving.credentials import Credentials
-from physdiff.v1 import motion_pb2, orchestrator_pb2_grpc
 from physdiff.v1 import orchestrator_pb2 as pb
-from physdiff_orchestrator import load, production, requests
-from physdiff_orchestrator.delivery import Delivery
-from physdiff_orchestrator.workers import Workers, connect
+from physdiff.v1 import orchestrator_pb2_grpc
+from physdiff_orchestrator import pipeline
+from physdiff_orchestrator.request import load, parsing
+from physdiff_orchestrator.request.output import Output
+from physdiff_orchestrator.workers import messages
+from physdiff_orchestrator.workers.calls import Workers, connect
 
 Context = grpc.aio.ServicerContext
-_STARTS = 8  # of one generation, while replicas change their weights
+_ATTEMPTS = 8  # at one generation, while replicas change their weights
 
 
 class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     def __init__(self, diffusion: str, physics: str, credentials: Credentials, capacity_s: float) -> None:
-        self._replicas, self._admission = connect(diffusion, physics, credentials), Admission(capacity_s)
+        self._replicas = connect(diffusion, physics, credentials)
+        self._admission = Admission(capacity_s)
 
     async def Generate(self, request: pb.GenerateRequest, context: Context) -> pb.GenerateResponse:
-        return (await self._generate([request], context, lambda progress: None))[0]
+        (response,) = await self._generate([request], context, lambda progress: None)
+        return response
 
     async def StreamGenerate(
         self, request: pb.StreamGenerateRequest, context: Context
     ) -> AsyncIterator[pb.StreamGenerateResponse]:
         progress: asyncio.Queue[pb.Progress | None] = asyncio.Queue()
-        on_step = (lambda _: None) if request.skip_progress else progress.put_nowait
-        work = asyncio.create_task(self._generate(request.requests, context, on_step))
+        on_progress = (lambda _: None) if request.skip_progress else progress.put_nowait
+        work = asyncio.create_task(self._generate(request.requests, context, on_progress))
         work.add_done_callback(lambda _: progress.put_nowait(None))
         try:
             while (event := await progress.get()) is not None:
@@ -46,9 +50,9 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
         with self._admission.place(wire.seconds_of(request.motion)):
-            motion, delivery = await asyncio.to_thread(_to_project, request)
-            (motion,) = await self._workers(context).project([motion])
-            return pb.ProjectResponse(**await _reply(motion, delivery))
+            motion, output = await asyncio.to_thread(_parse_project, request)
+            (simulated,) = await self._workers(context).project([motion])
+            return await asyncio.to_thread(_project_response, simulated, output)
 
     async def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.GetModelResponse:
         return pb.GetModelResponse(model=await self._workers(context).describe())
@@ -57,40 +61,52 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
         return Workers(self._replicas, context.time_remaining)
 
     async def _generate(
-        self, asked: Sequence[pb.GenerateRequest], context: Context, on_step: Callable[[pb.Progress], object]
+        self, requests: Sequence[pb.GenerateRequest], context: Context, on_progress: Callable[[pb.Progress], object]
     ) -> list[pb.GenerateResponse]:
-        told = 0
+        most_done = 0
 
-        def tell(done: int) -> None:
-            nonlocal told
-            if done > told:  # it is not after a new start
-                on_step(pb.Progress(steps_done=(told := done), steps=shots[0].recipe.steps))
+        def on_step(done: int) -> None:
+            nonlocal most_done
+            if done > most_done:  # a later attempt repeats steps that the caller has been told of
+                most_done = done
+                on_progress(pb.Progress(steps_done=done, steps=shots[0].recipe.steps))
 
-        with self._admission.place(load.guessed(asked)) as weigh:
-            for _ in range(_STARTS):
+        with self._admission.place(load.of_requests(requests)) as correct_load:
+            for _ in range(_ATTEMPTS):
                 workers = self._workers(context)
-                model = await workers.describe()
-                shots = await asyncio.to_thread(requests.parse, asked, model)
-                weigh(load.weighed(shots))
-                for request, shot in zip(asked, shots, strict=True):
-                    request.seed = shot.recipe.seed
+                model = messages.model_from_proto(await workers.describe())
+                shots = await asyncio.to_thread(parsing.parse, requests, model)
+                correct_load(load.of_shots(shots))
+                for request, shot in zip(requests, shots, strict=True):
+                    request.seed = shot.recipe.seed  # a later attempt keeps a seed that was drawn at random
                 with contextlib.suppress(ModelChangedError):  # its last replica has gone, so start again on the new
-                    motions = await production.produce(shots, model, workers, tell)
+                    results = await pipeline.generate(shots, model, workers, on_step)
                     return [
-                        pb.GenerateResponse(**await _reply(motion, shot.delivery))
-                        for motion, shot in zip(motions, shots, strict=True)
+                        await asyncio.to_thread(_generate_response, result, shot.output)
+                        for result, shot in zip(results, shots, strict=True)
                     ]
         raise UnavailableError("the workers' models keep changing")
 
 
-def _to_project(request: pb.ProjectRequest) -> tuple[motion_pb2.Motion, Delivery]:
-    motion, delivery = wire.motion_from_proto(request.motion, records=False), Delivery.parse(request)
-    delivery.check_writable(motion.frames, motion.seconds)
-    if delivery.offsets is None:
-        return request.motion, delivery
+def _parse_project(request: pb.ProjectRequest) -> tuple[Motion, Output]:
+    motion = messages.motion_from_proto(request.motion, records=False)
+    output = Output.parse(request)
+    output.check_writable(motion.frames, motion.seconds)
+    if output.offsets is None:
+        return motion, output
     with formats.blaming("motion"):
-        return wire.motion_to_proto(bodies.onto(motion, delivery.offsets)), delivery
+        return bodies.onto(motion, output.offsets), output
 
 
-async def _reply(motion: motion_pb2.Motion, delivery: Delivery) -> dict[str, Any]:
-    return await asyncio.to_thread(delivery.file_reply, motion) if delivery.file_format else {"motion": motion}
+def _project_response(motion: Motion, output: Output) -> pb.ProjectResponse:
+    message, file = output.packed(messages.motion_to_proto(motion))
+    return pb.ProjectResponse(motion=message, file=file)
+
+
+def _generate_response(result: pipeline.Result, output: Output) -> pb.GenerateResponse:
+    message = messages.motion_to_proto(result.motion)
+    message.report.CopyFrom(wire.report_to_proto(result.report))
+    message.recipe.CopyFrom(wire.recipe_to_proto(result.recipe))
+    message.contacts = result.motion.contacts.tobytes()
+    message, file = output.packed(message)
+    return pb.GenerateResponse(motion=message, file=file)

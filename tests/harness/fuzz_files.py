@@ -113,7 +113,7 @@ def _text(folder: Path) -> Iterator[Parser]:
     from physdiff.serving.credentials import Credentials
     from physdiff_client import directing
     from physdiff_client.shots import table
-    from physdiff_orchestrator import schedules
+    from physdiff_orchestrator.sampling import schedules
 
     def use_path(path: Path) -> None:
         directing.arguments(argparse.Namespace(path=path, waypoint=[], rig=None, height=None, then=None))

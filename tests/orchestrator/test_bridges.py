@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from physdiff.motion.report import Segment
-from physdiff_orchestrator.bridges import DOWN, UP, Bridge, Join, inserted, needed
+from physdiff_orchestrator.sampling.bridges import DOWN, UP, Bridge, Join, head_heights, inserted, needed
 
 
 def test_a_bridge_takes_at_most_half_of_a_stretch_and_nothing_of_a_key(make):
     low = (np.arange(600) >= 150) & (np.arange(600) < 300) | (np.arange(600) >= 450)
     motion = make.standing(600).moved(np.outer(low, (0, -1.2, 0)))
     joins = [Join(2, 2, 3), Join(5, 3, 5), Join(10, 5, 1), Join(15, 3, 0)]
-    assert list(needed(motion, joins)) == [Bridge(5, 7, DOWN), Bridge(8.5, 10.5, UP), Bridge(13.5, 15, DOWN)]
+    bridges = needed(head_heights(motion), motion.fps, joins)
+    assert bridges == [Bridge(5, 7, DOWN), Bridge(8.5, 10.5, UP), Bridge(13.5, 15, DOWN)]
 
 
 def test_bridges_replace_part_of_a_timeline_and_keep_its_length():

@@ -3,19 +3,32 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from physdiff import wire
-from physdiff.v1 import physics_pb2
-from physdiff_client import CannotFollowError, PhysDiffClient
+from physdiff.v1 import diffusion_pb2, physics_pb2
+from physdiff_client import CannotFollowError, Key, PhysDiffClient
 from physdiff_client.local import Service, kill
 
 
 class Relay(grpc.GenericRpcHandler):
     def __init__(self, addresses):
         self.channels = {name: grpc.insecure_channel(address) for name, address in addresses.items()}
-        self.denoised, self.projections, self.failing = 0, [], set()
+        self.forget()
+
+    def forget(self):
+        self.denoised, self.projections, self.failing, self.calls = 0, [], set(), []
+
+    def exchanges(self, method):
+        """The request and the response of each call to one of the diffusion service's methods."""
+        request_type, response_type = (getattr(diffusion_pb2, method + kind) for kind in ("Request", "Response"))
+        return [
+            (request_type.FromString(request), response_type.FromString(response))
+            for name, request, response in self.calls
+            if name.endswith(method)
+        ]
 
     def service(self, details):
         def forward(request, context):
@@ -23,12 +36,13 @@ class Relay(grpc.GenericRpcHandler):
             self.denoised += details.method.endswith("Denoise")
             response = self.channels["physics" if is_physics else "diffusion"].unary_unary(details.method)(request)
             if not is_physics:
+                self.calls.append((details.method, request, response))
                 return response
             reply = physics_pb2.PhysicsServiceProjectResponse.FromString(response)
             if len(self.projections) in self.failing:
                 reply.projections[0].failure = "the body cannot follow the motion at 0.5 s"
             self.projections.append(
-                (self.denoised, physics_pb2.PhysicsServiceProjectRequest.FromString(request).draft, reply)
+                (self.denoised, physics_pb2.PhysicsServiceProjectRequest.FromString(request), reply)
             )
             return reply.SerializeToString()
 
@@ -50,7 +64,7 @@ def relayed(services):
 
 @pytest.fixture
 def watched(relayed):
-    relayed[1].denoised, relayed[1].projections, relayed[1].failing = 0, [], set()
+    relayed[1].forget()
     return relayed
 
 
@@ -73,9 +87,45 @@ def test_physics_is_called_at_the_scheduled_steps_and_no_others(watched, schedul
     assert [50 - denoised for denoised, _, _ in relay.projections] == steps
     assert (motion.report.status == "kinematic") == (0 not in steps)
     if 0 in steps:
-        assert [draft for _, draft, _ in relay.projections] == [True, True, True, False]
+        assert [request.draft for _, request, _ in relay.projections] == [True, True, True, False]
         simulated = wire.motion_from_proto(relay.projections[-1][2].projections[0].motion)
         assert_array_equal(motion.joints, simulated.joints)
+
+
+def test_the_sampler_goes_on_from_what_physics_simulated(watched):
+    client, relay = watched
+    settings = {"prompt": "a person walks forward", "seconds": 1.5, "steps": 6}
+    projected = client.generate(**settings, schedule="steps:2", seed=0)
+    ((_, described),) = relay.exchanges("Describe")
+    ((to_encode, encoded),) = relay.exchanges("Encode")
+    ((_, _, simulated),) = relay.projections
+    assert to_encode.motion == simulated.projections[0].motion
+
+    before, after = (request.windows[0] for request, _ in relay.exchanges("Denoise")[3:5])
+    x, x_next, physical = (np.frombuffer(each.features, "<f4") for each in (before, after, encoded))
+    ratio = described.model.sigmas[after.level] / described.model.sigmas[before.level]
+    assert_allclose(x_next, physical + ratio * (x - physical), atol=1e-4)
+    plain = client.generate(**settings, schedule="none", seed=0)
+    assert np.abs(projected.joints - plain.joints).max() > 1e-3
+
+
+def test_the_last_projection_is_told_to_hold_each_key_and_the_path(watched, walk):
+    client, relay = watched
+    clip, prompts = walk.cut(0, 31), ["a person walks"] * 2
+    x, _, z = walk.root[60]
+    client.generate_many(prompts, seconds=2, steps=4, schedule="end:2", keys=[Key(clip)], path=[(x, z)], seed=0)
+    draft, last = (request for _, request, _ in relay.projections)
+    holds = [(each.motion, *wire.range_from_proto(each.range), each.tolerance_m) for each in last.holds]
+    assert not draft.holds
+    assert_allclose(holds, [(0, 0, 1, 0.045), (0, 0, 2, 0.135), (1, 0, 1, 0.045), (1, 0, 2, 0.135)])
+
+
+def test_a_plain_prompt_is_sampled_once_and_goes_to_physics_as_it_was_decoded(watched):
+    client, relay = watched
+    client.generate("a person walks forward", seconds=2, steps=3, schedule="end:1", seed=0)
+    ((_, decoded),) = relay.exchanges("Decode")
+    ((_, request, _),) = relay.projections
+    assert relay.denoised == 3 and list(request.motions) == [decoded.motion] and not request.holds
 
 
 def test_a_failed_draft_keeps_the_estimate_and_is_reported(watched):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from physdiff_diffusion.noise import sigmas
-from physdiff_orchestrator.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample
 
 SIGMAS = sigmas()
 MEAN, SPREAD = 1.5, 0.5

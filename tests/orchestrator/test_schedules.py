@@ -1,7 +1,7 @@
 import pytest
 
 from physdiff.errors import InvalidInputError
-from physdiff_orchestrator.schedules import Schedule, parse
+from physdiff_orchestrator.sampling.schedules import Schedule, parse
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from physdiff.motion.report import Segment
-from physdiff_orchestrator.windows import cut
+from physdiff_orchestrator.sampling.windows import cut
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -15,7 +15,7 @@ def test_windows_fit_and_their_weights_add_up_to_one(seed):
         assert 2 <= len(window.weights) <= 201
         total[window.rows] += window.weights[:, 0]
     assert total == pytest.approx(1, abs=1e-6)
-    assert list(dict.fromkeys(window.segment for window in windows)) == segments
+    assert list(dict.fromkeys(window.move for window in windows)) == segments
 
 
 def test_what_fits_is_one_window():

@@ -6,9 +6,9 @@ from prometheus_client import REGISTRY
 from physdiff.errors import OverloadedError, UnavailableError
 from physdiff.serving.admission import Admission
 from physdiff.serving.options import CAPACITY_S
-from physdiff.v1.diffusion_pb2 import Model
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
-from physdiff_orchestrator import load, requests
+from physdiff_orchestrator.request import load, parsing
+from physdiff_orchestrator.workers.model import Model
 
 
 def test_a_large_call_gets_in_beside_small_ones_and_then_fills_the_service():
@@ -37,7 +37,7 @@ def test_a_call_that_proves_heavier_is_refused_if_others_have_filled_the_service
 def test_length_steps_and_projections_all_weigh():
     def weight(**fields):
         asked = [GenerateRequest(prompt="a person walks", **fields)] * 2
-        return load.weighed(requests.parse(asked, Model(fps=30, max_frames=300)))
+        return load.of_shots(parsing.parse(asked, Model("any", sigmas=(1.0,), columns=1, fps=30, max_rows=300)))
 
-    assert weight() == weight(preset="fast") == load.guessed([GenerateRequest()] * 2) == 10
+    assert weight() == weight(preset="fast") == load.of_requests([GenerateRequest()] * 2) == 10
     assert weight(seconds=50) == 100 and weight(steps=500) > 50 and weight(schedule="end:50") > 50

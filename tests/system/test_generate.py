@@ -18,7 +18,7 @@ def test_walking_running_jumping_and_boxing_are_what_they_say(client):
     walk, run, jump, box = client.generate_many(prompts, seconds=4, seed=0)
     assert walk.joints.shape == (120, 22, 3) and walk.rotations.shape == (120, 22, 4) and walk.fps == 30
     assert 0.5 < speed(walk) < 1.8 < speed(run) and walk.root[-1, 2] > 3 * abs(walk.root[-1, 0])
-    assert surface.lowest(*surface.posed(jump)).max() > 0.08 > surface.lowest(*surface.place(walk)).max()
+    assert surface.lowest(*surface.posed(jump)).max() > 0.08 > surface.lowest(*surface.posed(walk)).max()
     fists = box.joints[:, sk.WRISTS] - box.joints[:, sk.SHOULDERS]
     assert np.median(fists[..., 1]) > -0.25 and np.ptp(np.linalg.norm(fists, axis=-1), axis=0).max() > 0.15
     assert all(motion.report.status in ("unassisted", "assisted") for motion in (walk, run, jump, box))

@@ -1,4 +1,4 @@
-"""A motion as seen from above. A place is the complex number z + ix, so that heading θ faces along e^(iθ)."""
+"""A motion as seen from above. A position is the complex number z + ix, so that heading θ faces along e^(iθ)."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +12,13 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.signal import smooth
 
 CURVE_STEP_M = 0.02
+_HEADING_SMOOTHING_S = 0.1  # carries the heading through the few frames of a flip that have none
 
 
 class Track(NamedTuple):
-    """For each frame, or for one."""
+    """Where a body is on the floor and which way it faces, in each frame or in one."""
 
-    places: np.ndarray  # of the pelvis
+    positions: np.ndarray  # of the pelvis
     headings: np.ndarray  # radians, unwrapped
 
     @classmethod
@@ -25,34 +26,37 @@ class Track(NamedTuple):
         return cls(motion.root[:, 2] + 1j * motion.root[:, 0], heading(motion))
 
     def at(self, frames: int | slice) -> "Track":
-        return Track(self.places[frames], self.headings[frames])
+        return Track(self.positions[frames], self.headings[frames])
 
     def carried(self, source: "Track", target: "Track") -> "Track":
-        """Moved as a whole, by what takes one frame to another."""
+        """This track moved as a whole, by the shift and turn that take the one frame `source` to `target`."""
         turn = target.headings - source.headings
-        return Track(target.places + (self.places - source.places) * np.exp(1j * turn), self.headings + turn)
+        positions = target.positions + (self.positions - source.positions) * np.exp(1j * turn)
+        return Track(positions, self.headings + turn)
 
     def applied_to(self, motion: Motion) -> Motion:
         """The same poses along this track."""
         rotations = motion.rotations.copy()
         turns = quat.about(quat.Y, self.headings - heading(motion))
         rotations[:, sk.PELVIS] = quat.multiply(turns, rotations[:, sk.PELVIS])
-        root = np.column_stack([self.places.imag, motion.root[:, 1], self.places.real])
+        root = np.column_stack([self.positions.imag, motion.root[:, 1], self.positions.real])
         return Motion(root, rotations, motion.fps, motion.offsets, hands=motion.hands)
 
 
 def heading(motion: Motion) -> np.ndarray:
     """The pelvis's unwrapped turn about Y, smoothed. Upside-down frames, which have none, count for nothing."""
     pelvis = motion.rotations[:, sk.PELVIS]
-    return np.unwrap(np.angle(smooth((pelvis[:, 3] + 1j * pelvis[:, 1]) ** 2, 0.1 * motion.fps)))
+    facing = (pelvis[:, 3] + 1j * pelvis[:, 1]) ** 2  # w + iy has half the turn's angle, and is 0 upside down
+    return np.unwrap(np.angle(smooth(facing, _HEADING_SMOOTHING_S * motion.fps)))
 
 
 def wrapped(angle: np.ndarray) -> np.ndarray:
+    """The same angle, from -π to π."""
     return np.angle(np.exp(1j * angle))
 
 
 def curve(knots: Sequence[complex]) -> tuple[np.ndarray, np.ndarray]:
-    """Close-set places along a smooth curve through the knots, and the index of each knot among them.
+    """Close-set positions along a smooth curve through the knots, and the index of each knot among them.
 
     It is Akima's, which keeps straight where the knots do.
     """
@@ -62,4 +66,5 @@ def curve(knots: Sequence[complex]) -> tuple[np.ndarray, np.ndarray]:
     if len(at) == 1:
         return points[:1], indices
     plane = np.column_stack([points.real, points.imag])[distinct]
-    return scipy.interpolate.Akima1DInterpolator(at, plane, method="makima")(np.arange(at[-1] + 1)) @ (1, 1j), indices
+    spline = scipy.interpolate.Akima1DInterpolator(at, plane, method="makima")
+    return spline(np.arange(at[-1] + 1)) @ (1, 1j), indices

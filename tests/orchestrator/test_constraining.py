@@ -1,29 +1,37 @@
-"""Staging meets every constraint by itself, whatever the denoiser gave it."""
+"""Constraining meets every constraint by itself, whatever the denoiser gave it."""
 
 import numpy as np
 import pytest
 
 from physdiff import wire
+from physdiff.motion.report import Start, Waypoint
 from physdiff.motion.track import Track, curve
 from physdiff.v1 import motion_pb2 as pb
-from physdiff_orchestrator import direction, review, staging, steering
+from physdiff_orchestrator.directing import steering
+from physdiff_orchestrator.directing.constraining import constrain
+from physdiff_orchestrator.directing.measuring import measure
+from physdiff_orchestrator.directing.steering import Knot
+from physdiff_orchestrator.request.constraints import Constraints
+from physdiff_orchestrator.request.keys import parse as parse_keys
+from physdiff_orchestrator.sampling.plan import known_parts
 
 
-def directed(start=None, path=(), keys=()):
-    return direction.parse(None, start, [pb.Waypoint(**each) for each in path], keys, 30.0)
+def directed(start=None, path=(), keys=(), fps=30.0):
+    parsed, offsets = parse_keys(keys, None, fps, None)
+    return Constraints(fps, offsets, start, tuple(Waypoint(**each) for each in path), parsed)
 
 
 def key(motion, at, **options):
     return pb.Key(motion=wire.motion_to_proto(motion), at_seconds=at, **options)
 
 
-def errors(motion, asked):
-    staged = staging.stage(motion, asked)
-    return {each.name: each.error for each in review.review(staged.motion, asked, staged)}, staged
+def errors(motion, constraints):
+    constrained = constrain(motion, constraints)
+    return {each.name: each.error for each in measure(constrained.motion, constrained)}, constrained
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_keys_are_in_the_staged_motion_exactly(make, walk, seed):
+def test_keys_are_in_the_constrained_motion_exactly(make, walk, seed):
     rng, keys, at = np.random.default_rng(seed), [], 0.0
     for _ in range(rng.integers(1, 5)):
         at += rng.choice([0, 1 / 30, 0.2, 2])
@@ -40,7 +48,7 @@ def test_a_path_is_passed_on_time_from_the_start(make, seed):
     rng = np.random.default_rng(seed)
     x, z = np.cumsum(rng.normal(0, 1.5, (2, 4)), axis=1)
     path = [{"x_m": x[n], "z_m": z[n]} | ({"at_seconds": 3 * n} if rng.random() < 0.5 else {}) for n in (1, 2, 3)]
-    start = pb.Start(x_m=x[0], z_m=z[0], heading_degrees=rng.uniform(-400, 400))
+    start = Start(x_m=x[0], z_m=z[0], heading_degrees=rng.uniform(-400, 400))
     found, _ = errors(make.standing(300), directed(start, path))
     assert found.pop("start") < 1e-6 and found.pop("start.heading_degrees") < 5
     assert "path" in found and max(found.values()) < 10
@@ -48,17 +56,19 @@ def test_a_path_is_passed_on_time_from_the_start(make, seed):
 
 def test_a_body_that_walks_backwards_still_does_on_a_path(walk):
     track = Track.of(walk)
-    bent = steering.along(Track(track.places[::-1], track.headings[::-1]), 30, [(0j, 0), (2 + 2j, None), (4j, 89)])
-    ahead = (np.diff(bent.places) * np.exp(-1j * bent.headings[1:])).real
-    assert (ahead < 0).all() and abs(bent.places[-1] - 4j) < 0.05
+    bent = steering.along(
+        Track(track.positions[::-1], track.headings[::-1]), 30, [Knot(0j, 0), Knot(2 + 2j), Knot(4j, 89)]
+    )
+    ahead = (np.diff(bent.positions) * np.exp(-1j * bent.headings[1:])).real
+    assert (ahead < 0).all() and abs(bent.positions[-1] - 4j) < 0.05
 
 
 def test_a_movable_key_stays_whole_and_a_fixed_one_stays_put(make, walk):
     far = walk.cut(0, 30).moved((3, 0, 4))
     for movable in True, False:
-        _, staged = errors(make.standing(120), directed(pb.Start(), keys=[key(far, 3, movable=movable)]))
-        steps = np.abs(np.diff(Track.of(staged.motion).places))
-        assert steps[90:] == pytest.approx(np.abs(np.diff(Track.of(far).places)), abs=1e-6)
+        _, constrained = errors(make.standing(120), directed(Start(), keys=[key(far, 3, movable=movable)]))
+        steps = np.abs(np.diff(Track.of(constrained.motion).positions))
+        assert steps[90:] == pytest.approx(np.abs(np.diff(Track.of(far).positions)), abs=1e-6)
         assert steps[:90].sum() == pytest.approx(0 if movable else 5, abs=0.1)
 
 
@@ -67,7 +77,7 @@ def test_keys_that_fill_a_shot_leave_no_row_to_denoise(make, fps):
     for frames in range(8, 20):
         clips = [key(make.standing(n, fps), at / fps) for n, at in ((5, 0), (frames - 5, 5))]
         rows = int(np.ceil((frames - 1) / fps * 20 - 1e-6)) + 1
-        assert staging.kept_parts(direction.parse(None, None, [], clips, fps).keys, rows, fps / 20).all()
+        assert known_parts(directed(keys=clips, fps=fps).keys, rows, fps / 20, 3).all()
 
 
 def test_the_curve_passes_its_knots_and_is_straight_where_they_are():

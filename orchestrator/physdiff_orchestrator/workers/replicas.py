@@ -23,7 +23,7 @@ class Replicas:
     def __init__(
         self, name: str, stub: Callable[[grpc.aio.Channel], Any], target: str, credentials: Credentials
     ) -> None:
-        """With no `target`, there are none."""
+        """An empty `target` stands for a service that was not started."""
         self._name, self._target, self._credentials = f"the {name} service", target, credentials
         # New certificates take a new channel. The one before finishes its calls, and then goes idle.
         opened = lru_cache(1)(lambda pem: stub(open_aio_channel(target, credentials)))
@@ -44,7 +44,10 @@ class Replicas:
             pause: float | None
             if isinstance(error, OverloadedError):
                 reason, pause, other_models = "overloaded", next(while_busy), 0
-            elif isinstance(error, ModelChangedError) and (other_models := other_models + 1) < _OTHER_MODELS:
+            elif isinstance(error, ModelChangedError):
+                other_models += 1
+                if other_models >= _OTHER_MODELS:
+                    raise error
                 reason, pause = "other_model", 0
             elif isinstance(error, UnavailableError | AuthenticationError):  # replicas get new secrets one by one
                 reason, pause = "unavailable", next(while_away, None)

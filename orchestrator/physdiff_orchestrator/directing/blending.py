@@ -1,0 +1,66 @@
+"""Puts the keys' own frames into a motion, with no jump on either side of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.signal import smooth
+from physdiff_orchestrator.request.constraints import Key
+
+_BLEND_S = 0.6  # on each side of a key: about one footstep
+_JOLT_S = 0.06  # the deviation of a filter that removes a jolt of a frame or two, and leaves the movement
+
+
+def with_keys(motion: Motion, keys: Sequence[Key]) -> Motion:
+    """The motion with the keys' frames exactly. What it was off by there fades out smoothly on both sides."""
+    motion = _smoothed_near_poses(motion, keys)
+    shifts = np.zeros((motion.frames, 3))
+    turns = np.zeros((motion.frames, sk.JOINTS, 3))
+    lower_keyed = np.zeros(motion.frames, dtype=bool)
+    upper_keyed = np.zeros(motion.frames, dtype=bool)
+    for key in keys:
+        shifts[key.frames] = key.motion.root[: key.length] - motion.root[key.frames]
+        differences = quat.relative(motion.rotations[key.frames], key.motion.rotations[: key.length])
+        turns[key.frames] = quat.to_rotvec(differences)
+        lower_keyed[key.frames] = True
+        upper_keyed[key.frames] = not key.record.lower_body
+
+    blend_frames = round(_BLEND_S * motion.fps)
+    for part, keyed in (sk.LOWER, lower_keyed), (sk.UPPER, upper_keyed):
+        joints = part == sk.PARTS
+        turns[:, joints] = _faded(turns[:, joints], keyed, blend_frames)
+    root = motion.root + _faded(shifts, lower_keyed, blend_frames)
+    return replace(motion, root=root, rotations=quat.multiply(motion.rotations, quat.from_rotvec(turns)))
+
+
+def _smoothed_near_poses(motion: Motion, keys: Sequence[Key]) -> Motion:
+    """The motion without the jolt with which the denoiser reaches each pose."""
+    posed = np.zeros(motion.frames, dtype=bool)
+    posed[[key.first for key in keys if key.record.pose]] = True
+    if not posed.any():
+        return motion
+    frames_to_pose = scipy.ndimage.distance_transform_edt(~posed)
+    nearness = np.exp(-np.square(frames_to_pose / (_BLEND_S / 2 * motion.fps)))
+    sigma = _JOLT_S * motion.fps
+    heights = motion.root[:, 1]
+    root = motion.root + np.outer(nearness * (smooth(heights, sigma) - heights), quat.Y)
+    rotations = quat.continuous(motion.rotations)
+    rotations = quat.unit(rotations + nearness[:, None, None] * (smooth(rotations, sigma) - rotations))
+    return replace(motion, root=root, rotations=rotations)
+
+
+def _faded(values: np.ndarray, keyed: np.ndarray, blend_frames: int) -> np.ndarray:
+    """The values in the keyed frames, zero far from those, and a spline in between."""
+    near_a_key = scipy.ndimage.maximum_filter1d(keyed, 2 * blend_frames + 1)
+    knots = np.flatnonzero(keyed | ~near_a_key)
+    knot_values = values[knots]
+    knot_values[~keyed[knots]] = 0
+    if len(knots) == 1:
+        return np.broadcast_to(knot_values, values.shape)
+    frames = np.clip(np.arange(len(values)), knots[0], knots[-1])
+    return scipy.interpolate.CubicSpline(knots, knot_values)(frames)

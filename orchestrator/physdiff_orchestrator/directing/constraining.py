@@ -1,0 +1,96 @@
+"""Makes a denoised motion meet its constraints: on the shot's body, along its path, with the keys' own frames."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from physdiff.motion import bodies
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import Start
+from physdiff.motion.track import Track, curve
+from physdiff_orchestrator.directing import blending, steering
+from physdiff_orchestrator.directing.steering import Knot
+from physdiff_orchestrator.request.constraints import Constraints, position
+
+_TURN_TO_KEY_M = 0.5  # a body whose heading is free sets off facing a key that is further away than this
+
+
+@dataclass(frozen=True)
+class Constrained:
+    motion: Motion
+    constraints: Constraints  # with each movable key where it came to stand
+    curves: tuple[np.ndarray, ...]  # through the waypoints, one for each gap that has any
+
+
+def constrain(motion: Motion, constraints: Constraints) -> Constrained:
+    if constraints.offsets is not None:
+        motion = bodies.onto(motion, constraints.offsets)
+    own = Track.of(motion)
+    positions, headings = own.positions.copy(), own.headings.copy()
+    begin: Track | Start | None = constraints.start
+    keys, curves = [], []
+    for (first, last), key in zip(constraints.gaps(motion.frames), (*constraints.keys, None), strict=True):
+        gap = slice(first, last + 1)
+        end = key.track.at(0) if key and not key.record.movable else None
+        knots = _waypoint_knots(constraints, first, last)
+        steered = _steered(own.at(gap), motion.fps, begin, knots, end)
+        positions[gap], headings[gap] = steered
+        if knots:
+            passed = [steered.positions[0], *(knot.position for knot in knots)]
+            if end:
+                passed.append(complex(end.positions))
+            curves.append(curve(passed)[0])
+        if key:
+            key_track = key.track
+            if key.record.movable:
+                key_track = key_track.carried(key_track.at(0), steered.at(-1))
+                key = replace(key, motion=key_track.applied_to(key.motion))
+            positions[key.frames], headings[key.frames] = key_track.at(slice(key.length))
+            begin = key_track.at(key.length - 1)
+            keys.append(key)
+    motion = Track(positions, headings).applied_to(motion)
+    if keys:
+        motion = blending.with_keys(motion, keys)
+    return Constrained(motion, replace(constraints, keys=tuple(keys)), tuple(curves))
+
+
+def _waypoint_knots(constraints: Constraints, first: int, last: int) -> list[Knot]:
+    """The waypoints of a gap, in its own frames. One timed inside a key cannot be steered to, and is only measured."""
+    if last - first < 2:
+        return []
+    knots = []
+    for waypoint in constraints.path:
+        frame = constraints.frame_of(waypoint)
+        if frame is None:
+            knots.append(Knot(position(waypoint)))
+        elif first < frame <= last + 1:  # a waypoint at the shot's very end is one frame past its last
+            knots.append(Knot(position(waypoint), min(frame, last) - first))
+    return knots
+
+
+def _steered(track: Track, fps: float, begin: Track | Start | None, knots: list[Knot], end: Track | None) -> Track:
+    """A gap's track from `begin` through the knots to `end`, any of which may be missing."""
+    last = len(track.positions) - 1
+    if end and (last == 0 or not (begin or knots)):
+        return track.carried(track.at(-1), end)
+
+    heading_is_free = False
+    if not isinstance(begin, Track):
+        start = begin or Start()
+        heading_is_free = start.heading_degrees is None
+        begin = Track(np.array(position(start)), np.radians(start.heading_degrees or 0))
+    track = track.carried(track.at(0), begin)
+
+    if knots:
+        destination = complex(end.positions) if end else knots[-1].position
+        track = steering.along(track, fps, [Knot(complex(begin.positions), 0), *knots, Knot(destination, last)])
+        if heading_is_free:
+            begin = begin._replace(headings=track.headings[0])
+        return steering.pinned(track, fps, begin, end)
+    if end:
+        to_end = end.positions - begin.positions
+        if heading_is_free and abs(to_end) > _TURN_TO_KEY_M:
+            begin = begin._replace(headings=np.angle(to_end))
+            track = track.carried(track.at(0), begin)
+        return steering.pinned(steering.towards(track, fps, end), fps, begin, end)
+    return track

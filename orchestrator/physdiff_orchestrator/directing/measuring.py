@@ -1,0 +1,89 @@
+"""How near a result must come to its constraints: the holds that tell physics so, and the errors that are reported."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy
+
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import Constraint, Start
+from physdiff.motion.track import Track, wrapped
+from physdiff_orchestrator.directing.constraining import Constrained
+from physdiff_orchestrator.request.constraints import Key, position
+from physdiff_orchestrator.request.shot import Shot
+from physdiff_orchestrator.workers.calls import Hold
+
+KEY_CM, PATH_CM, START_CM, HEADING_DEGREES = 5.0, 15.0, 5.0, 10.0
+_HOLD_SHARE = 0.9  # of a tolerance, since physics measures at its own frame rate
+_POINTS_PER_FRAME = 4  # on the pelvis's line, so that a run's long steps do not count as distance from a waypoint
+
+
+def holds(shot: Shot) -> list[Hold]:
+    """Each key's frames, and the whole of a shot that has a path."""
+    stretches = [(_seconds(key, shot.fps), KEY_CM) for key in shot.constraints.keys]
+    if shot.constraints.path:
+        stretches.append(((0, shot.seconds), PATH_CM))
+    return [Hold(seconds, _HOLD_SHARE * centimetres / 100) for seconds, centimetres in stretches]
+
+
+def measure(motion: Motion, constrained: Constrained) -> Iterator[Constraint]:
+    """A finished motion's error from each of its constraints, met or not."""
+    constraints, track = constrained.constraints, Track.of(motion)
+    if constraints.start:
+        yield from _start(track, constraints.start)
+    for n, key in enumerate(constraints.keys):
+        yield Constraint(f"keys[{n}]", _seconds(key, motion.fps), 100 * _key_error_m(motion, key), KEY_CM)
+    if constraints.path:
+        yield from _waypoints(track, constrained)
+    if constrained.curves:
+        free = np.ones(motion.frames, dtype=bool)
+        for key in constraints.keys:
+            free[key.frames] = False
+        distances, _ = _nearest(track.positions[free], np.concatenate(constrained.curves))
+        yield Constraint("path", (0, motion.seconds), 100 * distances.mean(), PATH_CM)
+
+
+def _seconds(key: Key, fps: float) -> tuple[float, float]:
+    return key.first / fps, key.last / fps
+
+
+def _start(track: Track, start: Start) -> Iterator[Constraint]:
+    yield Constraint("start", (0, 0), 100 * abs(track.positions[0] - position(start)), START_CM)
+    if start.heading_degrees is not None:
+        turn = wrapped(track.headings[0] - np.radians(start.heading_degrees))
+        yield Constraint("start.heading_degrees", (0, 0), abs(np.degrees(turn)), HEADING_DEGREES, "degrees")
+
+
+def _key_error_m(motion: Motion, key: Key) -> float:
+    """The mean distance of the joints that the key gives, in its worst frame."""
+    joints = sk.PARTS == sk.LOWER if key.record.lower_body else np.ones(sk.JOINTS, dtype=bool)
+    distances = quat.norm(motion.joints[key.frames] - key.motion.joints[: key.length])
+    return distances[:, joints].mean(axis=(1, 2)).max()
+
+
+def _waypoints(track: Track, constrained: Constrained) -> Iterator[Constraint]:
+    """The error from each timed waypoint, and from the worst of the others."""
+    constraints = constrained.constraints
+    distances, nearest_frames = _nearest(track.positions, np.array([position(each) for each in constraints.path]))
+    untimed = []
+    for n, waypoint in enumerate(constraints.path):
+        if waypoint.at_seconds is None:
+            seconds = nearest_frames[n] / constraints.fps
+            untimed.append(Constraint(f"path[{n}]", (seconds, seconds), 100 * distances[n], PATH_CM))
+        else:
+            frame = min(round(waypoint.at_seconds * constraints.fps), len(track.positions) - 1)
+            distance = abs(track.positions[frame] - position(waypoint))
+            yield Constraint(f"path[{n}]", (waypoint.at_seconds, waypoint.at_seconds), 100 * distance, PATH_CM)
+    if untimed:
+        yield max(untimed, key=lambda each: each.error)
+
+
+def _nearest(positions: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each target, the distance to the line through `positions`, and the index of the nearest of them."""
+    fractional_frames = np.arange(_POINTS_PER_FRAME * len(positions)) / _POINTS_PER_FRAME
+    line = np.interp(fractional_frames, np.arange(len(positions)), positions)
+    tree = scipy.spatial.KDTree(np.column_stack([line.real, line.imag]))
+    distances, indices = tree.query(np.column_stack([targets.real, targets.imag]))
+    return distances, indices // _POINTS_PER_FRAME

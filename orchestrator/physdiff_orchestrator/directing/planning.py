@@ -1,0 +1,71 @@
+"""Plans a shot that has constraints, from rough samples with its own seed: its length, its keys and its path.
+
+The model moves by steps and turns, and does not know where it is. So a rough sample's own track is bent to meet the
+waypoints and keys, and is then given to the model as known, which makes the legs go with it.
+"""
+
+import asyncio
+from dataclasses import replace
+
+import numpy as np
+
+from physdiff.motion import bodies
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.track import Track
+from physdiff_orchestrator.directing import steering
+from physdiff_orchestrator.directing.constraining import constrain
+from physdiff_orchestrator.request.constraints import Constraints
+from physdiff_orchestrator.sampling import bridges
+from physdiff_orchestrator.sampling.batch import rough_sample
+from physdiff_orchestrator.sampling.plan import Plan
+from physdiff_orchestrator.workers.calls import Workers
+
+_ROUGH_STEPS = 12  # as many as the fast preset has, which gives a true pace and rhythm
+_PACE_SAMPLE_S = 5.0  # long enough for several strides
+_SLOWEST_M_S = 0.3  # a prompt that goes slower than this is not about going anywhere
+
+
+async def directed(plan: Plan, workers: Workers) -> Plan:
+    """The plan, with all that the denoiser must be given to come near the shot's constraints."""
+    constraints = plan.shot.constraints
+    if plan.shot.untimed_m:
+        plan = await _at_own_pace(plan, workers)
+    if constraints.keys:
+        plan = replace(plan, given=await _constrained_features(plan, _at_rest(plan), workers))
+    plan = await bridges.bridged(plan, workers)
+    if constraints.needs_steering:
+        rough = await rough_sample(plan, workers, _ROUGH_STEPS)
+        plan = replace(plan, given=await _constrained_features(plan, rough, workers), path_is_given=True)
+    return plan
+
+
+async def _at_own_pace(plan: Plan, workers: Workers) -> Plan:
+    """The plan, as long as its path takes at the pace of its prompt."""
+    constraints = plan.shot.constraints
+    unconstrained = replace(plan, shot=replace(plan.shot, constraints=Constraints(constraints.fps)))
+    rough = await rough_sample(unconstrained.lasting(_PACE_SAMPLE_S), workers, _ROUGH_STEPS)
+    pace = steering.length(Track.of(rough), rough.fps) / _PACE_SAMPLE_S
+    if pace <= _SLOWEST_M_S:
+        return plan
+    if constraints.offsets is not None:
+        pace *= bodies.stride(rough.offsets, constraints.offsets)
+    pace = min(pace, steering.top_speed([target.position for target in constraints.targets()]))
+    plan = plan.lasting(plan.shot.seconds_at(pace))
+    plan.shot.check_length()
+    return plan
+
+
+def _at_rest(plan: Plan) -> Motion:
+    """A motion of the shot's length, to fill the frames between its keys until there is a sample."""
+    frames = plan.shot.frames
+    rotations = np.broadcast_to(quat.IDENTITY, (frames, sk.JOINTS, 4))
+    return Motion(np.tile(quat.Y, (frames, 1)), rotations, plan.shot.fps)
+
+
+async def _constrained_features(plan: Plan, motion: Motion, workers: Workers) -> np.ndarray:
+    """The features of a motion that has been made to meet the constraints, back on the model's own body."""
+    constrained = await asyncio.to_thread(constrain, motion, plan.shot.constraints)
+    on_own_body = await asyncio.to_thread(bodies.onto, constrained.motion, sk.OFFSETS)
+    return await workers.encode(plan.model, on_own_body, plan.rows)

@@ -1,0 +1,97 @@
+"""One batch of shots, from checked requests to results: plan, sample, constrain, project, report."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from physdiff.motion.clip import Motion
+from physdiff.motion.metrics import physical_errors
+from physdiff.motion.report import Recipe, Report
+from physdiff_orchestrator.directing import measuring, planning
+from physdiff_orchestrator.directing.constraining import Constrained, constrain
+from physdiff_orchestrator.request.shot import Shot, check_total_length
+from physdiff_orchestrator.sampling import bridges
+from physdiff_orchestrator.sampling.batch import Batch
+from physdiff_orchestrator.sampling.plan import Plan
+from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.workers.calls import Hold, Workers
+from physdiff_orchestrator.workers.model import Model
+
+
+class Result(NamedTuple):
+    motion: Motion
+    report: Report
+    recipe: Recipe
+
+
+async def generate(
+    shots: Sequence[Shot], model: Model, workers: Workers, on_step: Callable[[int], object]
+) -> list[Result]:
+    """One result for each shot. The shots share their schedule, steps and eta."""
+    recipe, schedule = shots[0].recipe, shots[0].schedule
+    plans = await asyncio.gather(*(_plan(shot, model, workers) for shot in shots))
+    check_total_length([plan.shot for plan in plans], "path")  # only now is it known how long each path takes
+    batch = Batch(plans, workers)
+    results: list[Result] = []
+
+    async def project(estimate: np.ndarray, step: int) -> np.ndarray:
+        """The paper's P. Its simulation goes back to the sampler, but at the last step it is itself the result."""
+        if step > 0:
+            return await batch.draft(estimate, step)
+        results.extend(await _finish(batch, estimate, workers, projections=1))
+        return estimate
+
+    x = await sample(
+        batch.denoise, project, batch.noise, model.sigmas, recipe.steps, schedule.steps, recipe.eta, on_step
+    )
+    if 0 in schedule.steps:
+        return results
+    return await _finish(batch, x, workers, projections=schedule.post)
+
+
+async def _plan(shot: Shot, model: Model, workers: Workers) -> Plan:
+    plan = Plan(shot, model, moves=shot.recipe.segments)
+    if shot.constraints:
+        return await planning.directed(plan, workers)
+    return await bridges.bridged(plan, workers)
+
+
+async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projections: int) -> list[Result]:
+    """Constrain, project and report the sampler's last estimate. With no projections, the results are kinematic."""
+    motions = await batch.decode(estimate)
+
+    constrained: dict[int, Constrained] = {}
+    holds: dict[int, list[Hold]] = {}
+    for n, plan in enumerate(batch.plans):
+        if plan.shot.constraints:
+            constrained[n] = await asyncio.to_thread(constrain, motions[n], plan.shot.constraints)
+            motions[n] = constrained[n].motion
+            holds[n] = measuring.holds(plan.shot)
+
+    for _ in range(projections - 1):
+        motions = await workers.draft(motions)
+    if projections:
+        motions = await workers.project(motions, holds)
+
+    results = []
+    for n, (motion, plan) in enumerate(zip(motions, batch.plans, strict=True)):
+        report = await asyncio.to_thread(_report, motion, plan, constrained.get(n), batch.failed_steps[n])
+        results.append(Result(motion, report, replace(plan.shot.recipe, policy=workers.policy)))
+    return results
+
+
+def _report(motion: Motion, plan: Plan, constrained: Constrained | None, failed_steps: set[int]) -> Report:
+    """What physics reported of the motion, with what only the orchestrator knows."""
+    physics = motion.report or Report("kinematic", physical_errors(motion))
+    regrounded_keys = [seconds for key in plan.shot.constraints.keys for seconds in key.regrounded_ranges]
+    return replace(
+        physics,
+        regrounded_ranges=tuple(sorted([*physics.regrounded_ranges, *regrounded_keys])),
+        projected_steps=tuple(sorted(plan.shot.schedule.steps - failed_steps)),
+        failed_steps=tuple(sorted(failed_steps)),
+        constraints=tuple(measuring.measure(motion, constrained)) if constrained else (),
+        bridged_ranges=plan.bridged_ranges,
+    )

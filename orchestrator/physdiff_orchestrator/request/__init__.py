@@ -1,0 +1,1 @@
+"""What a caller asks for: checked, with its defaults filled in."""

@@ -1,0 +1,157 @@
+"""What a request asks of a shot beyond its prompts: a body, a start, a path and keys, in the shot's frames."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from physdiff import limits
+from physdiff.errors import InvalidInputError
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import KeyRecord, Start, TimeRanges, Waypoint
+from physdiff.motion.track import Track
+from physdiff_orchestrator.request.fields import inside
+
+
+@dataclass(frozen=True)
+class Key:
+    motion: Motion  # on the shot's body, at its rate; a clip is stood on the floor
+    frames: slice  # of the shot; a pose has one
+    record: KeyRecord
+    regrounded_ranges: TimeRanges = ()  # in the shot's seconds
+
+    @property
+    def first(self) -> int:
+        return self.frames.start
+
+    @property
+    def last(self) -> int:
+        return self.frames.stop - 1
+
+    @property
+    def length(self) -> int:
+        """How many of the motion's frames are in the shot."""
+        return self.frames.stop - self.frames.start
+
+    @cached_property
+    def track(self) -> Track:
+        return Track.of(self.motion)
+
+
+class Target(NamedTuple):
+    """A position that the pelvis must pass, and the request's field that says so."""
+
+    position: complex
+    frame: int | None  # None leaves it to the motion's own pace
+    field: str
+    item: int | None = None
+
+
+@dataclass(frozen=True)
+class Constraints:
+    fps: float
+    offsets: np.ndarray | None = None  # of the body, if it is not the model's own
+    start: Start | None = None
+    path: tuple[Waypoint, ...] = ()
+    keys: tuple[Key, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.offsets is not None or self.start or self.path or self.keys)
+
+    def frame_of(self, waypoint: Waypoint) -> int | None:
+        return None if waypoint.at_seconds is None else round(waypoint.at_seconds * self.fps)
+
+    def gaps(self, frames: int) -> list[tuple[int, int]]:
+        """The first and last frame of the stretch before each key, and after the last. The keys' own ends are in."""
+        firsts = [0, *(key.last for key in self.keys)]
+        lasts = [*(key.first for key in self.keys), frames - 1]
+        return list(zip(firsts, lasts, strict=True))
+
+    def free_gaps(self, frames: int) -> list[tuple[int, int]]:
+        """The gaps that have a frame to generate between their ends."""
+        return [(first, last) for first, last in self.gaps(frames) if last - first > 1]
+
+    @property
+    def needs_steering(self) -> bool:
+        """Whether the body has to get somewhere: along a path, or to a fixed key from the start or another key."""
+        if self.path:
+            return True
+        free_from = 0 if self.start else None
+        for key in self.keys:
+            if free_from is not None and key.first > free_from and not key.record.movable:
+                return True
+            free_from = key.frames.stop
+        return False
+
+    @property
+    def end_seconds(self) -> float:
+        """When the last key or timed waypoint is over."""
+        stops = [key.frames.stop for key in self.keys]
+        stops += [frame + 1 for frame in map(self.frame_of, self.path) if frame is not None]
+        return max(stops, default=0) / self.fps
+
+    def targets(self) -> list[Target]:
+        """The start, both ends of each fixed key, and the waypoints, in the order in which they are passed."""
+        timed: list[tuple[int, Target]] = []
+        for n, key in enumerate(self.keys):
+            if not key.record.movable:
+                for frame in key.first, key.last:
+                    x, _, z = key.motion.root[frame - key.first]
+                    timed.append((frame, Target(complex(z, x), frame, "keys", n)))
+        opens_with_key = bool(timed) and timed[0][0] == 0
+        if (self.start or self.path) and not opens_with_key:
+            timed.insert(0, (0, Target(position(self.start or Start()), 0, "start")))
+
+        # An untimed waypoint comes after the one before it, and after the keys that the shot opens with.
+        free = self.free_gaps(limits.MAX_FRAMES)
+        earliest = free[0][0] if free else 0
+        for n, waypoint in enumerate(self.path):
+            target = Target(position(waypoint), self.frame_of(waypoint), "path", n)
+            if target.frame is not None:
+                earliest = target.frame
+            timed.append((earliest, target))
+        timed.sort(key=lambda pair: pair[0])
+        return [target for _, target in timed]
+
+    def untimed_m(self) -> float:
+        """How far the path goes on after the last target that has a time."""
+        targets = self.targets()
+        last_timed = max((n for n, target in enumerate(targets) if target.frame is not None), default=0)
+        positions = [target.position for target in targets[last_timed:]]
+        return float(np.abs(np.diff(positions)).sum())
+
+    def check_reachable(self, frames: int) -> None:
+        """Refuse what no body could do in a shot of this length."""
+        for n, waypoint in enumerate(self.path):
+            with inside("path", n):
+                limits.within("at_seconds", waypoint.at_seconds or 0, 0, (frames + 0.5) / self.fps)
+        free = len(self.free_gaps(frames))
+        if free != 1 and any(waypoint.at_seconds is None for waypoint in self.path):
+            reason = f"the keys leave {free} stretches to generate, so each waypoint needs its at_seconds"
+            raise InvalidInputError(reason, "path")
+
+        targets = self.targets()
+        if targets and targets[-1].frame is None:
+            targets[-1] = targets[-1]._replace(frame=frames - 1)
+        since, distance = 0, 0.0
+        for before, target in pairwise(targets):
+            if before.frame is not None:
+                since, distance = before.frame, 0.0
+            distance += abs(target.position - before.position)
+            if target.frame is None:
+                continue
+            seconds = (target.frame - since) / self.fps
+            if distance > limits.MAX_SPEED_M_S * (seconds + 1 / self.fps):
+                raise InvalidInputError(
+                    f"is {distance:.3g} m away with {seconds:.3g} s to get there; the limit is "
+                    f"{limits.MAX_SPEED_M_S:g} m/s",
+                    target.field,
+                    target.item,
+                )
+
+
+def position(point: Start | Waypoint) -> complex:
+    """The point on the floor as a `Track` has it."""
+    return complex(point.z_m, point.x_m)

@@ -1,0 +1,61 @@
+"""One motion to generate, as a checked request describes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from physdiff import limits
+from physdiff.motion.report import Recipe
+from physdiff_orchestrator.request.constraints import Constraints
+from physdiff_orchestrator.request.output import Output
+from physdiff_orchestrator.sampling.schedules import Schedule
+
+_SHORTEST_JOURNEY_S = 1.5  # however near the end of a path is, a body needs time to set off and to arrive
+
+
+@dataclass(frozen=True)
+class Shot:
+    recipe: Recipe
+    schedule: Schedule
+    output: Output
+    constraints: Constraints
+    untimed_m: float = 0.0  # if no length was asked for: how far its path goes on after the last key or time
+
+    @property
+    def fps(self) -> float:
+        return self.recipe.fps
+
+    @property
+    def seconds(self) -> float:
+        return sum(segment.seconds for segment in self.recipe.segments)
+
+    @property
+    def frames(self) -> int:
+        return frames_in(self.seconds, self.fps)
+
+    def lasting(self, seconds: float) -> "Shot":
+        """This shot, which has one segment, with another length."""
+        (segment,) = self.recipe.segments
+        return replace(self, recipe=replace(self.recipe, segments=(replace(segment, seconds=seconds),)))
+
+    def seconds_at(self, pace_m_s: float) -> float:
+        """The time that it takes to reach the end of the path at this pace, in whole frames."""
+        seconds = self.constraints.end_seconds + max(self.untimed_m / pace_m_s, _SHORTEST_JOURNEY_S)
+        return round(seconds * self.fps) / self.fps
+
+    def check_length(self) -> None:
+        """Refuse a shot that is too long for one call, or for the file that it asks for."""
+        check_total_length([self], self.length_field)
+        self.output.check_writable(self.frames, self.seconds)
+
+    @property
+    def length_field(self) -> str:
+        """The request's field that decided the length."""
+        return "path" if self.untimed_m else "seconds"
+
+
+def frames_in(seconds: float, fps: float) -> int:
+    return max(2, round(seconds * fps))
+
+
+def check_total_length(shots: Sequence[Shot], field: str) -> None:
+    limits.check_length(field, sum(shot.frames for shot in shots), sum(shot.seconds for shot in shots))

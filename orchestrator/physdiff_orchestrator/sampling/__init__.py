@@ -1,0 +1,1 @@
+"""From noise to features: the sampler, and the windows that it denoises."""

@@ -1,0 +1,1 @@
+"""The diffusion and physics services, as the pipeline calls them."""

@@ -1,0 +1,139 @@
+"""The calls to the diffusion and physics services. They take and give arrays and motions, not messages."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from physdiff import limits, wire
+from physdiff.errors import CannotFollowError, ModelChangedError
+from physdiff.motion.clip import Motion
+from physdiff.serving.credentials import Credentials
+from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc, motion_pb2, physics_pb2, physics_pb2_grpc
+from physdiff_orchestrator.workers import messages
+from physdiff_orchestrator.workers.messages import NoisyWindow
+from physdiff_orchestrator.workers.model import Model
+from physdiff_orchestrator.workers.replicas import Replicas
+
+
+class Features(NamedTuple):
+    """Clean features, with the rate and the length of the motion that they stand for."""
+
+    x: np.ndarray  # (rows, columns)
+    fps: float
+    frames: int
+
+
+class Hold(NamedTuple):
+    """A stretch that physics is to follow more closely than usual, with more help if need be."""
+
+    seconds: tuple[float, float]
+    tolerance_m: float
+
+
+def connect(diffusion: str, physics: str, credentials: Credentials) -> tuple[Replicas, Replicas]:
+    return (
+        Replicas("diffusion", diffusion_pb2_grpc.DiffusionServiceStub, diffusion, credentials),
+        Replicas("physics", physics_pb2_grpc.PhysicsServiceStub, physics, credentials),
+    )
+
+
+class Workers:
+    """The workers as one incoming call sees them: with its deadline, and with one policy from first to last."""
+
+    def __init__(self, replicas: tuple[Replicas, Replicas], time_left: Callable[[], float | None]) -> None:
+        self.policy = ""  # the name of the one that made the first projection
+        self._diffusion, self._physics = replicas
+        self._time_left = time_left
+
+    async def describe(self) -> diffusion_pb2.Model:
+        response = await self._diffusion.call("Describe", diffusion_pb2.DescribeRequest(), self._time_left)
+        return response.model
+
+    async def denoise(self, model: Model, windows: Sequence[NoisyWindow]) -> list[np.ndarray]:
+        """The estimate of each window's clean features."""
+        estimates = []
+        for start in range(0, len(windows), limits.MAX_WINDOWS):
+            share = windows[start : start + limits.MAX_WINDOWS]
+            request = diffusion_pb2.DenoiseRequest(model=model.name, windows=map(messages.window_to_proto, share))
+            response = await self._diffusion.call("Denoise", request, self._time_left)
+            estimates += [wire.from_bytes("features", each, model.columns) for each in response.features]
+        return estimates
+
+    async def decode(self, model: Model, features: Features) -> Motion:
+        """The motion on the model's own body."""
+        return await asyncio.to_thread(messages.motion_from_proto, await self._decode(model, features))
+
+    async def encode(self, model: Model, motion: Motion, rows: int) -> np.ndarray:
+        return await self._encode(model, await asyncio.to_thread(messages.motion_to_proto, motion), rows)
+
+    async def draft_features(self, model: Model, estimates: Sequence[Features]) -> list[np.ndarray | None]:
+        """Each estimate decoded, drafted and encoded again. None where the body could not follow.
+
+        This runs inside the sampling loop, so the motions pass from one worker to the other without being read.
+        """
+
+        async def encoded(draft: physics_pb2.Projection, estimate: Features) -> np.ndarray | None:
+            if draft.failure:
+                return None
+            return await self._encode(model, draft.motion, len(estimate.x), wire.to_bytes(estimate.x))
+
+        motions = await asyncio.gather(*(self._decode(model, each) for each in estimates))
+        drafts = await self._project(motions, draft=True)
+        return await asyncio.gather(*map(encoded, drafts, estimates))
+
+    async def draft(self, motions: Sequence[Motion]) -> list[Motion]:
+        """One rollout of each motion, with generous help. One that the body cannot follow comes back as it was."""
+        inputs = await asyncio.to_thread(_to_protos, motions)
+        drafts = await self._project(inputs, draft=True)
+        outputs = [motion if draft.failure else draft.motion for motion, draft in zip(inputs, drafts, strict=True)]
+        return await asyncio.to_thread(_from_protos, outputs)
+
+    async def project(
+        self, motions: Sequence[Motion], holds: Mapping[int, Sequence[Hold]] | None = None
+    ) -> list[Motion]:
+        """Each motion simulated with the least help that follows it. `holds` are by the motion's index."""
+        hold_messages = [
+            physics_pb2.Hold(motion=index, range=wire.range_to_proto(hold.seconds), tolerance_m=hold.tolerance_m)
+            for index, own_holds in (holds or {}).items()
+            for hold in own_holds
+        ]
+        inputs = await asyncio.to_thread(_to_protos, motions)
+        projections = await self._project(inputs, draft=False, holds=hold_messages)
+        for index, each in enumerate(projections):
+            if each.failure:
+                raise CannotFollowError(each.failure if len(motions) == 1 else f"requests[{index}]: {each.failure}")
+        return await asyncio.to_thread(_from_protos, [each.motion for each in projections])
+
+    async def _decode(self, model: Model, features: Features) -> motion_pb2.Motion:
+        request = diffusion_pb2.DecodeRequest(
+            model=model.name, features=wire.to_bytes(features.x), fps=features.fps, frames=features.frames
+        )
+        response = await self._diffusion.call("Decode", request, self._time_left)
+        return response.motion
+
+    async def _encode(self, model: Model, motion: motion_pb2.Motion, rows: int, estimate: bytes = b"") -> np.ndarray:
+        request = diffusion_pb2.EncodeRequest(model=model.name, motion=motion, frames=rows, estimate=estimate)
+        response = await self._diffusion.call("Encode", request, self._time_left)
+        return wire.from_bytes("features", response.features, model.columns)
+
+    async def _project(
+        self, motions: Sequence[motion_pb2.Motion], draft: bool, holds: Sequence[physics_pb2.Hold] = ()
+    ) -> Sequence[physics_pb2.Projection]:
+        request = physics_pb2.PhysicsServiceProjectRequest(
+            motions=motions, draft=draft, policy=self.policy, holds=holds
+        )
+        response = await self._physics.call("Project", request, self._time_left)
+        self.policy = self.policy or response.policy
+        if response.policy != self.policy:  # two first projections were under way at once
+            raise ModelChangedError("policy: changed during the call")
+        return response.projections
+
+
+def _to_protos(motions: Sequence[Motion]) -> list[motion_pb2.Motion]:
+    return [messages.motion_to_proto(motion) for motion in motions]
+
+
+def _from_protos(protos: Sequence[motion_pb2.Motion]) -> list[Motion]:
+    return [messages.motion_from_proto(message) for message in protos]

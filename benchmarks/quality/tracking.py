@@ -1,4 +1,4 @@
-"""How well the projection follows mocap of unseen subjects, and other models' output."""
+"""How well the projection follows mocap of unseen performers, and other models' output."""
 
 import argparse
 from collections import Counter
@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from physdiff.corpus import cmu
 from physdiff.motion import metrics
 from physdiff.motion import skeleton as sk
 from physdiff.motion.floor import implied_floor
+from physdiff.training import corpus
 from physdiff_client import CannotFollowError, Motion, PhysDiffClient
 
 _LONGEST_S = 10
@@ -71,19 +71,19 @@ def measure(client: PhysDiffClient, motions: list[Motion]) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds cmu/ and generated/")
+    parser.add_argument("corpus", type=Path, help="a corpus: motion files, listed in clips.csv")
+    parser.add_argument("generated", type=Path, help="other models' motions: files named mdm*, momask* and dance*")
     parser.add_argument("--policy", type=Path)
     options = parser.parse_args()
-    clips = [clip for clip in cmu.load(options.data / "cmu") if clip.is_test]
-    kept, trials = len({clip.trial for clip in clips}), cmu.count_test_trials(options.data / "cmu")
-    print(f"{kept} of the test subjects' {trials} trials have a stretch on a bare floor.\n")
+    clips = [clip for clip in corpus.load(options.corpus, test=True) if clip.is_level]
+    kept = len({clip.entry.path for clip in clips})
+    files = sum(entry.is_test for entry in corpus.entries(options.corpus))
+    print(f"{kept} of the test performers' {files} files have a stretch on a bare floor.\n")
     mocap = [piece for clip in clips for piece in pieces(clip.motion)]
     heights = np.random.default_rng(0).uniform(1.4, 2.0, len(mocap))
 
     def generated(pattern: str) -> list[Motion]:
-        return [
-            motion for path in sorted(options.data.glob(f"generated/{pattern}")) for motion in Motion.load_all(path)
-        ]
+        return [motion for path in sorted(options.generated.glob(pattern)) for motion in Motion.load_all(path)]
 
     sets = {
         "Mocap": mocap,

@@ -7,14 +7,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.speed.stand_ins import timed
-from physdiff import weights
 from physdiff.motion.clip import Motion
-from physdiff_physics import devices, policy
-from physdiff_physics.engine import EngineMaker
-from physdiff_physics.gpu.engine import WarpEngine, for_any_batch
+from physdiff_physics import backends, devices, policy
+from physdiff_physics.backends import Backend
 from physdiff_physics.projection import Job, project
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
@@ -31,12 +28,11 @@ def _seconds(work: Callable[[], object], repeats: int) -> float:
     return timed(work, repeats)
 
 
-def _sampling(references: library.Library, worlds: int, device: str, gpu: EngineMaker | None) -> Callable[[], object]:
+def _sampling(references: library.Library, worlds: int, device: str, backend: Backend) -> Callable[[], object]:
     """The trainer's collection of one iteration's samples, with the shipped policy, and without the update."""
     network = ActorCritic().to(device)
-    tensors, _ = weights.read(policy.SHIPPED, policy.FORMAT)
-    network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
-    environment = Environment(references, worlds // GROUP, os.cpu_count() or 1, 0, gpu)
+    network.load_weights(policy.SHIPPED)
+    environment = Environment(references, worlds // GROUP, 0, backend)
     return partial(ppo.collect, environment, network, Mirror(device), 0.1)
 
 
@@ -51,15 +47,17 @@ def report(
     references = library.build([walk] * _BODIES, _BODIES, seed=0)
     print(f"| Worlds | Warp on {device}, samples/s | MuJoCo on {threads} threads, samples/s |\n|---|---|---|")
     for count in worlds:
-        works = (_sampling(references, count, device, gpu) for gpu in (WarpEngine(count, device).load, None))
+        both = backends.warp(device, capacity=count), backends.mujoco(threads)
+        works = (_sampling(references, count, device, backend) for backend in both)
         warp, cpu = (count * ppo.HORIZON / _seconds(work, repeats) for work in works)
         print(f"| {count} | {warp:,.0f} | {cpu:,.0f} |", flush=True)
 
-    actor, job, engines = policy.Policy(), Job(walk), (for_any_batch(device), None)
+    actor, job = policy.Policy(), Job(walk)
+    both = backends.warp(device), backends.DEFAULT
     print(f"\n| Motions of {walk.seconds:g} s | Warp on {device}, ms | MuJoCo on {threads} threads, ms | Apart, mm |")
     print("|---" * 4 + "|")
     for count in batches:
-        projections = [partial(project, actor, [job] * count, threads, gpu) for gpu in engines]
+        projections = [partial(project, actor, [job] * count, threads, backend) for backend in both]
         warp, cpu = (1000 * _seconds(work, repeats) for work in projections)
         ours, theirs = (np.array([each.joints for each in work() if isinstance(each, Motion)]) for work in projections)
         apart = 1000 * np.linalg.norm(ours - theirs, axis=-1).mean()

@@ -19,9 +19,10 @@ def main() -> None:
         timeline = [(f"a person {does}", 10.0) for does in ("walks forward", "is boxing", "dances")]
         part = client.generate(timeline, seed=0, schedule="none")
     print("| Minutes | Time, s | Memory above idle, MB | Status |\n" + "|---" * 4 + "|")
+    to_and_fro = [*range(part.frames), *range(part.frames - 2, 0, -1)]
     for minutes in 1, 5, 10:
-        order = np.resize(np.r_[: part.frames, part.frames - 2 : 0 : -1], minutes * 1800)  # forwards, then backwards
-        motion = Motion(part.root[order], part.rotations[order])
+        order = np.resize(to_and_fro, round(minutes * 60 * part.fps))
+        motion = Motion(part.root[order], part.rotations[order], part.fps)
         services = LocalServices(diffusion=False)
         with PhysDiffClient(services.addresses["orchestrator"]) as client:
             idle, start = peak_mb(services.pids["physics"]), time.perf_counter()

@@ -9,8 +9,9 @@ import numpy as np
 
 from physdiff import limits
 from physdiff_client import Motion, PhysDiffClient
-from physdiff_physics.character import MOTORS, NQ
-from physdiff_physics.engine import MujocoEngine
+from physdiff_physics import backends
+from physdiff_physics.body import MOTORS, NQ
+from physdiff_physics.engines.mujoco import MujocoEngine
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, make_jobs, project
 
@@ -31,9 +32,9 @@ class Recorder(MujocoEngine):
     """Projects one motion. Keeps the state that it started from, and each step's controls."""
 
     def __init__(self, policy: Policy, job: Job) -> None:
-        super().__init__([job.character], threads=1)
+        super().__init__([job.body], threads=1)
         self.controls: list[np.ndarray] = []
-        project(policy, [job], gpu=lambda _: self)
+        project(policy, [job], backend=backends.DEFAULT._replace(make_engine=lambda _: self))
 
     def step(self) -> None:
         if not self.controls:
@@ -43,11 +44,11 @@ class Recorder(MujocoEngine):
 
 
 def bare_stepping(policy: Policy, jobs: list[Job], threads: int) -> Callable[[], None]:
-    recorded, engine = [Recorder(policy, job) for job in jobs], MujocoEngine([job.character for job in jobs], threads)
+    recorded = [Recorder(policy, job) for job in jobs]
+    engine = MujocoEngine([job.body for job in jobs], threads)
     qpos, qvel = np.split(np.array([each.start for each in recorded]), [NQ], axis=1)
-    controls = list(
-        zip(*np.split(np.stack([each.controls for each in recorded], axis=1), [MOTORS], axis=2), strict=True)
-    )
+    by_step = np.stack([each.controls for each in recorded], axis=1)
+    controls = [(step[:, :MOTORS], step[:, MOTORS:]) for step in by_step]
 
     def replay() -> None:
         engine.qpos[:], engine.qvel[:], engine.warm_start[:] = qpos, qvel, 0

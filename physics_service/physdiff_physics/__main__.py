@@ -25,15 +25,13 @@ def _serve(options: argparse.Namespace) -> None:
         raise InvalidInputError(f"--device: {reason}")
 
     def install(server: Any) -> Callable[[], str]:
+        from physdiff_physics import backends
         from physdiff_physics.policy import SHIPPED, Policy
         from physdiff_physics.servicer import Servicer
 
-        gpu, fewest = None, devices.fewest_worlds(options.device, options.threads)
-        if not reason:
-            from physdiff_physics.gpu.engine import for_any_batch
-
-            gpu = for_any_batch("cuda")
-        picked = f"cpu: {reason}" if reason else f"cuda, for batches of {fewest} or more"
+        fewest = devices.fewest_gpu_worlds(options.device, options.threads)
+        gpu = None if reason else backends.warp()
+        picked = f"cuda, for batches of {fewest} or more" if gpu else f"cpu: {reason}"
         print(f"Simulating on {picked}", flush=True)
         policy = Policy(options.policy or SHIPPED)
         servicer = Servicer(policy, options.threads, options.batch, gpu, fewest, options.capacity)

@@ -7,13 +7,13 @@ import numpy as np
 
 from physdiff import weights
 from physdiff.errors import InvalidInputError
-from physdiff_physics import mlp
+from physdiff_physics.compute import mlp
 from physdiff_physics.controller.observation import OBSERVATIONS
 from physdiff_physics.controller.worlds import ACTIONS
 
 SHIPPED = Path(__file__).parent / "weights" / "policy.safetensors"
-FORMAT = "physdiff-policy-1"  # stands for the character, observation and action as well as the file's layout
-OBSERVATION_CLIP = 8.0
+FORMAT = "physdiff-policy-1"  # stands for the body, observation and action as well as the file's layout
+OBSERVATION_CLIP = 8.0  # deviations; so that a fall or an impact gives no input far from those seen in training
 
 
 class Policy:
@@ -23,10 +23,8 @@ class Policy:
         stored, _ = weights.read(path, FORMAT)
         tensors = {name: value.astype(np.float32) for name, value in stored.items() if "critic" not in name}
         with weights.unpacking(path):
-            self.mean, self.scale = (
-                tensors["mean"].reshape(OBSERVATIONS),
-                1 / tensors["deviation"].reshape(OBSERVATIONS),
-            )
+            self.mean = tensors["mean"].reshape(OBSERVATIONS)
+            self.scale = 1 / tensors["deviation"].reshape(OBSERVATIONS)
             numbers = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("actor.")})
             self.layers = [(tensors[f"actor.{n}.weight"], tensors[f"actor.{n}.bias"].ravel()) for n in numbers]
         # The compiled loops check no bounds.
@@ -37,5 +35,6 @@ class Policy:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         x = (observations - self.mean) * self.scale
-        np.minimum(np.maximum(x, -OBSERVATION_CLIP, out=x), OBSERVATION_CLIP, out=x)
+        np.maximum(x, -OBSERVATION_CLIP, out=x)  # np.clip is slow on so few rows
+        np.minimum(x, OBSERVATION_CLIP, out=x)
         return mlp.forward(x, self._packed)

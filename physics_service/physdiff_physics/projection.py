@@ -1,6 +1,5 @@
 """The paper's P: a motion goes in, and a simulated body's imitation of it comes out."""
 
-from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,13 +12,12 @@ from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import regrounded_ranges
 from physdiff.motion.metrics import errors_on_surface, physical_errors
-from physdiff.motion.report import PhysicalErrors, Report, Residual
+from physdiff.motion.report import PhysicalErrors, Report, Residual, Status
 from physdiff.motion.signal import interpolate_straight, time_ranges
 from physdiff.motion.surface import GRAVITY, sole_depth
-from physdiff_physics import heights, reference
-from physdiff_physics.character import CONTROL_HZ, Character
-from physdiff_physics.controller.worlds import ASSISTED, HELP_CAPS, TORQUE_PER_CAP
-from physdiff_physics.engine import EngineMaker
+from physdiff_physics import assistance, backends, reference
+from physdiff_physics.backends import Backend
+from physdiff_physics.body import CONTROL_HZ, Body
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Hold
 from physdiff_physics.rollout import Rollout, roll_out
@@ -28,47 +26,59 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@lru_cache(maxsize=64)
-def _character(offsets: bytes) -> Character:
-    return Character(np.frombuffer(offsets).reshape(-1, 3))
+@lru_cache(maxsize=64)  # a sampler sends the same bones at every step, and an engine's model is kept with its body
+def _body(offsets: bytes) -> Body:
+    return Body(np.frombuffer(offsets).reshape(-1, 3))
 
 
 class Job:
     """A motion made ready to follow. Whatever is wrong with it is raised here, before it joins a batch."""
 
     def __init__(self, motion: Motion, draft: bool = False, holds: Sequence[Hold] = ()) -> None:
-        self.motion, self.draft = motion, draft
-        self.character = _character(motion.offsets.tobytes())
-        self.reference = reference.prepare(motion, self.character, holds)
+        self.motion = motion
+        self.draft = draft
+        self.body = _body(motion.offsets.tobytes())
+        self.reference = reference.prepare(motion, self.body, holds)
 
 
 def make_jobs(
     motions: Sequence[Motion], draft: bool, threads: int, holds: Mapping[int, Sequence[Hold]] | None = None
 ) -> list[Job]:
-    """`holds` are by the motion's index."""
-    return _side_by_side(lambda n: Job(motions[n], draft, (holds or {}).get(n, ())), range(len(motions)), threads)
+    """Return a job for each motion, made on `threads`. `holds` are keyed by the motion's index."""
+    holds_of = holds or {}
+
+    def make(index: int) -> Job:
+        return Job(motions[index], draft, holds_of.get(index, ()))
+
+    return _map_on_threads(make, range(len(motions)), threads)
 
 
 def project(
-    policy: Policy, jobs: Sequence[Job], threads: int = 1, gpu: EngineMaker | None = None
+    policy: Policy, jobs: Sequence[Job], threads: int = 1, backend: Backend = backends.DEFAULT
 ) -> list[Motion | CannotFollowError]:
-    """Each result has its input's bones, frame rate and frame count. Drafts (see `roll_out`) come with no report."""
+    """Return each job's simulated motion, with its input's bones, frame rate and frame count, or why there is none.
 
-    def follow(share: list[int]) -> dict[int, Motion | CannotFollowError]:
-        characters, references, drafts = zip(
-            *((jobs[n].character, jobs[n].reference, jobs[n].draft) for n in share), strict=True
-        )
-        rollouts = roll_out(policy, characters, references, drafts, gpu)
-        return {n: _result(jobs[n], rollout) for n, rollout in zip(share, rollouts, strict=True)}
+    Drafts (see `roll_out`) come with no report.
+    """
 
-    # Each thread takes its share through every stage, and never waits for another.
-    parts = 1 if gpu else min(threads, len(jobs))
-    order = sorted(range(len(jobs)), key=lambda n: -len(jobs[n].reference.states))
-    results = ChainMap(*_side_by_side(follow, [order[part::parts] for part in range(parts)], parts))
-    return [results[n] for n in range(len(jobs))]
+    def follow(share: list[Job]) -> dict[Job, Motion | CannotFollowError]:
+        bodies = [job.body for job in share]
+        references = [job.reference for job in share]
+        drafts = [job.draft for job in share]
+        rollouts = roll_out(policy, bodies, references, drafts, backend)
+        return {job: _result(job, rollout) for job, rollout in zip(share, rollouts, strict=True)}
+
+    # Each thread takes its share through every stage, and never waits for another. Dealing by length evens them.
+    parts = min(threads, len(jobs)) if backend.concurrent else 1
+    longest_first = sorted(jobs, key=lambda job: len(job.reference.states), reverse=True)
+    shares = [longest_first[part::parts] for part in range(parts)]
+    results: dict[Job, Motion | CannotFollowError] = {}
+    for followed in _map_on_threads(follow, shares, parts):
+        results.update(followed)
+    return [results[job] for job in jobs]
 
 
-def _side_by_side(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def _map_on_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     if len(items) == 1:
         return [work(items[0])]
     with ThreadPoolExecutor(threads) as pool:
@@ -81,30 +91,42 @@ def _result(job: Job, rollout: Rollout) -> Motion | CannotFollowError:
     simulated = reference.to_motion(rollout.states, job.reference, job.motion)
     if job.draft:
         return simulated
-    at = np.arange(simulated.frames) * CONTROL_HZ / simulated.fps
-    forces = interpolate_straight(rollout.ground_forces, at).reshape(-1, 2, 3)
+    control_frames = np.arange(simulated.frames) * CONTROL_HZ / simulated.fps
+    forces = interpolate_straight(rollout.ground_forces, control_frames).reshape(-1, 2, 3)
     return replace(simulated, report=_report(simulated, rollout, job), ground_forces=forces)
 
 
 def _report(simulated: Motion, rollout: Rollout, job: Job) -> Report:
-    """The status goes by the residual that was used, not by the help that was on offer."""
-    wrenches = rollout.wrenches[:-1]
-    force = np.linalg.norm(wrenches[:, :3], axis=1) / (job.character.mass * GRAVITY)
-    torque = np.linalg.norm(wrenches[:, 3:], axis=1)
-    need = np.maximum(force, torque / TORQUE_PER_CAP)
-    supported = (need > HELP_CAPS[ASSISTED] + 1e-6) | (wrenches[:, 1] > 0)  # Warp's are float32
+    """Return the report. Its status goes by the residual that was used, not by the help that was on offer."""
+    forces, torques = np.hsplit(rollout.wrenches[:-1], 2)  # no step leaves the last frame
+    force_bw = np.linalg.norm(forces, axis=1) / (job.body.mass * GRAVITY)
+    torque_nm = np.linalg.norm(torques, axis=1)
+    helped = (force_bw > 0) | (torque_nm > 0)
+    supported = assistance.is_support(force_bw, torque_nm, lift=forces[:, 1])
     return Report(
-        status="supported" if supported.any() else "assisted" if need.any() else "unassisted",
-        errors=_errors(simulated, rollout, job.character),
-        residual=Residual(float(force.mean()), float(force.max()), float(torque.mean()), float(torque.max())),
+        status=_status(helped, supported),
+        errors=_errors(simulated, rollout, job.body),
+        residual=Residual(
+            mean_force_bw=float(force_bw.mean()),
+            peak_force_bw=float(force_bw.max()),
+            mean_torque_nm=float(torque_nm.mean()),
+            peak_torque_nm=float(torque_nm.max()),
+        ),
         joint_error_mm=1000 * float(rollout.errors.mean()),
-        helped_ranges=time_ranges(need > 0, CONTROL_HZ),
+        helped_ranges=time_ranges(helped, CONTROL_HZ),
         supported_ranges=time_ranges(supported, CONTROL_HZ),
         regrounded_ranges=regrounded_ranges(job.reference.lowered, CONTROL_HZ),
     )
 
 
-def _errors(simulated: Motion, rollout: Rollout, character: Character) -> PhysicalErrors:
+def _status(helped: np.ndarray, supported: np.ndarray) -> Status:
+    if supported.any():
+        return "supported"
+    return "assisted" if helped.any() else "unassisted"
+
+
+def _errors(simulated: Motion, rollout: Rollout, body: Body) -> PhysicalErrors:
     if simulated.fps != CONTROL_HZ:  # its frames are not the rollout's
         return physical_errors(simulated)
-    return errors_on_surface(simulated, heights.measure(rollout.states, character)[0], sole_depth(simulated.offsets))
+    lowest, _ = reference.heights(rollout.states, body)
+    return errors_on_surface(simulated, lowest, sole_depth(simulated.offsets))

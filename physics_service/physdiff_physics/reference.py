@@ -1,4 +1,4 @@
-"""Between motions and the simulator's coordinates. A state is one row of qpos followed by qvel."""
+"""From a motion to the states that the controller follows, and from simulated states back to a motion."""
 
 import math
 from collections.abc import Sequence
@@ -12,36 +12,24 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import floor_under
-from physdiff_physics import heights
-from physdiff_physics.character import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, Character
+from physdiff_physics.body import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, ROOT_TURN_AT, Body
+from physdiff_physics.compute.cpu import CpuCompute
+from physdiff_physics.compute.vectors import subroutine
+from physdiff_physics.controller import kinematics as kin
+from physdiff_physics.controller.worlds import POSE_COLUMNS
 
-_PAD_M = 0.002  # a sole this close to the floor bears weight
 _HINGES = np.flatnonzero(DOFS == 1)
-_ABOVE, _BELOW = sk.PARENTS[_HINGES], np.array([list(sk.PARENTS).index(joint) for joint in _HINGES])
-# The pelvis turns like a ball joint whose columns start at 3. MuJoCo's quaternions are (w, x, y, z).
+_ABOVE_HINGES = sk.PARENTS[_HINGES]
+_BELOW_HINGES = np.array([list(sk.PARENTS).index(joint) for joint in _HINGES])
+_OFF_AXIS_RADIANS = 0.02  # knees and elbows that stray less than this are hinges already, and need no refitting
+_UNSIMULATED = [joint for joint in range(sk.JOINTS) if DOFS[joint] == 0 and joint != sk.PELVIS]
+
+# The columns of a state. The pelvis turns like a ball joint, and a motion's quaternions have w last.
+_ROOT_POSITION, _ROOT_VELOCITY = slice(0, 3), slice(NQ, NQ + 3)
+_HINGE_ANGLES, _HINGE_SPEEDS = QPOS_AT[_HINGES], NQ + QVEL_AT[_HINGES]
 _BALLS = np.array([sk.PELVIS, *np.flatnonzero(DOFS == 3)])
-_BALL_QPOS = np.maximum(QPOS_AT[_BALLS], 3)[:, None] + (1, 2, 3, 0)
-_BALL_QVEL = NQ + np.maximum(QVEL_AT[_BALLS], 3)[:, None] + (0, 1, 2)
-
-
-def _with_hinges(motion: Motion) -> tuple[Motion, np.ndarray]:
-    """The motion with knees and elbows made pure hinges, wrists and ankles staying put; and their angles."""
-    axes = HINGE_AXES[_HINGES]
-    turns = quat.to_rotvec(motion.rotations[:, _HINGES])
-    angles = np.clip(quat.dot(turns, axes)[..., 0], *sk.HINGE_RANGE)
-    if np.abs(turns - angles[..., None] * axes).max() < 0.02:
-        return motion, angles
-    world, joints = motion.world_rotations.copy(), motion.joints
-    rest = motion.offsets[_HINGES], motion.offsets[_BELOW]
-    bones = joints[:, _HINGES] - joints[:, _ABOVE], joints[:, _BELOW] - joints[:, _HINGES]
-    world[:, _ABOVE], angles = ik.fit_hinge(world[:, _ABOVE], rest, bones, axes)
-    world[:, _HINGES] = quat.multiply(world[:, _ABOVE], quat.about(axes, angles))
-    return Motion(motion.root, sk.local_from_world(world), motion.fps, motion.offsets), angles
-
-
-def _rate(steps: np.ndarray) -> np.ndarray:
-    """Velocities at frames, from the changes between them."""
-    return np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]]) * CONTROL_HZ
+_BALL_ROTATIONS = np.array([ROOT_TURN_AT, *QPOS_AT[DOFS == 3]])[:, None] + (1, 2, 3, 0)
+_BALL_SPINS = NQ + np.array([ROOT_TURN_AT, *QVEL_AT[DOFS == 3]])[:, None] + (0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -49,9 +37,9 @@ class Reference:
     """A motion as the controller follows it: at the control rate, on the floor."""
 
     motion: Motion
-    forearm_twists: np.ndarray  # (frames, 2, 4) what the elbows' hinges leave out, and no joint's place shows
+    forearm_twists: np.ndarray  # (frames, 2, 4) what the elbows' hinges leave out, and no joint's position shows
     states: np.ndarray  # (frames, NQ + NV)
-    clearance: np.ndarray  # (frames,) the height of the lowest point, a few millimetres either way in contact
+    clearance: np.ndarray  # (frames,) of the lowest point, a few millimetres either way in contact
     lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
     tolerances: np.ndarray  # (frames,) of the joints' mean error; infinite where nothing is held
 
@@ -64,47 +52,119 @@ class Hold(NamedTuple):
     tolerance_m: float
 
 
-def prepare(motion: Motion, character: Character | None = None, holds: Sequence[Hold] = ()) -> Reference:
-    """Pass the motion's character, if there is one, to save building it again."""
+def prepare(motion: Motion, body: Body | None = None, holds: Sequence[Hold] = ()) -> Reference:
+    """Return the motion as a reference. Pass its body, if there is one, to save building it again."""
     # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
-    frames = max(2, math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6) + 1)
-    motion, angles = _with_hinges(source := motion.resample(CONTROL_HZ, frames))
-    forearms = np.tile(quat.IDENTITY, (frames, 2, 1))
-    if motion is not source:
-        forearms = quat.relative(motion.world_rotations[:, sk.ELBOWS], source.world_rotations[:, sk.ELBOWS])
+    steps = math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6)
+    resampled = motion.resample(CONTROL_HZ, max(2, steps + 1))
+    hinged, angles = _with_hinges(resampled)
+    states = _states(hinged, angles)
 
-    balls = motion.rotations[:, _BALLS]
-    states = np.zeros((frames, NQ + NV))
-    states[:, :3], states[:, _BALL_QPOS] = motion.root, balls
-    states[:, _BALL_QVEL] = _rate(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
-    states[:, QPOS_AT[_HINGES]], states[:, NQ + QVEL_AT[_HINGES]] = angles, _rate(np.diff(angles, axis=0))
-    lowest, centre = heights.measure(states, character or Character(motion.offsets))
+    lowest, centre = heights(states, body or Body(motion.offsets))
     floor = floor_under(lowest, centre, CONTROL_HZ)
-    lowered = floor.lowering
-    motion = motion.moved(np.outer(lowered, (0, -1, 0)))
-    states[:, :3], states[:, NQ : NQ + 3] = motion.root, _rate(np.diff(motion.root, axis=0))
-    bones = quat.unit(motion.offsets[sk.WRISTS])
-    twists = quat.unit(np.concatenate([quat.dot(forearms[..., :3], bones) * bones, forearms[..., 3:]], axis=-1))
-    tolerances = np.full(frames, np.inf)
-    for hold in holds:
-        held = tolerances[round(hold.start_s * CONTROL_HZ) : round(hold.end_s * CONTROL_HZ) + 1]
-        np.minimum(held, hold.tolerance_m, out=held)
-    clearance = floor.clearance + floor.height - lowered
-    return Reference(motion, twists, states.astype(np.float32), clearance, lowered, tolerances)
-
-
-def starting_heights(states: np.ndarray, clearance: np.ndarray) -> np.ndarray:
-    """The pelvis's, to start a simulation in these states. Those within 15 mm of the floor, or under, stand on it."""
-    return states[:, 1] - np.where(clearance < 0.015, clearance - np.clip(clearance, 0, _PAD_M), 0)
+    grounded = hinged.moved(np.outer(floor.lowering, (0, -1, 0)))
+    states[:, _ROOT_POSITION] = grounded.root
+    states[:, _ROOT_VELOCITY] = _velocities(np.diff(grounded.root, axis=0))
+    return Reference(
+        motion=grounded,
+        forearm_twists=_forearm_twists(hinged, resampled),
+        states=states.astype(np.float32),
+        clearance=floor.clearance + floor.height - floor.lowering,
+        lowered=floor.lowering,
+        tolerances=_tolerances(holds, grounded.frames),
+    )
 
 
 def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Motion:
-    """Simulated states at the rate and length of `original`, which supplies the joints that are not simulated."""
+    """Return simulated states as a motion at the rate and length of `original`, which gives what is not simulated."""
     rotations = followed.motion.rotations.copy()
-    rotations[:, _BALLS] = states[:, _BALL_QPOS]
-    rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, QPOS_AT[_HINGES]])
+    rotations[:, _BALLS] = states[:, _BALL_ROTATIONS]
+    rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, _HINGE_ANGLES])
     rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
-    simulated = Motion(states[:, :3], rotations, CONTROL_HZ, original.offsets).resample(original.fps, original.frames)
-    rotations = np.where(DOFS[:, None] > 0, simulated.rotations, original.rotations)
-    rotations[:, sk.PELVIS] = simulated.rotations[:, sk.PELVIS]
+    simulated = Motion(states[:, _ROOT_POSITION], rotations, CONTROL_HZ, original.offsets)
+    simulated = simulated.resample(original.fps, original.frames)
+
+    rotations = simulated.rotations.copy()
+    rotations[:, _UNSIMULATED] = original.rotations[:, _UNSIMULATED]
     return Motion(simulated.root, quat.continuous(rotations), original.fps, original.offsets, hands=original.hands)
+
+
+def heights(states: np.ndarray, body: Body) -> tuple[np.ndarray, np.ndarray]:
+    """Return the clearance of the body and the height of its centre of mass, in each state.
+
+    It uses the controller's kinematics, which are ten times as fast as those of `physdiff.motion.surface`.
+    """
+    lowest, centre = np.empty((2, len(states)))
+    every = np.ones(len(states), dtype=bool)
+    pose = np.empty((sk.JOINTS, POSE_COLUMNS))  # one thread goes through the states, so they can share it
+    CpuCompute(threads=1).kernel(_measure, every, states, body.offsets, body.capsules, pose, lowest, centre)()
+    return lowest, centre
+
+
+@subroutine
+def _measure(
+    states: np.ndarray,
+    i: int,
+    offsets: np.ndarray,
+    capsules: np.ndarray,
+    pose: np.ndarray,
+    lowest: np.ndarray,
+    centre: np.ndarray,
+) -> None:
+    kin.compute_pose(pose, states[i], states[i, NQ:], offsets)
+    position, _ = kin.centre_of_mass(pose, capsules)
+    lowest[i] = kin.clearance(pose, capsules)
+    centre[i] = position[1]
+
+
+def _with_hinges(motion: Motion) -> tuple[Motion, np.ndarray]:
+    """Return the motion with knees and elbows made pure hinges, wrists and ankles staying put; and their angles."""
+    axes = HINGE_AXES[_HINGES]
+    turns = quat.to_rotvec(motion.rotations[:, _HINGES])
+    angles = np.clip(quat.dot(turns, axes)[..., 0], *sk.HINGE_RANGE)
+    if np.abs(turns - angles[..., None] * axes).max() < _OFF_AXIS_RADIANS:
+        return motion, angles
+    world, joints = motion.world_rotations.copy(), motion.joints
+    rest = motion.offsets[_HINGES], motion.offsets[_BELOW_HINGES]
+    bones = joints[:, _HINGES] - joints[:, _ABOVE_HINGES], joints[:, _BELOW_HINGES] - joints[:, _HINGES]
+    world[:, _ABOVE_HINGES], angles = ik.fit_hinge(world[:, _ABOVE_HINGES], rest, bones, axes)
+    world[:, _HINGES] = quat.multiply(world[:, _ABOVE_HINGES], quat.about(axes, angles))
+    return Motion(motion.root, sk.local_from_world(world), motion.fps, motion.offsets), angles
+
+
+def _states(motion: Motion, hinge_angles: np.ndarray) -> np.ndarray:
+    """Return the state of each frame, less the pelvis's velocity, which changes when it is put on the floor."""
+    balls = motion.rotations[:, _BALLS]
+    states = np.zeros((motion.frames, NQ + NV))
+    states[:, _ROOT_POSITION] = motion.root
+    states[:, _BALL_ROTATIONS] = balls
+    states[:, _BALL_SPINS] = _velocities(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
+    states[:, _HINGE_ANGLES] = hinge_angles
+    states[:, _HINGE_SPEEDS] = _velocities(np.diff(hinge_angles, axis=0))
+    return states
+
+
+def _velocities(changes: np.ndarray) -> np.ndarray:
+    """Return the velocities at frames, from the changes between them."""
+    centred = (changes[1:] + changes[:-1]) / 2
+    return np.concatenate([changes[:1], centred, changes[-1:]]) * CONTROL_HZ
+
+
+def _forearm_twists(hinged: Motion, original: Motion) -> np.ndarray:
+    """Return the turns about the forearms' own lengths that take those of `hinged` back to those of `original`."""
+    if hinged is original:
+        turns = np.tile(quat.IDENTITY, (hinged.frames, 2, 1))
+    else:
+        turns = quat.relative(hinged.world_rotations[:, sk.ELBOWS], original.world_rotations[:, sk.ELBOWS])
+    forearms = quat.unit(hinged.offsets[sk.WRISTS])
+    along = quat.dot(turns[..., :3], forearms) * forearms
+    return quat.unit(np.concatenate([along, turns[..., 3:]], axis=-1))
+
+
+def _tolerances(holds: Sequence[Hold], frames: int) -> np.ndarray:
+    """Return each frame's tolerance: the tightest of the holds that cover it."""
+    tolerances = np.full(frames, np.inf)
+    for hold in holds:
+        held = slice(round(hold.start_s * CONTROL_HZ), round(hold.end_s * CONTROL_HZ) + 1)
+        tolerances[held] = np.minimum(tolerances[held], hold.tolerance_m)
+    return tolerances

@@ -7,24 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from physdiff.motion.surface import GRAVITY
-from physdiff_physics import reference
-from physdiff_physics.character import NQ, NV, Character
+from physdiff_physics import assistance, scene
+from physdiff_physics.backends import Backend
+from physdiff_physics.body import NQ, NV, Body
+from physdiff_physics.compute import vectors as v
+from physdiff_physics.compute.interface import map_arrays
 from physdiff_physics.controller.observation import observe
-from physdiff_physics.controller.reward import advance
-from physdiff_physics.controller.vectors import subroutine
-from physdiff_physics.controller.worlds import ACTIONS, GENEROUS, UNASSISTED, UTMOST, Worlds, place
-from physdiff_physics.engine import EngineMaker
+from physdiff_physics.controller.termination import advance
+from physdiff_physics.controller.worlds import ACTIONS, FORCE, Worlds, reset
+from physdiff_physics.engines.interface import Engine
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Reference
 from physdiff_physics.tracker import Tracker
 
-FOLLOWED_M = 0.5  # the mean joint error under which a motion counts as followed
-# At each level of help, what calls for more: the mean joint error, and the pelvis's drop, which only lift makes up.
-_SLIPPING_M = np.array([(0.12, 0.1), (0.4, 0.25), (0.45, 0.1), (FOLLOWED_M, np.inf)])
-_REWIND, _CARRY_ON = 30, 20  # frames before and after a slip that get more help
-_LONG_REWIND = 60
-_OUTLOOK = 8  # frames past the end that growing errors are carried on for, so that no clip ends in a fall
-_LEANING_BW, _LEAN_ON = 0.08, 4  # a body that takes this much lift keeps it for so many frames more
+_NOT_LOST = -1
 
 
 @dataclass(frozen=True)
@@ -42,157 +38,130 @@ class _Log(NamedTuple):
     actions: np.ndarray
     wrenches: np.ndarray
     ground_forces: np.ndarray
-    tolerances: np.ndarray
-    errors: np.ndarray  # as the columns of _SLIPPING_M
-    helps: np.ndarray
+    errors: np.ndarray  # the joints' mean distance from the reference
+    drops: np.ndarray  # how far the pelvis is below the reference's
+    tolerances: np.ndarray  # as in `Reference`
+    offered: np.ndarray  # the tier of assistance
     # These have one for each world.
     first: np.ndarray  # its first row
     draft: np.ndarray
-    lost_at: np.ndarray  # 0 unless it was lost
-    running: np.ndarray
-    warm_start: np.ndarray
-    sensed: np.ndarray
+    lost_at: np.ndarray  # a frame of its clip, or _NOT_LOST
+    sensed: np.ndarray  # the engine's live `ground_forces`
 
 
 def roll_out(
-    policy: Policy,
-    characters: Sequence[Character],
-    references: Sequence[Reference],
-    drafts: Sequence[bool],
-    gpu: EngineMaker | None = None,
+    policy: Policy, bodies: Sequence[Body], references: Sequence[Reference], drafts: Sequence[bool], backend: Backend
 ) -> list[Rollout]:
-    """One rollout per reference, all stepped together. A draft gets generous help or more, and no second try.
+    """Return one rollout per reference, all stepped together. A draft gets generous help or more, and no second try.
 
-    The others start with no help. Where tracking slips, the world goes back a second and takes that stretch
-    again with the next level of help; if it slips again, two seconds, before the level rises further. Each
-    result is still one continuous simulation. Passing a reference's own tolerance is a slip too, up to generous help.
+    The others start with no help. Where a body slips, its world goes back and takes that stretch again with more,
+    by the rules in `assistance`. Each result is still one continuous simulation.
     """
     lengths = np.array([len(each.states) for each in references])
-    total, firsts = lengths.sum(), np.cumsum(lengths) - lengths
-    followed = np.concatenate([each.states for each in references])
-    tracker = Tracker(characters, followed, 1, gpu)
-    engine, w = tracker.engine, tracker.worlds
-    blank = _Log(
-        states=np.zeros((total, NQ + NV)),
-        actions=np.zeros((total, ACTIONS)),
-        wrenches=np.zeros((total, 6)),
-        ground_forces=np.zeros((total, 6)),
-        tolerances=np.concatenate([each.tolerances for each in references]),
-        errors=np.zeros((total, 2)),
-        helps=np.repeat(np.where(drafts, GENEROUS, UNASSISTED), lengths),
-        first=firsts,
-        draft=np.array(drafts),
-        lost_at=np.zeros_like(firsts),
-        running=engine.running,
-        warm_start=engine.warm_start,
-        sensed=engine.ground_forces,
-    )
-    clearance = np.array([each.clearance[0] for each in references])
-    blank.states[firsts] = followed[firsts]
-    blank.states[firsts, 1] = reference.starting_heights(followed[firsts], clearance)
-    log = _Log(*map(engine.put, blank))
-    w.last[:] = engine.put(firsts + lengths - 1)
+    ends = np.cumsum(lengths)
+    firsts = ends - lengths
+    tracker = Tracker(bodies, np.concatenate([each.states for each in references]), backend)
+    compute, w = tracker.compute, tracker.worlds
+    w.last[:] = compute.put(ends - 1)
+    log = map_arrays(compute.put, _new_log(references, drafts, firsts, lengths, tracker.engine))
 
-    decide, review = engine.actor(policy, w.observation, tracker.actions), engine.kernel(_review, log.running, w, log)
-    engine.kernel(_begin, log.running, w, log)()
-    while np.count_nonzero(engine.get(log.running)):
-        for _ in range(engine.steps_per_look):
+    decide = compute.actor(policy, w.running, w.observation, tracker.actions)
+    after_step = compute.kernel(_after_step, w.running, w, log)
+    compute.kernel(_begin, w.running, w, log)()
+    while np.count_nonzero(compute.get(w.running)):
+        for _ in range(compute.steps_per_wait):
             decide()
             tracker.move()
-            review()
-    engine.check()
+            after_step()
+    tracker.engine.check()
 
-    states, wrenches, forces, errors, lost_at = map(
-        engine.get, (log.states, log.wrenches, log.ground_forces, log.errors, log.lost_at)
+    log = map_arrays(compute.get, log)
+    log.ground_forces[firsts] = log.ground_forces[firsts + 1]  # no step arrives at a first frame
+    return [_rollout(log, world, slice(firsts[world], ends[world])) for world in range(len(references))]
+
+
+def _new_log(
+    references: Sequence[Reference], drafts: Sequence[bool], firsts: np.ndarray, lengths: np.ndarray, engine: Engine
+) -> _Log:
+    """Return a log that holds only each world's starting state and the help that it starts with."""
+    rows = lengths.sum()
+    starts = np.array([each.states[0] for each in references])
+    clearances = np.array([each.clearance[0] for each in references])
+    states = np.zeros((rows, NQ + NV))
+    states[firsts] = starts
+    states[firsts, 1] = scene.starting_heights(starts[:, 1], clearances)
+    return _Log(
+        states=states,
+        actions=np.zeros((rows, ACTIONS)),
+        wrenches=np.zeros((rows, 6)),
+        ground_forces=np.zeros((rows, 6)),
+        errors=np.zeros(rows),
+        drops=np.zeros(rows),
+        tolerances=np.concatenate([each.tolerances for each in references]),
+        offered=np.repeat(np.where(drafts, assistance.GENEROUS, assistance.UNASSISTED), lengths),
+        first=firsts,
+        draft=np.array(drafts),
+        lost_at=np.full_like(firsts, _NOT_LOST),
+        sensed=engine.ground_forces,
     )
-    forces[firsts] = forces[firsts + 1]
-    return [
-        Rollout(states[span], wrenches[span], forces[span], errors[span, 0], lost or None)
-        for span, lost in zip(map(slice, firsts, firsts + lengths), lost_at.tolist(), strict=True)
-    ]
 
 
-@subroutine
+def _rollout(log: _Log, world: int, rows: slice) -> Rollout:
+    lost_at = None if log.lost_at[world] == _NOT_LOST else int(log.lost_at[world])
+    return Rollout(log.states[rows], log.wrenches[rows], log.ground_forces[rows], log.errors[rows], lost_at)
+
+
+@v.subroutine
 def _begin(w: Worlds, i: int, log: _Log) -> None:
     _go_back(w, i, log, log.first[i])
-    _carry_on(w, i, log)
+    _prepare_step(w, i, log)
 
 
-@subroutine
-def _review(w: Worlds, i: int, log: _Log) -> None:
-    """After a step: record it, and choose where world i goes on from, with what help."""
+@v.subroutine
+def _after_step(w: Worlds, i: int, log: _Log) -> None:
+    """Record world i's step, and choose where it goes on from, with what help."""
     advance(w, i)
     _record(w, i, log)
-    row, level = w.frame[i], w.help[i]
-    if w.wrench[i, 1] > _LEANING_BW * GRAVITY * w.mass[i]:
-        _offer(log.helps, row, min(row + _LEAN_ON, w.last[i]), max(level, GENEROUS))
+    row, first, last, tier, error = w.row[i], log.first[i], w.last[i], w.tier[i], w.error[i]
+    lift_bw = w.wrench[i, FORCE + 1] / (w.mass[i] * GRAVITY)
+    assistance.keep_lifting(log.offered, row, last, tier, lift_bw)
+
+    slipped = assistance.has_slipped(log.errors, log.drops, row, tier, row == last)
     if log.draft[i]:
-        if w.error[i] > FOLLOWED_M:
-            log.lost_at[i] = row - log.first[i]
-        elif log.errors[row, 1] > _SLIPPING_M[GENEROUS, 1]:  # or the sampler would go on from a body that has sunk
-            _offer(log.helps, row, min(row + _CARRY_ON, w.last[i]), UTMOST)
-    elif _slips(log.errors, row, level, row == w.last[i]) or (level < GENEROUS and w.error[i] > log.tolerances[row]):
-        start = max(row - _LONG_REWIND, log.first[i])
-        if _had(log.helps, start, row, level):  # this much help from earlier on has been tried
-            start, level = max(row - _REWIND, log.first[i]), level + 1
-        if level > UTMOST:
-            log.lost_at[i] = row - log.first[i]
+        assistance.raise_sunken_draft(log.offered, row, last, log.drops[row])
+        if error > assistance.FOLLOWED_M:
+            log.lost_at[i] = row - first
+    elif slipped or assistance.misses_hold(error, log.tolerances[row], tier):
+        retry_from = assistance.escalate(log.offered, row, first, last, tier)
+        if retry_from == assistance.GIVE_UP:
+            log.lost_at[i] = row - first
         else:
-            _offer(log.helps, start, min(row + _CARRY_ON, w.last[i]), level)
-            _go_back(w, i, log, start)
-    _carry_on(w, i, log)
+            _go_back(w, i, log, retry_from)
+    _prepare_step(w, i, log)
 
 
-@subroutine
+@v.subroutine
 def _record(w: Worlds, i: int, log: _Log) -> None:
-    row = w.frame[i]
-    _copy(w.qpos[i], log.states[row])
-    _copy(w.qvel[i], log.states[row, NQ:])
-    _copy(w.action[i], log.actions[row])
-    _copy(w.wrench[i], log.wrenches[row - 1])
-    _copy(log.sensed[i], log.ground_forces[row])
-    log.errors[row, 0], log.errors[row, 1] = w.error[i], w.reference[row, 1] - log.states[row, 1]
+    row = w.row[i]
+    v.copy(w.qpos[i], log.states[row, :NQ])
+    v.copy(w.qvel[i], log.states[row, NQ:])
+    v.copy(w.action[i], log.actions[row])
+    v.copy(w.wrench[i], log.wrenches[row - 1])
+    v.copy(log.sensed[i], log.ground_forces[row])
+    log.errors[row] = w.error[i]
+    log.drops[row] = w.reference[row, 1] - log.states[row, 1]
 
 
-@subroutine
+@v.subroutine
 def _go_back(w: Worlds, i: int, log: _Log, row: int) -> None:
-    place(w, i, log.warm_start, row, log.states[row])
-    _copy(log.actions[row], w.action[i])
+    reset(w, i, row, log.states[row])
+    v.copy(log.actions[row], w.action[i])
 
 
-@subroutine
-def _carry_on(w: Worlds, i: int, log: _Log) -> None:
-    log.running[i] = log.lost_at[i] == 0 and w.frame[i] < w.last[i]
-    if log.running[i]:
-        w.help[i] = log.helps[w.frame[i]]
+@v.subroutine
+def _prepare_step(w: Worlds, i: int, log: _Log) -> None:
+    """Stop world i if it is lost or at its end. Otherwise offer it its help, and observe it."""
+    w.running[i] = log.lost_at[i] == _NOT_LOST and w.row[i] < w.last[i]
+    if w.running[i]:
+        w.tier[i] = log.offered[w.row[i]]
         observe(w, i)
-
-
-@subroutine
-def _slips(errors: np.ndarray, row: int, level: int, ending: bool) -> bool:
-    for kind in range(2):
-        outlook = errors[row, kind]
-        if ending and level < GENEROUS:
-            outlook += _OUTLOOK * max(outlook - errors[row - 1, kind], 0.0)
-        if not outlook <= _SLIPPING_M[level, kind]:
-            return True
-    return False
-
-
-@subroutine
-def _had(helps: np.ndarray, start: int, stop: int, level: int) -> bool:
-    while start < stop and helps[start] >= level:
-        start += 1
-    return start == stop
-
-
-@subroutine
-def _offer(helps: np.ndarray, start: int, stop: int, level: int) -> None:
-    for row in range(start, stop):
-        helps[row] = max(helps[row], level)
-
-
-@subroutine
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for k in range(len(source)):
-        target[k] = source[k]

@@ -18,10 +18,13 @@ from physdiff.serving.batcher import Batcher
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
 from physdiff.v1.motion_pb2 import Status
-from physdiff_physics.engine import EngineMaker
+from physdiff_physics import backends
+from physdiff_physics.backends import Backend
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, make_jobs, project
 from physdiff_physics.reference import Hold
+
+_HOLD_TOLERANCES_M = (0.01, 1)  # a tighter one is under the policy's own error, and would only call up help
 
 
 class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
@@ -30,18 +33,22 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         policy: Policy,
         threads: int,
         batch: int = limits.MAX_BATCH,
-        gpu: EngineMaker | None = None,
-        fewest: int = 1,
+        gpu: Backend | None = None,
+        fewest_on_gpu: int = 1,
         capacity_s: float = math.inf,
     ) -> None:
-        """Batches of `fewest` motions or more go to `gpu`."""
-        self._policy, self._threads, self._gpu, self._fewest = policy, threads, gpu, fewest
-        self._name, self._admission = _name(policy), Admission(capacity_s)
+        """Batches of `fewest_on_gpu` motions or more go to `gpu`, and the others to `threads` of the CPU."""
+        self._policy = policy
+        self._name = _name(policy)
+        self._threads = threads
+        self._gpu = gpu
+        self._fewest_on_gpu = fewest_on_gpu
+        self._admission = Admission(capacity_s)
         self.batcher = Batcher(self._project, batch, lambda job: job.motion.seconds)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
         self.batcher.warm_up([Job(at_rest)])
         if gpu:  # one world's arrays have another layout, and so other kernels
-            self.batcher.warm_up([Job(at_rest)] * max(2, fewest))
+            self.batcher.warm_up([Job(at_rest)] * max(2, fewest_on_gpu))
 
     async def Project(
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext
@@ -53,24 +60,37 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
             with formats.blaming("motion"):  # one at the edge of the world may leave it
                 jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, holds)
                 projections = await self.batcher(jobs)
-        for each in projections:
-            status = Status.Name(each.motion.report.status).removeprefix("STATUS_").lower()
-            metrics.PROJECTIONS.labels("failed" if each.failure else "draft" if request.draft else status).inc()
+        for projection in projections:
+            metrics.PROJECTIONS.labels(_outcome(projection, request.draft)).inc()
         return pb.PhysicsServiceProjectResponse(projections=projections, policy=self._name)
 
     def _project(self, jobs: Sequence[Job]) -> list[pb.Projection]:
-        return [
-            pb.Projection(failure=str(result))
-            if isinstance(result, CannotFollowError)
-            else pb.Projection(motion=wire.motion_to_proto(result))
-            for result in project(self._policy, jobs, self._threads, self._gpu if len(jobs) >= self._fewest else None)
-        ]
+        backend = backends.DEFAULT
+        if self._gpu and len(jobs) >= self._fewest_on_gpu:
+            backend = self._gpu
+        return [_to_proto(result) for result in project(self._policy, jobs, self._threads, backend)]
+
+
+def _to_proto(result: Motion | CannotFollowError) -> pb.Projection:
+    if isinstance(result, CannotFollowError):
+        return pb.Projection(failure=str(result))
+    return pb.Projection(motion=wire.motion_to_proto(result))
+
+
+def _outcome(projection: pb.Projection, draft: bool) -> str:
+    """Return the label under which a projection is counted."""
+    if projection.failure:
+        return "failed"
+    if draft:
+        return "draft"
+    return Status.Name(projection.motion.report.status).removeprefix("STATUS_").lower()
 
 
 def _name(policy: Policy) -> str:
-    """The same for the same weights, whatever their file is called."""
+    """Return a name that is the same for the same weights, whatever their file is called."""
     arrays: list[np.ndarray] = [policy.mean, policy.scale, *(array for layer in policy.layers for array in layer)]
-    return f"policy-{hashlib.sha256(b''.join(array.tobytes() for array in arrays)).hexdigest()[:12]}"
+    digest = hashlib.sha256(b"".join(array.tobytes() for array in arrays))
+    return f"policy-{digest.hexdigest()[:12]}"
 
 
 def _checked(request: pb.PhysicsServiceProjectRequest) -> tuple[list[Motion], dict[int, list[Hold]]]:
@@ -89,6 +109,6 @@ def _checked(request: pb.PhysicsServiceProjectRequest) -> tuple[list[Motion], di
         limits.within(f"holds[{index}].motion", each.motion, 0, len(motions) - 1)
         limits.within(f"holds[{index}].range.start_seconds", hold.start_s, 0, limits.MAX_SECONDS + 1)
         limits.within(f"holds[{index}].range.end_seconds", hold.end_s, hold.start_s, limits.MAX_SECONDS + 1)
-        limits.within(f"holds[{index}].tolerance_m", hold.tolerance_m, 0.01, 1)
+        limits.within(f"holds[{index}].tolerance_m", hold.tolerance_m, *_HOLD_TOLERANCES_M)
         holds.setdefault(each.motion, []).append(hold)
     return motions, holds

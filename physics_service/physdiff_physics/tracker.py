@@ -1,4 +1,4 @@
-"""Characters that follow references, one control step at a time. Training and projection both drive this."""
+"""Bodies that follow references, one control step at a time. Training and projection both drive this."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,66 +6,35 @@ from typing import Any
 import numpy as np
 
 from physdiff.motion.skeleton import JOINTS
-from physdiff_physics.character import Character
+from physdiff_physics import backends
+from physdiff_physics.backends import Backend
+from physdiff_physics.body import Body
+from physdiff_physics.compute.interface import Array, map_arrays
+from physdiff_physics.compute.vectors import subroutine
 from physdiff_physics.controller.action import act
 from physdiff_physics.controller.observation import OBSERVATIONS, observe
 from physdiff_physics.controller.reward import score
-from physdiff_physics.controller.vectors import subroutine
-from physdiff_physics.controller.worlds import ACTIONS, POSE_COLUMNS, Worlds, place
-from physdiff_physics.engine import Array, Engine, EngineMaker, MujocoEngine
-
-
-@subroutine
-def _act(w: Worlds, i: int, actions: np.ndarray) -> None:
-    act(w, i, actions[i])
-
-
-@subroutine
-def _place(w: Worlds, i: int, warm_start: np.ndarray, frames: np.ndarray, states: np.ndarray) -> None:
-    place(w, i, warm_start, frames[i], states[i])
+from physdiff_physics.controller.worlds import ACTIONS, POSE_COLUMNS, Worlds, reset
+from physdiff_physics.engines.interface import Engine
 
 
 class Tracker:
-    """World i holds characters[i]. The worlds are on `threads` of the CPU, unless `gpu` is given."""
+    """Worlds that follow rows of `reference`. World i holds bodies[i]."""
 
-    def __init__(
-        self, characters: Sequence[Character], reference: np.ndarray, threads: int, gpu: EngineMaker | None = None
-    ) -> None:
-        count = len(characters)
-        engine: Engine = gpu(characters) if gpu else MujocoEngine(characters, threads)
-        worlds = Worlds(
-            reference=reference,
-            frame=np.zeros(count, dtype=np.int64),
-            last=np.zeros(count, dtype=np.int64),
-            help=np.zeros(count, dtype=np.int64),
-            offsets=np.array([character.offsets for character in characters]),
-            capsules=np.array([character.capsules for character in characters]),
-            attributes=np.array([character.attributes for character in characters]),
-            mass=np.array([character.mass for character in characters]),
-            strength=np.array([character.strength for character in characters]),
-            qpos=engine.qpos,
-            qvel=engine.qvel,
-            targets=engine.targets,
-            wrench=engine.wrench,
-            pose=np.zeros((count, JOINTS, POSE_COLUMNS)),
-            goal=np.zeros((count, JOINTS, POSE_COLUMNS)),
-            scratch=np.zeros((count, JOINTS, POSE_COLUMNS)),
-            action=np.zeros((count, ACTIONS)),
-            action_change=np.zeros(count),
-            acceleration=np.zeros((count, JOINTS, 3)),
-            observation=np.zeros((count, OBSERVATIONS), dtype=np.float32),
-            reward=np.zeros(count, dtype=np.float32),
-            error=np.zeros(count),
-        )
-        self.engine, self.worlds = engine, Worlds(*map(engine.put, worlds))
-        self.actions = engine.put(np.zeros((count, ACTIONS), dtype=np.float32))  # for the next `move`
-        self._observe, self._score = (engine.kernel(each, engine.running, self.worlds) for each in (observe, score))
-        self._act = engine.kernel(_act, engine.running, self.worlds, self.actions)
+    def __init__(self, bodies: Sequence[Body], reference: np.ndarray, backend: Backend = backends.DEFAULT) -> None:
+        self.engine = backend.make_engine(bodies)
+        self.compute = compute = backend.compute
+        self.worlds: Worlds = map_arrays(compute.put, _new_worlds(bodies, reference, self.engine))
+        self.actions = compute.put(np.zeros((len(bodies), ACTIONS), dtype=np.float32))  # for the next `move`
+        running = self.worlds.running
+        self._observe = compute.kernel(observe, running, self.worlds)
+        self._act = compute.kernel(_act, running, self.worlds, self.actions)
+        self._score = compute.kernel(score, running, self.worlds)
 
-    def place(self, where: Any, frames: Any, states: Any) -> None:
-        """Put the worlds in a mask at rows of the reference, in the given states. Each has a row for every world."""
-        where, frames, states = map(self.engine.put, (where, frames, states))
-        self.engine.kernel(_place, where, self.worlds, self.engine.warm_start, frames, states)()
+    def reset(self, where: Any, rows: Any, states: Any) -> None:
+        """Put the worlds in the mask `where` at `rows` of the reference, in `states`. Each has a row per world."""
+        where, rows, states = map(self.compute.put, (where, rows, states))
+        self.compute.kernel(_reset, where, self.worlds, rows, states)()
 
     def observe(self) -> Array:
         self._observe()
@@ -78,6 +47,46 @@ class Tracker:
 
     def step(self, actions: Any) -> None:
         """Move, and score: afterwards `worlds` has the rewards and errors."""
-        self.actions[:] = self.engine.put(actions)
+        self.actions[:] = self.compute.put(actions)
         self.move()
         self._score()
+
+
+def _new_worlds(bodies: Sequence[Body], reference: np.ndarray, engine: Engine) -> Worlds:
+    count = len(bodies)
+    return Worlds(
+        reference=reference,
+        row=np.zeros(count, dtype=np.int64),
+        last=np.zeros(count, dtype=np.int64),
+        tier=np.zeros(count, dtype=np.int64),
+        offsets=np.array([body.offsets for body in bodies]),
+        capsules=np.array([body.capsules for body in bodies]),
+        attributes=np.array([body.attributes for body in bodies]),
+        mass=np.array([body.mass for body in bodies]),
+        strength=np.array([body.strength for body in bodies]),
+        qpos=engine.qpos,
+        qvel=engine.qvel,
+        targets=engine.targets,
+        wrench=engine.wrench,
+        warm_start=engine.warm_start,
+        running=engine.running,
+        pose=np.zeros((count, JOINTS, POSE_COLUMNS)),
+        goal=np.zeros((count, JOINTS, POSE_COLUMNS)),
+        reached=np.zeros((count, JOINTS, POSE_COLUMNS)),
+        action=np.zeros((count, ACTIONS)),
+        action_change=np.zeros(count),
+        acceleration=np.zeros((count, JOINTS, 3)),
+        observation=np.zeros((count, OBSERVATIONS), dtype=np.float32),
+        reward=np.zeros(count, dtype=np.float32),
+        error=np.zeros(count),
+    )
+
+
+@subroutine
+def _act(w: Worlds, i: int, actions: np.ndarray) -> None:
+    act(w, i, actions[i])
+
+
+@subroutine
+def _reset(w: Worlds, i: int, rows: np.ndarray, states: np.ndarray) -> None:
+    reset(w, i, rows[i], states[i])

@@ -7,29 +7,21 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion import surface
 from physdiff.motion.clip import Motion
-from physdiff_physics import reference
-from physdiff_physics.character import DRIVEN, MAX_ERROR, NQ, Character
-from physdiff_physics.controller.worlds import ACTIONS, ASSISTED, GENEROUS, POSITION, UNASSISTED, VELOCITY
-from physdiff_physics.tracker import Tracker
+from physdiff_physics import backends, reference
+from physdiff_physics.assistance import ASSISTED, GENEROUS, UNASSISTED
+from physdiff_physics.body import DRIVEN, MAX_DEFLECTION, NQ, Body
+from physdiff_physics.controller.worlds import ACTIONS, POSITION, VELOCITY
+from physdiff_physics.engines.model import model_of
 from physdiff_physics.training.library import random_offsets
 
 
-def tracking(motion, count=1):
-    """Worlds at the motion's first frame."""
-    followed = reference.prepare(motion)
-    tracker = Tracker([Character(motion.offsets)] * count, followed.states, threads=1)
-    tracker.place(np.ones(count, bool), np.zeros(count, int), followed.states[[0] * count].astype(float))
-    tracker.worlds.last[:] = motion.frames - 1
-    return tracker, followed
-
-
 @pytest.mark.parametrize("seed", range(3))
-def test_the_skeleton_the_kernels_and_mujoco_agree(make, seed):
+def test_the_skeleton_the_kernels_and_mujoco_agree(make, tracking, seed):
     source = make.flailing(seed)
     motion = Motion(source.root, source.rotations, offsets=random_offsets(np.random.default_rng(seed)))
     tracker, followed = tracking(motion)
     tracker.observe()
-    model = Character(motion.offsets).model
+    model = model_of(Body(motion.offsets))
     data = mujoco.MjData(model)
     data.qpos, data.qvel = np.split(followed.states[0], [NQ])
     mujoco.mj_forward(model, data)
@@ -44,7 +36,7 @@ def test_the_skeleton_the_kernels_and_mujoco_agree(make, seed):
     assert_allclose(data.subtree_com[1], surface.centre_of_mass(*surface.posed(followed.motion))[0], atol=1e-5)
 
 
-def test_the_observation_ignores_place_and_heading(make):
+def test_the_observation_ignores_position_and_heading(make, tracking):
     motion, turn = make.flailing(0), quat.about(quat.Y, 2.0)
     rotations = np.concatenate([quat.multiply(turn, motion.rotations[:, :1]), motion.rotations[:, 1:]], axis=1)
     elsewhere = Motion(quat.rotate(turn, motion.root) + np.array([5, 0, -3]), rotations)
@@ -66,10 +58,10 @@ def test_knees_that_are_not_hinges_become_hinges_and_the_ankles_stay(make):
     )
 
 
-def test_the_residual_keeps_to_its_level_whatever_the_action(make):
+def test_the_residual_keeps_to_its_tier_whatever_the_action(make, tracking):
     tracker, _ = tracking(make.standing(), count=4)
     w = tracker.worlds
-    w.help[:] = UNASSISTED, ASSISTED, GENEROUS, GENEROUS
+    w.tier[:] = UNASSISTED, ASSISTED, GENEROUS, GENEROUS
     w.qpos[3, 1] += 0.5  # in the air
     tracker.observe()
     tracker.step(np.full((4, ACTIONS), 50, dtype=np.float32))
@@ -78,7 +70,7 @@ def test_the_residual_keeps_to_its_level_whatever_the_action(make):
     assert (w.wrench[:, 1] > 0).tolist() == [False, False, True, False]
 
 
-def test_reward_falls_with_error_and_a_world_that_diverges_is_alone(make):
+def test_reward_falls_with_error_and_a_world_that_diverges_is_alone(make, tracking):
     tracker, _ = tracking(make.standing(), count=3)
     w = tracker.worlds
     w.qpos[1, 0] += 0.1
@@ -90,9 +82,9 @@ def test_reward_falls_with_error_and_a_world_that_diverges_is_alone(make):
     assert (w.reward[2], w.error[2]) == (0, np.inf)
 
 
-def test_no_action_asks_a_motor_for_more_than_its_strength(make):
+def test_no_action_asks_a_motor_for_more_than_its_strength(make, tracking):
     tracker, _ = tracking(make.flailing(0))
-    w, model = tracker.worlds, Character(sk.OFFSETS).model
+    w, model = tracker.worlds, model_of(Body(sk.OFFSETS))
     data = mujoco.MjData(model)
     data.qpos, data.qvel = w.qpos[0], w.qvel[0]
     tracker.observe()
@@ -101,5 +93,49 @@ def test_no_action_asks_a_motor_for_more_than_its_strength(make):
     mujoco.mj_forward(model, data)
     stiffness = model.actuator_gainprm[:, 0]
     asked = data.actuator_force - model.opt.timestep * stiffness * data.qvel[6:]  # as the implicit step sees it
-    assert_allclose(asked, MAX_ERROR * stiffness, rtol=1e-6)
+    assert_allclose(asked, MAX_DEFLECTION * stiffness, rtol=1e-6)
     assert asked.max() == pytest.approx(330)
+
+
+@pytest.mark.parametrize(("drop", "fallen"), [(0.4, False), (0.5, True)])
+def test_a_head_far_below_the_reference_s_is_a_fall(make, tracking, drop, fallen):
+    tracker, _ = tracking(make.standing())
+    w = tracker.worlds
+    w.reference[:, 1] += drop
+    tracker.observe()
+    tracker.step(np.zeros((1, ACTIONS), dtype=np.float32))
+    assert w.error[0] == pytest.approx(np.inf if fallen else drop, abs=0.01)
+
+
+def test_a_reset_world_has_no_past(walk, tracking):
+    tracker, followed = tracking(walk)
+    outcomes = []
+    for _ in range(2):
+        tracker.reset([True], [0], followed.states[:1].astype(float))
+        for _ in range(5):
+            tracker.observe()
+            tracker.step(np.full((1, ACTIONS), 0.3, dtype=np.float32))
+            outcomes.append([*tracker.worlds.qpos[0], tracker.worlds.reward[0]])
+    assert outcomes[:5] == outcomes[5:]
+
+
+def test_threads_share_out_the_worlds_without_changing_them(walk, tracking):
+    actions = np.random.default_rng(0).normal(size=(259, ACTIONS))
+    rewards = []
+    for threads in 1, 2:
+        tracker, _ = tracking(walk, len(actions), backends.mujoco(threads))
+        tracker.observe()
+        tracker.step(actions)
+        rewards.append(tracker.worlds.reward)
+    assert rewards[0].all() and np.array_equal(*rewards)
+
+
+def test_the_legs_cannot_pass_through_each_other(make):
+    rotations = make.standing().rotations.copy()
+    rotations[:, sk.HIPS] = quat.about(quat.Z, np.array([-0.12, 0.12]))
+    model = model_of(Body(sk.OFFSETS))
+    data = mujoco.MjData(model)
+    data.qpos = reference.prepare(Motion(make.standing().root, rotations)).states[0, :NQ]
+    data.qpos[1] += 1  # clear of the floor
+    mujoco.mj_forward(model, data)
+    assert data.ncon > 0

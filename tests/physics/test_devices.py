@@ -5,7 +5,9 @@ import pytest
 import torch
 import warp as wp
 
+from physdiff.errors import InvalidInputError
 from physdiff_physics import devices
+from physdiff_physics.training import run
 
 
 @pytest.fixture
@@ -13,6 +15,14 @@ def with_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(wp, "is_cuda_available", lambda: True)
+
+    def install(capability=(8, 6), torch_builds="sm_75 sm_80 sm_90", warp_builds=(75, 80, 90)):
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", torch_builds.split)
+        monkeypatch.setattr(wp, "get_cuda_supported_archs", lambda: list(warp_builds))
+
+    install()
+    return install
 
 
 def test_auto_takes_the_gpu_for_many_worlds_only(with_a_gpu):
@@ -28,6 +38,33 @@ def test_auto_takes_the_gpu_for_many_worlds_only(with_a_gpu):
 def test_what_is_missing_is_named(with_a_gpu, monkeypatch, owner, name, cause):
     monkeypatch.setattr(owner, name, lambda *_: None)
     assert cause in devices.why_not_gpu("cuda", 4096, threads=1)
+
+
+@pytest.mark.parametrize(
+    ("capability", "torch_builds", "warp_builds", "cause"),
+    [
+        ((6, 1), "sm_75 sm_80 compute_90", (52, 61, 75), "torch has no code for this GPU, of compute capability 6.1"),
+        ((8, 0), "sm_75 sm_86", (75, 80), "torch has no code"),
+        ((12, 0), "sm_80 sm_90a", (75, 120), "torch has no code"),
+        ((7, 0), "sm_70 sm_80", (52, 70), "7.0, and simulating needs 7.5"),  # CUDA 13 compiles the controller
+        ((7, 5), "sm_75 sm_80", (80, 90), "7.5, and simulating needs 8.0"),
+        ((7, 5), "sm_75 sm_80", (75, 80), None),
+        ((8, 9), "sm_75 sm_86", (75, 89), None),
+        ((12, 0), "sm_80 compute_90", (75, 90), None),
+    ],
+)
+def test_auto_takes_only_a_gpu_that_the_libraries_support(with_a_gpu, capability, torch_builds, warp_builds, cause):
+    with_a_gpu(capability, torch_builds, warp_builds)
+    reason = devices.why_not_gpu("auto", 4096, threads=1)
+    assert cause in reason if cause else reason is None
+
+
+def test_the_trainer_s_network_keeps_off_a_gpu_that_torch_does_not_support(with_a_gpu):
+    assert run.network_device("auto") == "cuda" and run.network_device("cpu") == "cpu"
+    with_a_gpu(capability=(6, 1))
+    assert run.network_device("auto") == "cpu"
+    with pytest.raises(InvalidInputError, match=r"compute capability 6\.1"):
+        run.network_device("cuda")
 
 
 def test_the_service_says_what_it_picked_and_refuses_an_absent_gpu(monkeypatch):

@@ -21,11 +21,15 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.v1 import physics_pb2
-from physdiff_physics import devices, projection, reference
-from physdiff_physics.character import NQ, NV, Character
-from physdiff_physics.controller.worlds import ACTIONS, map_arrays
-from physdiff_physics.engine import MujocoEngine
-from physdiff_physics.gpu.engine import PER_WORLD, WarpEngine, for_any_batch
+from physdiff_physics import backends, devices, projection, reference
+from physdiff_physics.body import NQ, NV, Body
+from physdiff_physics.compute.cpu import CpuCompute
+from physdiff_physics.compute.cuda import CudaCompute
+from physdiff_physics.compute.interface import map_arrays
+from physdiff_physics.controller.worlds import ACTIONS
+from physdiff_physics.engines.model import model_of
+from physdiff_physics.engines.mujoco import MujocoEngine
+from physdiff_physics.engines.warp import PER_WORLD, WarpEngine
 from physdiff_physics.policy import FORMAT, Policy
 from physdiff_physics.servicer import Servicer
 from physdiff_physics.tracker import Tracker
@@ -34,25 +38,36 @@ from physdiff_physics.training.environment import GROUP, Environment
 from physdiff_physics.training.network import ActorCritic
 from physdiff_physics.training.symmetry import Mirror
 
+CPU = backends.DEFAULT
+
+
+class TensorsOnCpu(CudaCompute):
+    """All of the GPU's side that can run without one: the CPU's loops stand in for its kernels."""
+
+    device = "cpu"
+
+    def kernel(self, function, *arguments):
+        return CpuCompute().kernel(function, *map_arrays(self.get, arguments))
+
 
 @pytest.fixture(scope="module")
 def gpu():
-    return for_any_batch("cpu")
+    return backends.warp("cpu")._replace(compute=TensorsOnCpu())
 
 
 @pytest.fixture(scope="module")
 def bodies():
-    return [Character(library.random_offsets(np.random.default_rng(seed))) for seed in range(7)]
+    return [Body(library.random_offsets(np.random.default_rng(seed))) for seed in range(7)]
 
 
-def on_body(motion, character):
-    scale = sk.leg_length(character.offsets) / sk.leg_length(motion.offsets)
-    return Motion(motion.root * scale, motion.rotations, motion.fps, character.offsets)
+def on_body(motion, body):
+    scale = sk.leg_length(body.offsets) / sk.leg_length(motion.offsets)
+    return Motion(motion.root * scale, motion.rotations, motion.fps, body.offsets)
 
 
 def test_every_field_that_varies_with_the_body_is_per_world(bodies):
     with wp.ScopedDevice("cpu"):
-        models = [vars(mjw.put_model(each.model)) for each in (Character(sk.OFFSETS), *bodies[:3])]
+        models = [vars(mjw.put_model(model_of(each))) for each in (Body(sk.OFFSETS), *bodies[:3])]
     arrays = [name for name, value in models[0].items() if isinstance(value, wp.array)]
     varying = {name for name in arrays if len({each[name].numpy().tobytes() for each in models}) > 1}
     assert varying - {"bvh_aabb"} == set(PER_WORLD)  # which only meshes use
@@ -61,16 +76,16 @@ def test_every_field_that_varies_with_the_body_is_per_world(bodies):
 def test_single_steps_agree_for_mixed_bodies(gpu, bodies, walk):
     followed = np.concatenate([reference.prepare(on_body(walk, each)).states for each in bodies])
     firsts, rng = np.arange(len(bodies)) * walk.frames, np.random.default_rng(0)
-    trackers = Tracker(bodies, followed, 1), Tracker(bodies, followed, 1, gpu)
+    trackers = Tracker(bodies, followed), Tracker(bodies, followed, gpu)
     for frame in range(0, 80, 10):
         actions, results = rng.normal(0, 0.5, (len(bodies), ACTIONS)).astype(np.float32), []
         for tracker in trackers:
-            w, put = tracker.worlds, tracker.engine.put
-            tracker.place(np.ones(len(bodies), bool), firsts + frame, followed[firsts + frame].astype(float))
-            w.last[:], w.help[:] = put(firsts + walk.frames - 1), put(np.arange(len(bodies)) % 4)
+            w, put = tracker.worlds, tracker.compute.put
+            tracker.reset(np.ones(len(bodies), bool), firsts + frame, followed[firsts + frame].astype(float))
+            w.last[:], w.tier[:] = put(firsts + walk.frames - 1), put(np.arange(len(bodies)) % 4)
             tracker.observe()
             tracker.step(actions)
-            results.append(map_arrays(tracker.engine.get, w))
+            results.append(map_arrays(tracker.compute.get, w))
         # The solvers stop at a tolerance, which leaves more in the velocities than rounding does.
         tolerances = {"observation": 1e-5, "targets": 1e-5, "wrench": 1e-2, "qpos": 5e-4, "qvel": 2e-2, "reward": 1e-3}
         for name, tolerance in tolerances.items():
@@ -81,7 +96,7 @@ def test_whole_projections_agree(gpu, bodies, walk, stored):
     jump, teleport = Motion.load(stored / "jump-format-1.npz"), walk.moved(np.outer(np.arange(90) >= 45, (20, 0, 0)))
     jobs = [projection.Job(each) for each in (walk, jump, on_body(walk.cut(0, 50), bodies[0]), teleport)]
     jobs.append(projection.Job(on_body(walk, bodies[1]), draft=True))
-    for ours, theirs in zip(*(projection.project(Policy(), jobs, 1, each) for each in (gpu, None)), strict=True):
+    for ours, theirs in zip(*(projection.project(Policy(), jobs, 1, each) for each in (gpu, CPU)), strict=True):
         if isinstance(theirs, CannotFollowError):
             assert str(ours) == str(theirs)
             continue
@@ -99,7 +114,7 @@ def test_a_missing_chair_is_rewound_and_supported_as_on_the_cpu(gpu, make):
     rotations[:, [sk.SPINE1]] = quat.about(quat.X, -0.5 * seat)
     pose = replace(make.standing(90), rotations=rotations)
     jobs = [projection.Job(pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1)))] * 5
-    ours, theirs = (projection.project(Policy(), jobs, 1, each)[0].report for each in (gpu, None))
+    ours, theirs = (projection.project(Policy(), jobs, 1, each)[0].report for each in (gpu, CPU))
     assert ours.status == theirs.status == "supported"
     assert ours.helped_ranges[0][0] == pytest.approx(theirs.helped_ranges[0][0], abs=0.2)
 
@@ -114,11 +129,11 @@ def test_help_at_its_cap_is_not_rounded_up_to_supported(gpu, make):
 @pytest.mark.parametrize("on_warp", [False, True])
 def test_a_world_that_diverges_is_alone_and_can_start_again(gpu, make, on_warp):
     states = reference.prepare(make.standing()).states
-    tracker = Tracker([Character(sk.OFFSETS)] * 5, states, 1, gpu if on_warp else None)
+    tracker = Tracker([Body(sk.OFFSETS)] * 5, states, gpu if on_warp else CPU)
     w, starts = tracker.worlds, (np.zeros(5, int), states[:5].astype(float))
     w.last[:] = 50
     for speed, errors in (1e12, [np.inf, 0, 0, 0, 0]), (0, [0] * 5):
-        tracker.place(np.ones(5, bool), *starts)
+        tracker.reset(np.ones(5, bool), *starts)
         w.qvel[0] = speed
         tracker.observe()
         tracker.step(np.zeros((5, ACTIONS), np.float32))
@@ -129,16 +144,16 @@ def test_a_world_that_diverges_is_alone_and_can_start_again(gpu, make, on_warp):
 def bury(engine):
     """Every capsule in the floor and moving fast, and the joints anywhere."""
     rng, count = np.random.default_rng(0), len(engine.qpos)
-    engine.qpos[:] = engine.put(rng.normal(size=(count, NQ)) - 5 * np.eye(NQ)[1])
-    engine.qvel[:] = engine.put(rng.normal(0, 10, (count, NV)))
+    np.asarray(engine.qpos)[:] = rng.normal(size=(count, NQ)) - 5 * np.eye(NQ)[1]
+    np.asarray(engine.qvel)[:] = rng.normal(0, 10, (count, NV))
     engine.step()
 
 
 def test_there_is_room_for_every_contact_at_once(gpu, bodies):
-    for engine in gpu(bodies), MujocoEngine(bodies, 1):
+    for engine in gpu.make_engine(bodies), MujocoEngine(bodies, 1):
         bury(engine)
         engine.check()
-        assert np.isfinite(engine.get(engine.qpos)).all()
+        assert np.isfinite(np.asarray(engine.qpos)).all()
 
 
 @pytest.mark.parametrize(("room", "named"), [({"contacts": 8}, "PHASE"), ({"constraints": 32}, "NEFC|NNZ")])
@@ -154,10 +169,10 @@ def test_a_full_buffer_is_an_error_even_some_steps_later(bodies, room, named):
 
 def test_a_training_iteration_sees_what_it_does_on_the_cpu(gpu, walk):
     references, rollouts = library.build([walk], 2, seed=0), []
-    for each in gpu, None:
+    for each in gpu, CPU:
         torch.manual_seed(0)
         network = ActorCritic()
-        rollouts.append(ppo.collect(Environment(references, 2, 1, 0, each), network, Mirror("cpu"), 0.1))
+        rollouts.append(ppo.collect(Environment(references, 2, 0, each), network, Mirror("cpu"), 0.1))
         ppo.loss(network, rollouts[-1][0], 0.1)[0].backward()
         assert all(part.grad.isfinite().all() and part.grad.any() for part in network.parameters())
     (ours, our_figures), (theirs, their_figures) = rollouts
@@ -168,7 +183,7 @@ def test_a_training_iteration_sees_what_it_does_on_the_cpu(gpu, walk):
 
 def test_the_trainer_runs_on_warp(stored, tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "why_not_gpu", lambda *_: None)
-    monkeypatch.setattr(run.cmu, "load", lambda _: [])
+    monkeypatch.setattr(run.corpus, "load", lambda *_, **__: [])
     monkeypatch.setattr(MujocoEngine, "step", None)
     options = {"data": None, "motions": [stored / "walk-format-1.npz"], "init": None, "out": tmp_path}
     run.train(Namespace(**options, device="cpu", worlds=8, threads=1, seed=0, minutes=1e-6))
@@ -186,7 +201,12 @@ def test_the_benchmark_prints_its_tables():
 
 def test_the_service_sends_only_large_batches_to_the_gpu(gpu, walk):
     sizes = []
-    servicer = Servicer(Policy(), 1, gpu=lambda characters: sizes.append(len(characters)) or gpu(characters), fewest=5)
+
+    def make_engine(bodies):
+        sizes.append(len(bodies))
+        return gpu.make_engine(bodies)
+
+    servicer = Servicer(Policy(), 1, gpu=gpu._replace(make_engine=make_engine), fewest_on_gpu=5)
     for count in 4, 6:
         request = physics_pb2.PhysicsServiceProjectRequest(motions=[wire.motion_to_proto(walk.cut(0, 9))] * count)
         reply = asyncio.run(servicer.Project(request, None))
@@ -200,19 +220,19 @@ def test_every_kernel_compiles_for_cuda(gpu, walk, monkeypatch):
     from numba.cuda import dispatcher
     from numba.cuda.typing.typeof import typeof
 
-    from physdiff_physics.gpu.kernels import per_thread
+    from physdiff_physics.compute.cuda_kernels import per_thread
 
     # Compiling a called function asks the driver for this.
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))
-    bind, used = WarpEngine.kernel, {}
+    bind, used = TensorsOnCpu.kernel, {}
 
-    def note(engine, function, where, worlds, *others):
-        used[function] = map_arrays(engine.get, (where, worlds, others))
-        return bind(engine, function, where, worlds, *others)
+    def note(compute, function, where, worlds, *others):
+        used[function] = map_arrays(compute.get, (where, worlds, others))
+        return bind(compute, function, where, worlds, *others)
 
-    monkeypatch.setattr(WarpEngine, "kernel", note)
+    monkeypatch.setattr(TensorsOnCpu, "kernel", note)
     projection.project(Policy(), [projection.Job(walk.cut(0, 3))] * 5, 1, gpu)
-    Environment(library.build([walk], 1, seed=0), 1, 1, 0, gpu)
+    Environment(library.build([walk], 1, seed=0), 1, 0, gpu)
     assert len(used) == 6
     for function, arguments in used.items():
         assert ".entry" in cuda.compile_ptx(per_thread(function), tuple(map(typeof, arguments)), cc=(8, 0))[0]

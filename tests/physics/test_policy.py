@@ -7,7 +7,25 @@ from scipy.special import expit
 
 from physdiff import weights
 from physdiff.errors import InvalidInputError
-from physdiff_physics import mlp, policy
+from physdiff_physics import policy
+from physdiff_physics.body import Body
+from physdiff_physics.compute import mlp
+from physdiff_physics.tracker import Tracker
+
+
+def test_the_policy_format_still_means_the_same_body_observation_and_action(stored):
+    """Users' weights were trained on these. If this fails, the change needs a new format, with a file of its own."""
+    case = np.load(stored / f"{policy.FORMAT}.npz")
+    count = len(case["rows"])
+    tracker = Tracker([Body(case["offsets"])] * count, case["reference"])
+    tracker.reset(np.ones(count, bool), case["rows"], case["states"])
+    w = tracker.worlds
+    w.last[:], w.tier[:], w.action[:] = len(case["reference"]) - 1, case["tiers"], case["previous_actions"]
+    assert_allclose(tracker.observe(), case["observations"], atol=1e-5)
+    tracker.step(case["actions"])
+    assert_allclose(w.targets, case["targets"], atol=1e-6)
+    assert_allclose(w.wrench, case["wrenches"], atol=1e-4)
+    assert_allclose(w.qpos, case["next_qpos"], atol=1e-3)  # the solver stops at a tolerance
 
 
 def test_packing_keeps_every_fp16_weight():

@@ -13,8 +13,10 @@ from physdiff.motion import surface
 from physdiff.motion.clip import Motion
 from physdiff.motion.metrics import physical_errors
 from physdiff.motion.signal import runs
-from physdiff_physics import projection
+from physdiff_physics import backends, projection
 from physdiff_physics.policy import Policy
+from physdiff_physics.reference import Hold
+from physdiff_physics.rollout import roll_out
 
 
 def distance(a, b):
@@ -34,8 +36,7 @@ def test_a_lifted_or_sunken_clip_comes_back_on_the_floor(project, walk, lift):
 def test_a_dragged_statue_steps_stays_behind_or_is_supported(project, make, speed):
     dragged = make.standing(120).moved(np.outer(np.arange(120) / 30, (0, 0, speed)))
     (result,) = project(dragged)
-    body, ends = surface.posed(result)
-    soles = (ends[:, :4, :, 1] - body.radii[:4, None]).reshape(-1, 2, 4).min(axis=2)
+    soles = surface.sole_heights(*surface.posed(result))
     stepped = all(len(runs(foot > 0.008)) >= 3 for foot in soles.T)
     behind = dragged.root[-1, 2] - result.root[-1, 2] > 0.1
     assert stepped or behind or result.report.status == "supported"
@@ -89,7 +90,7 @@ def test_a_teleport_fails_with_the_time_and_spares_its_batch(project, walk):
 
 
 @pytest.mark.parametrize(("height", "fps"), [(1.4, 24), (2.0, 120), (1.7, 29.97)])
-def test_bones_place_heading_rate_and_unsimulated_joints_are_kept(project, walk, height, fps):
+def test_bones_position_heading_rate_and_unsimulated_joints_are_kept(project, walk, height, fps):
     scale, turn = height / 1.7, quat.about(quat.Y, 2.5)
     source = walk.resample(fps)
     rotations = source.rotations.copy()
@@ -130,3 +131,50 @@ def test_projecting_a_result_again_hardly_moves_it(project, walk):
     (once,) = project(walk.moved((0, 0.1, 0)))
     (twice,) = project(once)
     assert distance(twice, once) < 0.01 and twice.report.status == "unassisted"
+
+
+@pytest.mark.parametrize("draft", [False, True])
+@pytest.mark.parametrize("fps", [30, 24])
+def test_hands_pass_through_unchanged(walk, fps, draft):
+    source = walk.resample(fps)
+    hands = np.random.default_rng(0).uniform(size=(source.frames, 2))
+    jobs = [projection.Job(replace(source, hands=each), draft) for each in (hands, None)]
+    with_hands, without = projection.project(Policy(), jobs)
+    assert np.array_equal(with_hands.hands, hands) and without.hands is None
+    assert np.array_equal(with_hands.rotations, without.rotations)
+
+
+def test_a_hold_buys_accuracy_with_help_and_only_near_its_stretch(walk):
+    hurried = Motion(walk.root * (1.6, 1, 1.6), walk.rotations)
+    jobs = [projection.Job(hurried), projection.Job(hurried, holds=[Hold(2.5, 3, 0.015)])]
+    free, held = projection.project(Policy(), jobs)
+    free_error, held_error = (distance(each.cut(75, 90), hurried.cut(75, 90)) for each in (free, held))
+    assert free.report.status == "unassisted" and held_error < 0.95 * free_error
+    assert held.report.helped_ranges[0][0] >= 0.5  # the longest rewind before the hold
+
+
+def test_a_draft_is_helped_from_the_start_and_has_no_report(walk):
+    shoved = walk.moved(np.outer(np.arange(walk.frames) >= 30, (0.08, 0, 0)))
+    job = projection.Job(shoved, draft=True)
+    (rollout,) = roll_out(Policy(), [job.body], [job.reference], [True], backends.DEFAULT)
+    assert rollout.wrenches[:-1].any(axis=1).all()
+    teleport = projection.Job(walk.moved(np.outer(np.arange(walk.frames) >= 45, (20, 0, 0))), draft=True)
+    followed, lost = projection.project(Policy(), [job, teleport])
+    assert followed.report is None and isinstance(lost, CannotFollowError)
+
+
+def test_the_feet_bear_the_body_s_weight(project, make):
+    (result,) = project(make.standing())
+    left, right = result.ground_forces[15:, :, 1].mean(axis=0)
+    assert left + right == pytest.approx(70 * 9.81, rel=0.02) and min(left, right) > 200
+    assert result.contacts.all()
+
+
+def test_a_forearm_s_twist_is_kept(project, make):
+    standing = make.standing()
+    rotations = standing.rotations.copy()
+    rotations[:, sk.ELBOWS] = quat.about(quat.unit(sk.OFFSETS[sk.WRISTS]), 1.0)
+    twisted = replace(standing, rotations=rotations)
+    (result,) = project(twisted)
+    turns = quat.relative(result.world_rotations[:, sk.WRISTS], twisted.world_rotations[:, sk.WRISTS])
+    assert quat.norm(quat.to_rotvec(turns)).max() < 0.25

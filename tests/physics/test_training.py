@@ -4,20 +4,20 @@ import numpy as np
 import torch
 from numpy.testing import assert_allclose
 
-from physdiff import weights
-from physdiff_physics import policy
+from physdiff_physics import policy, reference
+from physdiff_physics.body import Body
 from physdiff_physics.controller.worlds import ACTIONS
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
+from physdiff_physics.training.learner import Learner
 from physdiff_physics.training.network import ActorCritic
 from physdiff_physics.training.optimiser import WhitenedAdam
+from physdiff_physics.training.symmetry import Mirror
 
 
 def test_the_served_policy_is_the_trained_actor():
     network = ActorCritic()
-    network.load_state_dict(
-        {name: torch.tensor(value) for name, value in weights.read(policy.SHIPPED, policy.FORMAT)[0].items()}
-    )
+    network.load_weights(policy.SHIPPED)
     seen = network.mean + 3 * network.deviation * torch.randn(
         8, len(network.mean), generator=torch.Generator().manual_seed(0)
     )
@@ -43,18 +43,52 @@ def test_what_a_group_shares_leaves_its_advantages():
 
 
 def test_a_group_plays_one_episode(walk):
-    environment = Environment(library.build([walk], 2, seed=0, policy=policy.Policy()), groups=3, threads=1, seed=0)
+    environment = Environment(library.build([walk], 2, seed=0, policy=policy.Policy()), groups=3, seed=0)
     w, rng, restarts = environment.worlds, np.random.default_rng(0), 0
     for _ in range(60):
         environment.observe()
         _, ended = environment.step(torch.tensor(rng.normal(size=(3 * GROUP, ACTIONS))))
         restarts += ended.sum()
-        for shared in w.frame, w.last, w.help, ended:
+        for shared in w.row, w.last, w.tier, ended:
             assert (shared.reshape(3, GROUP) == shared[::GROUP, None]).all()
         assert (np.ptp(w.qpos.numpy().reshape(3, GROUP, -1), axis=1).max(axis=1) == 0).tolist() == ended[
             ::GROUP
         ].tolist()
     assert restarts
+
+
+@torch.no_grad()
+def _mean_reward(network, references):
+    """Over the same episodes each time, with no noise on the actions."""
+    environment, rewards = Environment(references, groups=8, seed=99), []
+    for _ in range(20):
+        environment.step(network.actor(network.normalise(environment.observe())))
+        rewards.append(environment.worlds.reward.mean().item())
+    return np.mean(rewards)
+
+
+def test_a_new_policy_learns_to_follow_a_walk_better(walk, monkeypatch):
+    for widths in "ACTOR_WIDTHS", "CRITIC_WIDTHS":
+        monkeypatch.setattr(f"physdiff_physics.training.network.{widths}", (32,))
+    monkeypatch.setattr("physdiff_physics.training.learner._FIRST_RATE", 3e-4)
+    followed, frames = reference.prepare(walk), walk.frames
+    first, last = np.zeros(frames, int), np.full(frames, frames - 1)
+    references = library.Library(
+        [Body(walk.offsets)], followed.states, first, last, followed.clearance, np.array([0, frames])
+    )
+    torch.manual_seed(0)
+    learner, environment = Learner("cpu"), Environment(references, groups=8, seed=0)
+    before = _mean_reward(learner.network, references)
+    for _ in range(18):
+        learner.improve(environment, deviation=0.2, target_kl=0.3, critic_rate=1e-3)
+    assert _mean_reward(learner.network, references) > before + 0.015  # seeds gain from 0.03 to 0.07
+
+
+def test_a_mirror_image_of_a_mirror_image_is_the_original():
+    mirror, generator = Mirror("cpu"), torch.Generator().manual_seed(0)
+    for flip, columns in (mirror.actions, ACTIONS), (mirror.observations, policy.OBSERVATIONS):
+        x = torch.randn(columns, generator=generator)
+        assert torch.equal(flip(flip(x)), x) and (flip(x) != x).float().mean() > 0.5
 
 
 def _fit_a_small_difference(mlp, optimiser, steps):

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from physdiff.serving import batcher
-from physdiff_physics import __main__, engine, servicer
+from physdiff_physics import __main__, servicer
+from physdiff_physics.engines.mujoco import MujocoEngine
 
 WAITS, RAISES, DIES, SPOILS, DIVERGES = 11, 12, 13, 14, 15
 gate = Path(sys.argv.pop(1))
-real_project, real_init, real_step = servicer.project, engine.MujocoEngine.__init__, engine.MujocoEngine.step
+real_project, real_init, real_step = servicer.project, MujocoEngine.__init__, MujocoEngine.step
 doomed, spoilt = [], []
 
 
 def project(policy, jobs, *rest):
     orders = {job.motion.frames for job in jobs}
-    doomed[:] = [job.character for job in jobs if job.motion.frames == DIVERGES]
+    doomed[:] = [job.body for job in jobs if job.motion.frames == DIVERGES]
     spoilt.extend(orders & {SPOILS})
     while WAITS in orders and not gate.exists():
         time.sleep(0.01)
@@ -28,9 +29,9 @@ def project(policy, jobs, *rest):
     return real_project(policy, jobs, *rest)
 
 
-def init(self, characters, threads):
-    real_init(self, characters, threads)
-    self.doomed = np.array([any(each is other for other in doomed) for each in characters])
+def init(self, bodies, threads):
+    real_init(self, bodies, threads)
+    self.doomed = np.array([any(each is other for other in doomed) for each in bodies])
 
 
 def step(self):
@@ -38,7 +39,7 @@ def step(self):
     real_step(self)
 
 
-servicer.project, engine.MujocoEngine.__init__, engine.MujocoEngine.step = project, init, step
+servicer.project, MujocoEngine.__init__, MujocoEngine.step = project, init, step
 if "stuck" in gate.name:
     batcher.STUCK_S = 0.5
 sys.exit(__main__.main())

@@ -12,6 +12,15 @@ _ARM_CENTRE = np.array([[0.6, -0.5, 0.6], [-0.6, -0.5, 0.6]])
 _ARM_CENTRE_ELBOW_AXES = np.array([[-1.0, -0.4, 0.4], [-1.0, 0.4, -0.4]])
 _STRAIGHT = 0.15  # the sine of the bend below which a limb's own shape says little about its twist
 _GUESS_M = 0.04  # a knee or elbow must stick out this far to count as much as the guessed twist
+_HINGE_PASSES = 3  # a limb's bend and its twist depend on each other, so they are refined in turn
+_FOLDED_RADIANS = -2  # a hinge angle below this is a full fold that has wrapped round, not a backward bend
+_REACH_DAMPING_M = 0.05  # per radian; a straight limb's reach hardly changes with its angle
+_MAX_ARM_TWIST, _MAX_LEG_TWIST = 2.6, 1.3  # radians from the natural pose
+_TWIST_FADE = 0.3  # of the twist's cosine, over which a bend stops counting as it nears that limit
+_NEIGHBOURS_S, _NEIGHBOURS_WEIGHT = 0.15, 0.3  # nearby frames keep a limb from spinning while it is straight
+_HALF_RAISED_RADIANS = -0.5  # the middle of a thigh's swing, from which its natural twist is measured
+_TOES_WEIGHT = 2  # beside the pelvis's; toes say more about where a knee faces
+_UPRIGHT_FROM, _UPRIGHT_FADE = 0.5, 0.3  # cosines of a foot's tilt: it is made flat within 37°, and left past 60°
 
 
 def aim(world: np.ndarray, offset: np.ndarray, direction: np.ndarray) -> np.ndarray:
@@ -39,9 +48,9 @@ def fit_hinge(
     reach = bones[0] + bones[1]
     guessed_axis = quat.rotate(upper, axis)
     upper = aim(upper, rest[0], bones[0])
-    for _ in range(3):
+    for _ in range(_HINGE_PASSES):
         angle = quat.angle_about(axis, rest[1], quat.rotate(quat.inverse(upper), bones[1]))
-        angle = np.clip(np.where(angle < -2, np.pi, angle), *sk.HINGE_RANGE)
+        angle = np.clip(np.where(angle < _FOLDED_RADIANS, np.pi, angle), *sk.HINGE_RANGE)
         chord = rest[0] + quat.rotate(quat.about(axis, angle), rest[1])
         upper = aim(upper, chord, reach)
         # Twist about the chord until the middle joint sticks out the way it should.
@@ -55,8 +64,9 @@ def fit_hinge(
         upper = quat.multiply(quat.from_rotvec(along * np.arctan2(sine, cosine)), upper)
     # One damped Newton step on the limb's reach, for bones whose lengths differ from the rest pose's.
     slope = quat.dot(quat.unit(chord), quat.cross(axis, chord - rest[0]))
-    angle = angle + ((quat.norm(reach) - quat.norm(chord)) * slope / (slope**2 + 0.05**2))[..., 0]
-    angle = np.clip(angle, *sk.HINGE_RANGE)
+    shortfall = quat.norm(reach) - quat.norm(chord)
+    correction = shortfall * slope / (slope**2 + _REACH_DAMPING_M**2)
+    angle = np.clip(angle + correction[..., 0], *sk.HINGE_RANGE)
     return aim(upper, rest[0] + quat.rotate(quat.about(axis, angle), rest[1]), reach), angle
 
 
@@ -75,8 +85,8 @@ def _fit_limbs(
     bend -= bow - quat.dot(bow, axis) * axis
     bend *= np.minimum(quat.norm(bend) / (2 * _STRAIGHT), 1) ** 2
     # A bend that would need more twist than the joint has is a limb pressed past straight.
-    bend *= np.clip((quat.dot(quat.unit(bend), axis) - np.cos(max_twist)) / 0.3, 0, 1)
-    likely_axis = bend + 0.3 * smooth(bend, 0.15 * fps) + _STRAIGHT / 2 * axis
+    bend *= np.clip((quat.dot(quat.unit(bend), axis) - np.cos(max_twist)) / _TWIST_FADE, 0, 1)
+    likely_axis = bend + _NEIGHBOURS_WEIGHT * smooth(bend, _NEIGHBOURS_S * fps) + _STRAIGHT / 2 * axis
     guess = quat.multiply(natural, quat.align(rest[0], rest[0], axis, likely_axis))
     upper, angle = fit_hinge(guess, rest, bones, axis)
     return upper, quat.multiply(upper, quat.about(axis, angle))
@@ -87,28 +97,28 @@ def fit_arms(chest: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: fl
     rest = offsets[sk.ELBOWS], offsets[sk.WRISTS]
     centre = quat.multiply(chest[:, None], quat.align(rest[0], _ARM_CENTRE, sk.ELBOW_AXES, _ARM_CENTRE_ELBOW_AXES))
     natural = aim(centre, rest[0], points[:, :, 1] - points[:, :, 0])
-    return _fit_limbs(natural, rest, points, sk.ELBOW_AXES, fps, max_twist=2.6)
+    return _fit_limbs(natural, rest, points, sk.ELBOW_AXES, fps, _MAX_ARM_TWIST)
 
 
 def fit_legs(pelvis: np.ndarray, points: np.ndarray, offsets: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
     """World rotations (frames, 2, 4) of thighs and shins, from hip, knee, ankle, toe (frames, 2, 4, 3)."""
     rest = offsets[sk.KNEES], offsets[sk.ANKLES]
     thigh, shin, foot = np.moveaxis(quat.unit(np.diff(points, axis=2)), 2, 0)
-    half_raised = aim(quat.multiply(pelvis[:, None], quat.about(quat.X, -0.5)), rest[0], thigh)
+    half_raised = aim(quat.multiply(pelvis[:, None], quat.about(quat.X, _HALF_RAISED_RADIANS)), rest[0], thigh)
     # The knee faces between where the pelvis and the toes do.
-    knee_axis = quat.rotate(half_raised, quat.X) + 2 * quat.cross(foot, shin)
+    knee_axis = quat.rotate(half_raised, quat.X) + _TOES_WEIGHT * quat.cross(foot, shin)
     natural = quat.align(rest[0], thigh, quat.X, knee_axis)
-    return _fit_limbs(natural, rest, points, sk.KNEE_AXES, fps, max_twist=1.3)
+    return _fit_limbs(natural, rest, points, sk.KNEE_AXES, fps, _MAX_LEG_TWIST)
 
 
 def fit_feet(shins: np.ndarray, rest: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """World rotations of feet that point `rest` along `direction`.
 
-    Two points leave a foot's roll open. It is level under an upright shin, and follows the shin otherwise.
+    Two points leave a foot's roll open. It is flat under an upright shin, and follows the shin otherwise.
     """
     feet = aim(shins, rest, direction)
-    upright = np.clip((quat.rotate(feet, quat.Y)[..., 1:2] - 0.5) / 0.3, 0, 1)
-    # The foot's X axis is level when up, seen from the foot, has no X part.
+    upright = np.clip((quat.rotate(feet, quat.Y)[..., 1:2] - _UPRIGHT_FROM) / _UPRIGHT_FADE, 0, 1)
+    # The foot's X axis is horizontal when up, seen from the foot, has no X part.
     along = quat.unit(rest)
     up = quat.rotate(quat.inverse(feet), quat.Y)
     roll = np.arctan2(up[..., :1], quat.cross(up, along)[..., :1])
@@ -118,18 +128,19 @@ def fit_feet(shins: np.ndarray, rest: np.ndarray, direction: np.ndarray) -> np.n
 def _fit_trunk(joints: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """World rotations of the pelvis and the chest, each from the triangle of its three children."""
 
-    def fit(left: int, right: int, above: int, drop: float) -> np.ndarray:
-        def edges(p: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            base = drop * (p[..., left, :] + p[..., right, :]) / 2 + (1 - drop) * centre
-            return p[..., left, :] - p[..., right, :], p[..., above, :] - base
+    def edges(points: np.ndarray, pair: list[int], above: int, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        left, right = pair
+        return points[..., left, :] - points[..., right, :], points[..., above, :] - base
 
-        (across, up), (to_across, to_up) = (
-            edges(offsets, np.zeros(3)),
-            edges(joints, joints[:, sk.PARENTS[above]]),
-        )
-        return quat.align(across, to_across, up, to_up)
+    def fit(pair: list[int], above: int, rest_base: np.ndarray, base: np.ndarray) -> np.ndarray:
+        """Turn the line across a pair of joints exactly, and the line from a base up to `above` as well as may be."""
+        rest_across, rest_up = edges(offsets, pair, above, rest_base)
+        across, up = edges(joints, pair, above, base)
+        return quat.align(rest_across, across, rest_up, up)
 
-    return fit(sk.HIPS[0], sk.HIPS[1], sk.SPINE1, 1), fit(sk.COLLARS[0], sk.COLLARS[1], sk.NECK, 0)
+    pelvis = fit(sk.HIPS, sk.SPINE1, offsets[sk.HIPS].mean(axis=0), joints[:, sk.HIPS].mean(axis=1))
+    chest = fit(sk.COLLARS, sk.NECK, np.zeros(3), joints[:, sk.CHEST])
+    return pelvis, chest
 
 
 def fit_offsets(joints: np.ndarray, template: np.ndarray = sk.OFFSETS) -> np.ndarray:
@@ -147,7 +158,8 @@ def fit_rotations(joints: np.ndarray, offsets: np.ndarray, fps: float) -> np.nda
     """Local rotations (frames, 22, 4) that put the skeleton on `joints` (frames, 22, 3)."""
     bones = joints - joints[:, sk.PARENTS]
     world = np.empty((len(joints), sk.JOINTS, 4))
-    pelvis, chest = world[:, sk.PELVIS], world[:, sk.CHEST] = _fit_trunk(joints, offsets)
+    pelvis, chest = _fit_trunk(joints, offsets)
+    world[:, sk.PELVIS], world[:, sk.CHEST] = pelvis, chest
     for joint, child, share in (sk.SPINE1, sk.SPINE2, 1 / 3), (sk.SPINE2, sk.CHEST, 2 / 3):
         world[:, joint] = aim(quat.slerp(pelvis, chest, share), offsets[child], bones[:, child])
     ends = [sk.HEAD, *sk.SHOULDERS]

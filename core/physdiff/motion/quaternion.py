@@ -22,7 +22,7 @@ def unit(v: np.ndarray) -> np.ndarray:
 
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """As `np.cross`, which spends most of its time on its options."""
+    """Cross product over the last axis. `np.cross` spends most of its time on its options."""
     ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
     return _stack(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
 
@@ -51,7 +51,7 @@ def inverse(q: np.ndarray) -> np.ndarray:
 
 
 def relative(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """b as seen from a: a⁻¹ b."""
+    """The rotation b as seen from a: a⁻¹ b."""
     return multiply(inverse(a), b)
 
 

@@ -5,27 +5,32 @@ import scipy
 
 from physdiff.motion.report import TimeRanges
 
+_BRIDGED_GAP_S = 1 / 3  # a reader takes stretches this close for one
+
 
 def interpolate(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Cubic interpolation at fractional frame numbers; a straight line past the last frame."""
+    """Return the values at fractional frame numbers: on a cubic spline, and on a straight line past the last."""
     last = len(values) - 1
     spline = scipy.interpolate.CubicSpline(np.arange(len(values)), values, bc_type="natural")
-    return spline(np.minimum(at, last)) + np.multiply.outer(np.maximum(at - last, 0), spline(last, 1))
+    final_slope = spline(last, 1)
+    return spline(np.minimum(at, last)) + np.multiply.outer(np.maximum(at - last, 0), final_slope)
 
 
 def interpolate_straight(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """For values that must not overshoot: on a curve, the floor would pull a foot before it lands."""
+    """Return the values at fractional frame numbers, on straight lines, for those that must not overshoot."""
     return np.apply_along_axis(lambda curve: np.interp(at, np.arange(len(values)), curve), 0, values)
 
 
 def rise(u: np.ndarray) -> np.ndarray:
-    """Smoothly from 0 at 0 to 1 at 1, and 1 from there on."""
+    """Return a curve that goes smoothly from 0 at u = 0 to 1 at u = 1, and stays there."""
     return np.sin(np.minimum(u, 1) * np.pi / 2) ** 2
 
 
 def taper(count: int, ramp_frames: float) -> np.ndarray:
-    """Weights that are near 0 at both ends, and 1 in between."""
-    return rise((np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5) / ramp_frames)
+    """Return weights that are near 0 at both ends, and 1 in between."""
+    frames = np.arange(count)
+    from_nearer_end = np.minimum(frames, frames[::-1])
+    return rise((from_nearer_end + 0.5) / ramp_frames)
 
 
 def smooth(values: np.ndarray, sigma_frames: float) -> np.ndarray:
@@ -33,15 +38,17 @@ def smooth(values: np.ndarray, sigma_frames: float) -> np.ndarray:
 
 
 def runs(mask: np.ndarray) -> list[tuple[int, int]]:
-    """(start, stop) of each stretch of true values."""
+    """Return (start, stop) of each stretch of true values."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def time_ranges(mask: np.ndarray, fps: float) -> TimeRanges:
-    """The stretches of true values, in seconds. Gaps under a third of a second are bridged."""
+    """Return the stretches of true values, in seconds. Gaps under a third of a second are bridged."""
     ranges: list[tuple[float, float]] = []
     for start, stop in runs(mask):
-        joined = ranges and start / fps - ranges[-1][1] < 1 / 3
-        ranges.append((ranges.pop()[0] if joined else start / fps, stop / fps))
+        start_s = start / fps
+        if ranges and start_s - ranges[-1][1] < _BRIDGED_GAP_S:
+            start_s, _ = ranges.pop()
+        ranges.append((start_s, stop / fps))
     return tuple(ranges)

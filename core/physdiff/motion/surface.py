@@ -10,7 +10,8 @@ from physdiff.motion.clip import Motion
 
 GRAVITY = 9.81
 _MASS_KG = 70.0  # of the default body
-_FOOT_JOINT_HEIGHT = 0.018
+_MASS_EXPONENT = 2.5  # of a body's size; tall people are slimmer than scaling every way would make them
+_FOOT_JOINT_HEIGHT = 0.018  # above the sole, on the default body
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,17 @@ class Surface:
 
 
 def sole_depth(offsets: np.ndarray) -> np.ndarray:
-    """How far each sole lies below its ankle: (2,)."""
+    """Return how far each sole lies below its ankle: (2,)."""
     return _FOOT_JOINT_HEIGHT * sk.size(offsets) - offsets[sk.FEET, 1]
 
 
 def foot_directions(offsets: np.ndarray) -> np.ndarray:
-    """Heel to toe (2, 3) at zero rotation. The foot joint lies to the outside of this line."""
+    """Return the directions (2, 3) from heel to toe at zero rotation. A foot joint lies outside this line."""
     return quat.unit(offsets[sk.FEET] * (0.5, 0, 1))
 
 
 def build(offsets: np.ndarray) -> Surface:
+    """Return the surface for these bones. Radii are the default body's, in metres; masses are shares of about 100."""
     size = sk.size(offsets)
     rows: list[tuple[int, np.ndarray, np.ndarray, float, float]] = []
 
@@ -41,9 +43,11 @@ def build(offsets: np.ndarray) -> Surface:
         rows.append((joint, start, end, radius * size, mass_share))
 
     def along(child: int, start: float, end: float, radius: float, mass_share: float) -> None:
+        """Add a capsule on the bone that ends at `child`, between two fractions of its length."""
         add(sk.PARENTS[child], start * offsets[child], end * offsets[child], radius, mass_share)
 
     def across(joint: int, centre: np.ndarray, half_width: float, radius: float, mass_share: float) -> None:
+        """Add a capsule that lies from left to right."""
         add(joint, centre - half_width * quat.X, centre + half_width * quat.X, radius, mass_share)
 
     for ankle, foot, depth, ahead in zip(
@@ -53,43 +57,45 @@ def build(offsets: np.ndarray) -> Surface:
         heel, toe = base - 0.05 * size * ahead, base + (offsets[foot] @ ahead + 0.025 * size) * ahead
         for side in (-1, 1):
             sideways = side * size * np.cross(quat.Y, ahead)
-            add(ankle, heel + 0.022 * sideways, toe + 0.03 * sideways, 0.02, 0.8)
+            add(ankle, heel + 0.022 * sideways, toe + 0.03 * sideways, radius=0.02, mass_share=0.8)
     for side in (0, 1):
-        along(sk.KNEES[side], 0.1, 0.92, 0.062, 11.5)
-        along(sk.ANKLES[side], 0.05, 0.95, 0.044, 4.5)
-        along(sk.SHOULDERS[side], 0.1, 0.9, 0.05, 1.5)
-        along(sk.ELBOWS[side], 0.05, 0.95, 0.042, 2.7)
-        along(sk.WRISTS[side], 0.05, 1.35, 0.033, 2.2)  # with the hand
+        along(sk.KNEES[side], 0.1, 0.92, radius=0.062, mass_share=11.5)
+        along(sk.ANKLES[side], 0.05, 0.95, radius=0.044, mass_share=4.5)
+        along(sk.SHOULDERS[side], 0.1, 0.9, radius=0.05, mass_share=1.5)
+        along(sk.ELBOWS[side], 0.05, 0.95, radius=0.042, mass_share=2.7)
+        along(sk.WRISTS[side], 0.05, 1.35, radius=0.033, mass_share=2.2)  # with the hand
     hips = offsets[sk.HIPS]
-    across(sk.PELVIS, 0.5 * hips.mean(axis=0), max(0.4 * float(np.linalg.norm(hips[0] - hips[1])), 0.01), 0.1, 14)
-    across(sk.SPINE1, 0.3 * offsets[sk.SPINE2] + 0.025 * size * quat.Z, 0.04 * size, 0.092, 9)
-    across(sk.SPINE2, 0.5 * offsets[sk.CHEST] + 0.01 * size * quat.Z, 0.045 * size, 0.095, 9)
-    across(sk.CHEST, 0.42 * offsets[sk.NECK], 0.055 * size, 0.095, 13)
-    along(sk.HEAD, -0.2, 0.5, 0.042, 1)
+    hip_width = float(np.linalg.norm(hips[0] - hips[1]))
+    across(sk.PELVIS, 0.5 * hips.mean(axis=0), max(0.4 * hip_width, 0.01), radius=0.1, mass_share=14)
+    across(sk.SPINE1, 0.3 * offsets[sk.SPINE2] + 0.025 * size * quat.Z, 0.04 * size, radius=0.092, mass_share=9)
+    across(sk.SPINE2, 0.5 * offsets[sk.CHEST] + 0.01 * size * quat.Z, 0.045 * size, radius=0.095, mass_share=9)
+    across(sk.CHEST, 0.42 * offsets[sk.NECK], 0.055 * size, radius=0.095, mass_share=13)
+    along(sk.HEAD, -0.2, 0.5, radius=0.042, mass_share=1)
     skull = offsets[sk.HEAD] * (1, 1, 0.6)
-    add(sk.NECK, skull + 0.05 * size * quat.Y, skull + 0.1 * size * quat.Y, 0.085, 6)
+    add(sk.NECK, skull + 0.05 * size * quat.Y, skull + 0.1 * size * quat.Y, radius=0.085, mass_share=6)
 
     joints, starts, ends, radii, shares = map(np.array, zip(*rows, strict=True))
-    return Surface(joints, np.stack([starts, ends], axis=1), radii, shares / shares.sum() * _MASS_KG * size**2.5)
+    masses = shares / shares.sum() * _MASS_KG * size**_MASS_EXPONENT
+    return Surface(joints, np.stack([starts, ends], axis=1), radii, masses)
 
 
 def posed(motion: Motion) -> tuple[Surface, np.ndarray]:
-    """The motion's surface, and its capsules' ends in the world: (frames, capsules, 2, 3)."""
+    """Return the motion's surface, and its capsules' ends in the world: (frames, capsules, 2, 3)."""
     surface = build(motion.offsets)
     turned = quat.rotate(motion.world_rotations[:, surface.joints, None], surface.ends)
     return surface, motion.joints[:, surface.joints, None] + turned
 
 
 def lowest(surface: Surface, ends: np.ndarray) -> np.ndarray:
-    """The height of the surface's lowest point in each frame."""
+    """Return the height of the surface's lowest point in each frame."""
     return (ends[..., 1] - surface.radii[:, None]).min(axis=(1, 2))
 
 
 def sole_heights(surface: Surface, ends: np.ndarray) -> np.ndarray:
-    """The same for the left and the right sole: (frames, 2)."""
+    """Return the height of the lowest point of the left and the right sole: (frames, 2)."""
     return (ends[:, :4, :, 1] - surface.radii[:4, None]).reshape(-1, 2, 4).min(axis=2)
 
 
 def centre_of_mass(surface: Surface, ends: np.ndarray) -> np.ndarray:
-    """(frames, 3)."""
+    """Return the position of the centre of mass in each frame: (frames, 3)."""
     return surface.masses @ (ends[:, :, 0] + ends[:, :, 1]) / (2 * surface.masses.sum())

@@ -1,5 +1,5 @@
-"""The imitation task: what the policy sees, what its action does, and how it is scored.
+"""The imitation task: what the policy sees, what its action does, how it is scored, and when it has failed.
 
-Each is a Numba function of one world, on scalars and tuples, that allocates nothing. `kernels` loops them over
-worlds on the CPU; written this way, they also compile as CUDA device functions.
+Each is a function of one world, on scalars and tuples, that allocates nothing. Written this way, it compiles for
+every device in `compute`.
 """

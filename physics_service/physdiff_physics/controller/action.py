@@ -2,89 +2,111 @@
 
 import numpy as np
 
+from physdiff.motion.skeleton import PELVIS
 from physdiff.motion.surface import GRAVITY
-from physdiff_physics import character as body
-from physdiff_physics.character import ACTION_SCALE, DOFS, DRIVEN, MAX_ERROR, MOTORS, NQ, QPOS_AT, QVEL_AT
+from physdiff_physics import assistance, body
+from physdiff_physics.body import ACTION_SCALE, DOFS, DRIVEN, MAX_DEFLECTION, NQ, QPOS_AT, QVEL_AT, ROOT_DOFS
+from physdiff_physics.compute import vectors as v
+from physdiff_physics.compute.vectors import Vec
 from physdiff_physics.controller import kinematics as kin
-from physdiff_physics.controller import vectors as v
-from physdiff_physics.controller.vectors import compiled, subroutine
 from physdiff_physics.controller.worlds import (
     ACTIONS,
-    ASSISTED,
-    HELP_CAPS,
+    FORCE,
+    FORCE_ACTION,
     ROTATION,
     SPIN,
-    TORQUE_PER_CAP,
+    TORQUE,
+    TORQUE_ACTION,
     Worlds,
+    next_row,
 )
 
-_RESPONSE = 0.6  # the share of a new action that takes effect at once; the rest is the action before
-_PERIOD = 1 / body.CONTROL_HZ
+_RESPONSE = 0.6  # the share of a new action that takes effect at once; the filter keeps noise out of the joints
+_PERIOD_S = 1 / body.CONTROL_HZ
 # Damping drags on any joint that moves, so the target leads by this much of the reference's velocity. A target
-# is held for two substeps, which makes it half a substep early on average.
+# lasts for two substeps, which makes it half a substep early on average.
 _LEAD_S = body.DAMPING_S - body.TIMESTEP / 2
 _DRAG_S = body.DAMPING_S + body.TIMESTEP  # the implicit step feels stiffness as damping too
-# The residual's stiffness and damping at each level of help: in body weights per metre, and N·m per radian.
-_PULL = np.array([(0, 0), (2.7, 0.405), (5.4, 0.81), (21, 1.8)])
-_TWIST = np.array([(0, 0), (225, 9), (450, 18), (800, 24)])  # any more, and the pelvis swings back at every step
+# The residual per unit of action. One unit is all the force of the ASSISTED tier, and two thirds of its torque.
+_FORCE_SCALE_BW = 0.15
+_TORQUE_SCALE_NM = 50.0
 
 
-@subroutine
+@v.subroutine
 def act(w: Worlds, i: int, action: np.ndarray) -> None:
     """Set world i's `targets` and `wrench`. It must have been observed since it last moved."""
-    held, change = w.action[i], 0.0
+    filtered, change = w.action[i], 0.0
     for k in range(ACTIONS):
-        step = _RESPONSE * (action[k] - held[k])
-        held[k] += step
+        step = _RESPONSE * (action[k] - filtered[k])
+        filtered[k] += step
         change += step * step
     w.action_change[i] = change / ACTIONS
-    _set_targets(w.targets[i], w.qpos[i], w.qvel[i], w.reference[min(w.frame[i] + 1, w.last[i])], held)
-    _set_residual(w, i)
+
+    _set_targets(w.targets[i], w.qpos[i], w.qvel[i], w.reference[next_row(w, i)], filtered)
+    if w.tier[i] == assistance.UNASSISTED:
+        v.clear(w.wrench[i])
+    else:
+        v.put(w.wrench[i], FORCE, _residual_force(w, i))
+        v.put(w.wrench[i], TORQUE, _residual_torque(w, i))
 
 
-@compiled
-def _offset(motor: int, error: float, qvel: np.ndarray, wanted: np.ndarray, action: np.ndarray) -> float:
-    """A motor's target less its angle, kept to where the torque that it asks for is within human strength."""
-    drag = _DRAG_S * qvel[6 + motor]
-    pull = error + _LEAD_S * wanted[NQ + 6 + motor] + ACTION_SCALE[motor] * action[motor] - drag
-    return drag + min(max(pull, -MAX_ERROR[motor]), MAX_ERROR[motor])
-
-
-@subroutine
+@v.subroutine
 def _set_targets(
     targets: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, wanted: np.ndarray, action: np.ndarray
 ) -> None:
     for joint in DRIVEN:
-        q, motor = QPOS_AT[joint], QVEL_AT[joint] - 6
+        q, motor = QPOS_AT[joint], QVEL_AT[joint] - ROOT_DOFS
         if DOFS[joint] == 1:
-            targets[motor] = qpos[q] + _offset(motor, wanted[q] - qpos[q], qvel, wanted, action)
+            targets[motor] = qpos[q] + _deflection(motor, wanted[q] - qpos[q], qvel, wanted, action)
         else:
-            # MuJoCo subtracts rotation vectors, which is the true error only near the rest pose.
+            # A motor subtracts rotation vectors, which is the true error only near the rest pose.
             angles = v.rotvec(v.quat(qpos, q))
-            errors = v.rotvec(v.multiply(v.inverse(v.quat(qpos, q)), v.quat(wanted, q)))
+            errors = v.local_turn(v.quat(qpos, q), v.quat(wanted, q))
             for k in range(3):
-                targets[motor + k] = angles[k] + _offset(motor + k, errors[k], qvel, wanted, action)
+                targets[motor + k] = angles[k] + _deflection(motor + k, errors[k], qvel, wanted, action)
 
 
-@subroutine
-def _set_residual(w: Worlds, i: int) -> None:
-    """A damped pull towards the reference, plus the action, within the cap of the world's level of help."""
-    pose, goal, cap = w.pose[i], w.goal[i], HELP_CAPS[w.help[i]]
-    force = torque = (0.0, 0.0, 0.0)
-    if cap > 0:
-        from_heading, stiffness, damping = kin.heading(pose), _PULL[w.help[i], 0], _PULL[w.help[i], 1]
-        centre, velocity = kin.centre_of_mass(pose, w.capsules[i])
-        wanted_centre, wanted_velocity = kin.centre_of_mass(goal, w.capsules[i])
-        gap = v.sub(v.sub(wanted_centre, centre), v.scale(wanted_velocity, _PERIOD))
-        pull = v.add(v.scale(gap, stiffness), v.scale(v.sub(wanted_velocity, velocity), damping))
-        x, y, z = v.add(pull, v.scale(v.rotate(from_heading, v.vec(w.action[i], MOTORS)), 0.15))
-        lifts = w.help[i] > ASSISTED and kin.lowest(pose, w.capsules[i]) < kin.TOUCH_M
-        force = v.scale(v.capped((x, max(y, 0.0) if lifts else 0.0, z), cap), w.mass[i] * GRAVITY)
+@v.inlined
+def _deflection(motor: int, error: float, qvel: np.ndarray, wanted: np.ndarray, action: np.ndarray) -> float:
+    """Return a motor's target less its angle, kept to where the torque that it asks for is within human strength."""
+    dof = ROOT_DOFS + motor
+    drag = _DRAG_S * qvel[dof]
+    lead = _LEAD_S * wanted[NQ + dof]
+    effort = error + lead + ACTION_SCALE[motor] * action[motor] - drag
+    return drag + min(max(effort, -MAX_DEFLECTION[motor]), MAX_DEFLECTION[motor])
 
-        wanted_spin, stiffness, damping = v.vec(goal[0], SPIN), _TWIST[w.help[i], 0], _TWIST[w.help[i], 1]
-        gap = v.sub(v.turn(v.quat(pose[0], ROTATION), v.quat(goal[0], ROTATION)), v.scale(wanted_spin, _PERIOD))
-        pull = v.add(v.scale(gap, stiffness), v.scale(v.sub(wanted_spin, v.vec(pose[0], SPIN)), damping))
-        torque = v.add(pull, v.scale(v.rotate(from_heading, v.vec(w.action[i], MOTORS + 3)), 50.0))
-        torque = v.capped(v.scale(torque, w.strength[i]), TORQUE_PER_CAP * cap)
-    v.put(w.wrench[i], 0, force)
-    v.put(w.wrench[i], 3, torque)
+
+@v.inlined
+def _spring(gap: Vec, velocity: Vec, wanted_velocity: Vec, stiffness: float, damping: float) -> Vec:
+    """Return a damped pull towards the reference. `gap` is to its next frame, so one frame's travel is taken off."""
+    present_gap = v.sub(gap, v.scale(wanted_velocity, _PERIOD_S))
+    return v.add(v.scale(present_gap, stiffness), v.scale(v.sub(wanted_velocity, velocity), damping))
+
+
+@v.inlined
+def _residual_force(w: Worlds, i: int) -> Vec:
+    """Return a pull on the centre of mass plus the action's force, within what the world's tier allows."""
+    pose, capsules, tier = w.pose[i], w.capsules[i], w.tier[i]
+    centre, velocity = kin.centre_of_mass(pose, capsules)
+    wanted_centre, wanted_velocity = kin.centre_of_mass(w.goal[i], capsules)
+    gap = v.sub(wanted_centre, centre)
+    pull = _spring(gap, velocity, wanted_velocity, assistance.FORCE_STIFFNESS[tier], assistance.FORCE_DAMPING[tier])
+    asked = v.rotate(kin.heading(pose), v.vec(w.action[i], FORCE_ACTION))
+    x, y, z = v.add(pull, v.scale(asked, _FORCE_SCALE_BW))
+
+    may_lift = tier > assistance.ASSISTED and kin.touches_floor(pose, capsules)  # so that a flight is a free fall
+    lift = max(y, 0.0) if may_lift else 0.0
+    force_bw = v.capped((x, lift, z), assistance.MAX_FORCE_BW[tier])
+    return v.scale(force_bw, w.mass[i] * GRAVITY)
+
+
+@v.inlined
+def _residual_torque(w: Worlds, i: int) -> Vec:
+    """Return a twist on the pelvis plus the action's torque, within what the world's tier allows."""
+    pelvis, wanted, tier = w.pose[i, PELVIS], w.goal[i, PELVIS], w.tier[i]
+    gap = v.turn(v.quat(pelvis, ROTATION), v.quat(wanted, ROTATION))
+    stiffness, damping = assistance.TORQUE_STIFFNESS[tier], assistance.TORQUE_DAMPING[tier]
+    twist = _spring(gap, v.vec(pelvis, SPIN), v.vec(wanted, SPIN), stiffness, damping)
+    asked = v.rotate(kin.heading(w.pose[i]), v.vec(w.action[i], TORQUE_ACTION))
+    torque = v.add(twist, v.scale(asked, _TORQUE_SCALE_NM))
+    return v.capped(v.scale(torque, w.strength[i]), assistance.TORQUE_PER_BW * assistance.MAX_FORCE_BW[tier])

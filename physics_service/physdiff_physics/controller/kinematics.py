@@ -1,21 +1,21 @@
-"""Where a character's joints, surface and mass are, and how fast they move."""
+"""Where a body's joints, surface and mass are, and how fast they move."""
 
 import math
 
 import numpy as np
 
-from physdiff.motion.skeleton import JOINTS, PARENTS
-from physdiff_physics.character import CAPSULE_JOINTS, DOFS, HINGE_AXES, QPOS_AT, QVEL_AT
-from physdiff_physics.controller import vectors as v
-from physdiff_physics.controller.vectors import Quat, Vec, compiled
+from physdiff.motion.skeleton import JOINTS, PARENTS, PELVIS
+from physdiff_physics import body, scene
+from physdiff_physics.body import CAPSULE_JOINTS, DOFS, HINGE_AXES, QPOS_AT, QVEL_AT, ROOT_TURN_AT
+from physdiff_physics.compute import vectors as v
+from physdiff_physics.compute.vectors import Quat, Vec
 from physdiff_physics.controller.worlds import POSITION, ROTATION, SPIN, VELOCITY
 
 CAPSULES = len(CAPSULE_JOINTS)
 SOLE_POINTS = 8  # both ends of the first four capsules
-TOUCH_M = 0.007
 
 
-@compiled
+@v.inlined
 def local_rotation(qpos: np.ndarray, joint: int) -> Quat:
     if DOFS[joint] == 3:
         return v.quat(qpos, QPOS_AT[joint])
@@ -26,14 +26,14 @@ def local_rotation(qpos: np.ndarray, joint: int) -> Quat:
     return x, y, z, math.cos(half)
 
 
-@compiled
+@v.inlined
 def local_spin(qvel: np.ndarray, joint: int) -> Vec:
     if DOFS[joint] == 3:
         return v.vec(qvel, QVEL_AT[joint])
     return v.scale(v.vec(HINGE_AXES[joint], 0), qvel[QVEL_AT[joint]])
 
 
-@compiled
+@v.inlined
 def _write(row: np.ndarray, position: Vec, rotation: Quat, velocity: Vec, spin: Vec) -> None:
     v.put(row, POSITION, position)
     row[ROTATION] = rotation[3]
@@ -44,9 +44,9 @@ def _write(row: np.ndarray, position: Vec, rotation: Quat, velocity: Vec, spin: 
 
 @v.subroutine
 def compute_pose(pose: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, offsets: np.ndarray) -> None:
-    """Forward kinematics into `pose`."""
-    root = v.quat(qpos, 3)
-    _write(pose[0], v.vec(qpos, 0), root, v.vec(qvel, 0), v.rotate(root, v.vec(qvel, 3)))
+    """Fill `pose` from a state, by forward kinematics."""
+    root = v.quat(qpos, ROOT_TURN_AT)
+    _write(pose[PELVIS], v.vec(qpos, 0), root, v.vec(qvel, 0), v.rotate(root, v.vec(qvel, ROOT_TURN_AT)))
     for joint in range(1, JOINTS):
         parent = pose[PARENTS[joint]]
         bone = v.rotate(v.quat(parent, ROTATION), v.vec(offsets[joint], 0))
@@ -58,36 +58,44 @@ def compute_pose(pose: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, offsets: 
 
 @v.subroutine
 def surface_point(pose: np.ndarray, capsules: np.ndarray, point: int) -> Vec:
-    """The bottom of one end of a capsule. Points count both ends of each capsule in turn."""
+    """Return the bottom of one end of a capsule. Points count both ends of each capsule in turn."""
     capsule, joint = capsules[point // 2], pose[CAPSULE_JOINTS[point // 2]]
-    x, y, z = v.add(v.vec(joint, POSITION), v.rotate(v.quat(joint, ROTATION), v.vec(capsule, 3 * (point % 2))))
-    return x, y - capsule[6], z
+    end = v.vec(capsule, body.START if point % 2 == 0 else body.END)
+    x, y, z = v.add(v.vec(joint, POSITION), v.rotate(v.quat(joint, ROTATION), end))
+    return x, y - capsule[body.RADIUS], z
 
 
 @v.subroutine
-def lowest(pose: np.ndarray, capsules: np.ndarray) -> float:
+def clearance(pose: np.ndarray, capsules: np.ndarray) -> float:
+    """Return the least height of the body's surface above the scene."""
     height = math.inf
     for point in range(2 * CAPSULES):
-        height = min(height, surface_point(pose, capsules, point)[1])
+        height = min(height, scene.clearance(surface_point(pose, capsules, point)))
     return height
+
+
+@v.inlined
+def touches_floor(pose: np.ndarray, capsules: np.ndarray) -> bool:
+    return clearance(pose, capsules) < scene.TOUCH_M
 
 
 @v.subroutine
 def centre_of_mass(pose: np.ndarray, capsules: np.ndarray) -> tuple[Vec, Vec]:
-    """Its position and velocity."""
+    """Return the position and the velocity of the centre of mass."""
     position = velocity = (0.0, 0.0, 0.0)
     for index in range(CAPSULES):
         capsule, joint = capsules[index], pose[CAPSULE_JOINTS[index]]
-        arm = v.rotate(v.quat(joint, ROTATION), v.scale(v.add(v.vec(capsule, 0), v.vec(capsule, 3)), 0.5))
-        position = v.add(position, v.scale(v.add(v.vec(joint, POSITION), arm), capsule[7]))
+        middle = v.scale(v.add(v.vec(capsule, body.START), v.vec(capsule, body.END)), 0.5)
+        arm = v.rotate(v.quat(joint, ROTATION), middle)
+        position = v.add(position, v.scale(v.add(v.vec(joint, POSITION), arm), capsule[body.MASS_SHARE]))
         moving = v.add(v.vec(joint, VELOCITY), v.cross(v.vec(joint, SPIN), arm))
-        velocity = v.add(velocity, v.scale(moving, capsule[7]))
+        velocity = v.add(velocity, v.scale(moving, capsule[body.MASS_SHARE]))
     return position, velocity
 
 
-@compiled
+@v.inlined
 def heading(pose: np.ndarray) -> Quat:
-    """The pelvis's turn about the vertical."""
-    _, y, _, w = v.quat(pose[0], ROTATION)
+    """Return the pelvis's turn about the vertical."""
+    _, y, _, w = v.quat(pose[PELVIS], ROTATION)
     length = math.sqrt(y * y + w * w) + 1e-12
     return 0.0, y / length, 0.0, w / length

@@ -4,93 +4,92 @@ import math
 
 import numpy as np
 
-from physdiff.motion.skeleton import HEAD, JOINTS
+from physdiff.motion.skeleton import JOINTS, PELVIS
 from physdiff.motion.surface import GRAVITY
-from physdiff_physics.character import DRIVEN, NQ
+from physdiff_physics import scene
+from physdiff_physics.assistance import TORQUE_PER_BW
+from physdiff_physics.body import DRIVEN, NQ
+from physdiff_physics.compute import vectors as v
 from physdiff_physics.controller import kinematics as kin
-from physdiff_physics.controller import vectors as v
-from physdiff_physics.controller.vectors import subroutine
-from physdiff_physics.controller.worlds import POSITION, ROTATION, SPIN, TORQUE_PER_CAP, VELOCITY, Worlds
+from physdiff_physics.controller.termination import advance
+from physdiff_physics.controller.worlds import FORCE, POSITION, ROTATION, TORQUE, VELOCITY, Worlds
 
 # Local rotation, joint velocity, world position, world rotation: each a mean square over joints, which the paper
 # weighs (0.6, 0.1, 0.2, 0.1). Squares are flat near zero, so a fifth term is the joints' mean distance itself.
 WEIGHTS = (0.2, 0.08, 0.27, 0.15, 0.3)
 SHARPNESS = (60.0, 0.2, 50.0, 40.0, 30.0)
 
-_HELP_COST = 0.8  # per body weight of force, or per TORQUE_PER_CAP of torque
-_SHAKE_COST = 1.0  # per unit of mean square change in the action
-_JERK_COST = 2.0  # per m/s by which the joints' change of velocity differs from one frame to the next
-_SLIP_COST = 330.0  # per metre that the soles slide in one frame
-_HOVER_COST = 8.0  # per metre between the lowest points of character and reference
-_FALLEN_M = 0.45  # how far the head may be below the reference's
+# Imitation is multiplied by exp(−Σ cost·amount). An amount is capped, so that one bad frame, such as a landing,
+# does not flatten the reward and hide how well the rest of the body did.
+_HELP_COST, _MAX_HELP_BW = 0.8, 0.6  # so that the policy does not use help just because it is on offer
+_SHAKE_COST = 1.0  # per unit of mean square change in the action, which would otherwise buzz
+_JERK_COST, _MAX_JERK = 2.0, 0.6  # per m/s by which the joints' change of velocity differs from frame to frame
+_SLIDE_COST, _MAX_SLIDE_M = 330.0, 0.006  # per metre of the soles in a frame; more gives less Skate but more jerk
+_HOVER_COST, _MAX_HOVER_M = 8.0, 0.1  # per metre between the two bodies' clearances; it keeps jumps their height
 
 
-@subroutine
-def advance(w: Worlds, i: int) -> None:
-    """After a step: move world i on to its next frame, and fill its `error`. Its new pose is left in `scratch`."""
-    w.frame[i] += 1
-    pose, goal = w.scratch[i], w.goal[i]
-    kin.compute_pose(pose, w.qpos[i], w.qvel[i], w.offsets[i])
-    distance = spin = 0.0
-    for joint in range(JOINTS):
-        distance += math.sqrt(v.square(v.sub(v.vec(pose[joint], POSITION), v.vec(goal[joint], POSITION))))
-        spin += v.square(v.vec(pose[joint], SPIN))
-    # NaN, from a world that diverged, fails the comparisons too.
-    upright = goal[HEAD, POSITION + 1] - pose[HEAD, POSITION + 1] < _FALLEN_M and spin < 1e8
-    w.error[i] = distance / JOINTS if upright else math.inf
-
-
-@subroutine
+@v.subroutine
 def score(w: Worlds, i: int) -> None:
-    """`advance`, and fill the world's `reward`."""
+    """After a step, `advance` world i and fill its `reward`, which is from 0 to 1."""
     advance(w, i)
-    qpos, qvel, wanted = w.qpos[i], w.qvel[i], w.reference[w.frame[i]]
-    pose, goal = w.scratch[i], w.goal[i]
+    reward = _imitation(w, i) * math.exp(-_penalty(w, i))
+    w.reward[i] = reward if w.error[i] < math.inf else 0.0
 
+
+@v.subroutine
+def _imitation(w: Worlds, i: int) -> float:
+    qpos, qvel, wanted = w.qpos[i], w.qvel[i], w.reference[w.row[i]]
+    pose, goal = w.reached[i], w.goal[i]
     local = speed = position = 0.0
-    world = v.square(v.turn(v.quat(pose[0], ROTATION), v.quat(goal[0], ROTATION)))
+    world = v.square(v.turn(v.quat(pose[PELVIS], ROTATION), v.quat(goal[PELVIS], ROTATION)))
     for joint in DRIVEN:
         local += v.square(v.turn(kin.local_rotation(qpos, joint), kin.local_rotation(wanted, joint)))
         speed += v.square(v.sub(kin.local_spin(qvel, joint), kin.local_spin(wanted[NQ:], joint)))
         world += v.square(v.turn(v.quat(pose[joint], ROTATION), v.quat(goal[joint], ROTATION)))
     for joint in range(JOINTS):
         position += v.square(v.sub(v.vec(pose[joint], POSITION), v.vec(goal[joint], POSITION)))
+
     errors = local / len(DRIVEN), speed / len(DRIVEN), position / JOINTS, world / (len(DRIVEN) + 1), w.error[i]
-    imitation = 0.0
+    total = 0.0
     for term in range(len(WEIGHTS)):
-        imitation += WEIGHTS[term] * math.exp(-SHARPNESS[term] * errors[term])
+        total += WEIGHTS[term] * math.exp(-SHARPNESS[term] * errors[term])
+    return total
 
-    force = math.sqrt(v.square(v.vec(w.wrench[i], 0))) / (w.mass[i] * GRAVITY)
-    torque = math.sqrt(v.square(v.vec(w.wrench[i], 3))) / (w.strength[i] * TORQUE_PER_CAP)
-    hover = abs(kin.lowest(pose, w.capsules[i]) - max(kin.lowest(goal, w.capsules[i]), 0.0))
-    cost = (
-        _HELP_COST * min(force + torque, 0.6)
+
+@v.subroutine
+def _penalty(w: Worlds, i: int) -> float:
+    before, after, capsules = w.pose[i], w.reached[i], w.capsules[i]
+    force_bw = v.length(v.vec(w.wrench[i], FORCE)) / (w.mass[i] * GRAVITY)
+    torque_bw = v.length(v.vec(w.wrench[i], TORQUE)) / (w.strength[i] * TORQUE_PER_BW)
+    wanted_clearance = max(kin.clearance(w.goal[i], capsules), 0.0)
+    hover = abs(kin.clearance(after, capsules) - wanted_clearance)
+    return (
+        _HELP_COST * min(force_bw + torque_bw, _MAX_HELP_BW)
         + _SHAKE_COST * w.action_change[i]
-        + _JERK_COST * min(_jerk(w.pose[i], pose, w.acceleration[i]), 0.6)
-        + _SLIP_COST * min(_slip(w.pose[i], pose, w.capsules[i]), 0.006)
-        + _HOVER_COST * min(hover, 0.1)
+        + _JERK_COST * min(_jerk(before, after, w.acceleration[i]), _MAX_JERK)
+        + _SLIDE_COST * min(_slide(before, after, capsules), _MAX_SLIDE_M)
+        + _HOVER_COST * min(hover, _MAX_HOVER_M)
     )
-    w.reward[i] = imitation * math.exp(-cost) if w.error[i] < math.inf else 0.0
 
 
-@subroutine
+@v.subroutine
 def _jerk(before: np.ndarray, after: np.ndarray, acceleration: np.ndarray) -> float:
-    """The mean over joints. Brings `acceleration` up to date."""
+    """Return the joints' mean change of acceleration between two poses, and bring `acceleration` up to date."""
     total = 0.0
     for joint in range(JOINTS):
         change = v.sub(v.vec(after[joint], VELOCITY), v.vec(before[joint], VELOCITY))
-        total += math.sqrt(v.square(v.sub(change, v.vec(acceleration[joint], 0))))
+        total += v.length(v.sub(change, v.vec(acceleration[joint], 0)))
         v.put(acceleration[joint], 0, change)
     return total / JOINTS
 
 
-@subroutine
-def _slip(before: np.ndarray, after: np.ndarray, capsules: np.ndarray) -> float:
-    """The mean travel of the points of the soles that stayed on the floor."""
+@v.subroutine
+def _slide(before: np.ndarray, after: np.ndarray, capsules: np.ndarray) -> float:
+    """Return the mean travel of those points of the soles that are on the floor in both poses."""
     travel, touching = 0.0, 0
     for point in range(kin.SOLE_POINTS):
         start, end = kin.surface_point(before, capsules, point), kin.surface_point(after, capsules, point)
-        if max(start[1], end[1]) < kin.TOUCH_M:
+        if max(scene.clearance(start), scene.clearance(end)) < scene.TOUCH_M:
             travel += math.hypot(end[0] - start[0], end[2] - start[2])
             touching += 1
     return travel / max(touching, 1)

@@ -1,48 +1,47 @@
 """The arrays that the controller works on."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from physdiff.motion.skeleton import JOINTS
-from physdiff_physics.character import MOTORS, NQ, NV
-from physdiff_physics.controller import vectors as v
+from physdiff_physics.body import MOTORS, NQ
+from physdiff_physics.compute import vectors as v
 
-ACTIONS = MOTORS + 6  # PD targets, then the residual force and torque
+# An action is an offset for each motor's PD target, then one for the residual's force and one for its torque.
+FORCE_ACTION, TORQUE_ACTION, ACTIONS = MOTORS, MOTORS + 3, MOTORS + 6
+FORCE, TORQUE = 0, 3  # the columns of a wrench
 
-# Columns of a pose, which has one row per skeleton joint. All are in the world's frame.
+# The columns of a pose, which has one row per skeleton joint. All are in the world's frame.
 POSITION, ROTATION, VELOCITY, SPIN, POSE_COLUMNS = 0, 3, 7, 10, 13
-
-# The most residual force allowed at each level of help, as a fraction of body weight. Up to ASSISTED it is
-# horizontal. Above that it may lift too, while the body touches the floor.
-HELP_CAPS = np.array([0.0, 0.15, 0.6, 2.0])
-UNASSISTED, ASSISTED, GENEROUS, UTMOST = range(4)
-TORQUE_PER_CAP = 500.0  # N·m: 75 at ASSISTED
 
 
 class Worlds(NamedTuple):
     """Every array but `reference` has a row per world."""
 
     reference: np.ndarray  # (all frames, NQ + NV) the states to follow, clip after clip
-    frame: np.ndarray  # the row of `reference` that the world is at
+    row: np.ndarray  # the row of `reference` that the world is at
     last: np.ndarray  # the last row of its clip
-    help: np.ndarray  # an index into HELP_CAPS
+    tier: np.ndarray  # of the assistance on offer
 
-    offsets: np.ndarray  # (22, 3)
-    capsules: np.ndarray  # (capsules, 8): both ends, radius, share of the mass
+    # As in `Body`.
+    offsets: np.ndarray
+    capsules: np.ndarray
     attributes: np.ndarray
     mass: np.ndarray
     strength: np.ndarray
 
+    # As in `Engine`, whose memory they share.
     qpos: np.ndarray
     qvel: np.ndarray
     targets: np.ndarray
     wrench: np.ndarray
+    warm_start: np.ndarray
+    running: np.ndarray
 
-    pose: np.ndarray  # (22, POSE_COLUMNS) of the character, when last observed
-    goal: np.ndarray  # the same of the reference, one frame later
-    scratch: np.ndarray  # the same
+    pose: np.ndarray  # (22, POSE_COLUMNS) of the body, when last observed
+    goal: np.ndarray  # the reference's pose, one frame later
+    reached: np.ndarray  # the body's pose after a step; `observe` works in it too
     action: np.ndarray  # (ACTIONS,) filtered
     action_change: np.ndarray  # mean square, at the last step
     acceleration: np.ndarray  # (22, 3) each joint's change of velocity over the last step
@@ -52,22 +51,19 @@ class Worlds(NamedTuple):
     error: np.ndarray  # mean distance of the joints from the reference, in metres; infinite after a fall
 
 
-def map_arrays(convert: Callable[[Any], Any], arrays: Any) -> Any:
-    """The same nest of tuples, named or not, with each array converted."""
-    if not isinstance(arrays, tuple):
-        return convert(arrays)
-    return getattr(arrays, "_make", tuple)(map_arrays(convert, each) for each in arrays)
+@v.inlined
+def next_row(w: Worlds, i: int) -> int:
+    """Return the row of the reference that world i is to reach with its next step."""
+    return min(w.row[i] + 1, w.last[i])
 
 
 @v.subroutine
-def place(w: Worlds, i: int, warm_start: np.ndarray, frame: int, state: np.ndarray) -> None:
+def reset(w: Worlds, i: int, row: int, state: np.ndarray) -> None:
     """Put world i at a row of the reference, in a state, with no past."""
-    w.frame[i] = frame
-    for k in range(NQ):
-        w.qpos[i, k] = state[k]
-    for k in range(NV):
-        w.qvel[i, k], warm_start[i, k] = state[NQ + k], 0
-    for k in range(ACTIONS):
-        w.action[i, k] = 0
+    w.row[i] = row
+    v.copy(state[:NQ], w.qpos[i])
+    v.copy(state[NQ:], w.qvel[i])
+    v.clear(w.warm_start[i])
+    v.clear(w.action[i])
     for joint in range(JOINTS):
-        v.put(w.acceleration[i, joint], 0, (0.0, 0.0, 0.0))
+        v.clear(w.acceleration[i, joint])

@@ -1,1 +1,1 @@
-"""Training the imitation policy. Only this subpackage needs torch."""
+"""Training the imitation policy. It needs torch, which serving on the CPU does not."""

@@ -3,21 +3,29 @@
 import numpy as np
 import torch
 
-from physdiff_physics import reference
-from physdiff_physics.character import NQ
-from physdiff_physics.controller.worlds import map_arrays
-from physdiff_physics.engine import EngineMaker
+from physdiff_physics import backends, scene
+from physdiff_physics.backends import Backend
+from physdiff_physics.body import NQ
+from physdiff_physics.compute.interface import map_arrays
 from physdiff_physics.tracker import Tracker
 from physdiff_physics.training.library import Library
 
 GROUP = 8  # neighbouring worlds that play the same episode, and differ only in their actions
 
-_HELP_ODDS = (0.6, 0.22, 0.12, 0.06)  # of each level
-_HELP_CHANGES = 1 / 120  # per step, since a projection changes the help along a clip
-_LOST_M = 0.35
-_LONGEST = 240  # steps
+_TIER_ODDS = (0.6, 0.22, 0.12, 0.06)  # of each tier of assistance; most of a projection has none
+_TIER_CHANGES = 1 / 120  # per step, since a projection changes the tier along a clip
+_LOST_M = 0.35  # the joints' mean error that ends an episode, as little is learnt from further away
+_LONGEST_STEPS = 240  # so that long clips do not hold a group for long
+
 _STRETCH = 30  # frames that share one estimate of difficulty
 _RUN_UP = 30  # an episode starts up to this many frames before the stretch that was drawn
+# A stretch's odds are a prior, plus a bonus for how often a pass through it is lost.
+_BASE_ODDS = 0.3
+_LEG_SPEEDS = slice(NQ, NQ + 20)  # the velocities of the pelvis and both legs
+_MAX_LEG_SPEED = 2.0
+_LOSS_BONUS = 3  # for a stretch that is lost on every pass; no more, or the few impossible ones would take over
+_PRIOR_VISITS = 5.0  # so that one early loss does not count as a certain one
+_REMEMBERED_VISITS = 10 * _STRETCH  # older ones fade, as the policy improves
 
 
 class Environment:
@@ -26,75 +34,96 @@ class Environment:
     Everything is a tensor on the simulator's device. Masks pick the groups, so that no step waits for that device.
     """
 
-    def __init__(self, library: Library, groups: int, threads: int, seed: int, gpu: EngineMaker | None = None) -> None:
-        body = np.arange(groups) % len(library.characters)
-        self._tracker = Tracker([library.characters[n] for n in body.repeat(GROUP)], library.states, threads, gpu)
+    def __init__(self, library: Library, groups: int, seed: int, backend: Backend = backends.DEFAULT) -> None:
+        body_of_group = np.arange(groups) % len(library.bodies)
+        bodies = [library.bodies[number] for number in body_of_group.repeat(GROUP)]
+        self._tracker = Tracker(bodies, library.states, backend)
         self.worlds = map_arrays(torch.as_tensor, self._tracker.worlds)
-        self._device = device = self.worlds.frame.device
-        self._rng = torch.Generator(device).manual_seed(seed)
-
-        stretches = len(library.states) // _STRETCH + 1
-        # Most of the corpus stands or strolls, so until a stretch has been tried its legs' speed stands in.
-        effort = np.minimum(np.abs(library.states[:, NQ : NQ + 20]).mean(axis=1), 2.0)
-        prior = 0.3 + np.bincount(np.arange(len(effort)) // _STRETCH, effort, stretches) / _STRETCH
+        self._device = self.worlds.row.device
+        self._rng = torch.Generator(self._device).manual_seed(seed)
 
         def put(array: np.ndarray) -> torch.Tensor:
-            return torch.as_tensor(array, device=device)
+            return torch.as_tensor(array, device=self._device)
 
-        self._prior, self._visits, self._losses = put(prior), put(np.full(stretches, 5.0)), put(np.zeros(stretches))
-        self._first, self._last = put(library.first), put(library.last)
-        self._low, self._high = put(library.bounds[body]), put(library.bounds[body + 1] - 1)
-        self._heights = put(reference.starting_heights(library.states, library.clearance))
-        self._help_edges = put(np.cumsum(_HELP_ODDS)[:-1])
+        # For each row of the library.
+        self._first = put(library.first)
+        self._last = put(library.last)
+        self._heights = put(scene.starting_heights(library.states[:, 1], library.clearance))
+        # For each stretch.
+        self._prior = put(_prior_odds(library.states))
+        self._visits = torch.full_like(self._prior, _PRIOR_VISITS)
+        self._losses = torch.zeros_like(self._prior)
+        # For each group: the rows that belong to its body, and the steps of its episode so far.
+        self._lowest_row = put(library.bounds[body_of_group])
+        self._highest_row = put(library.bounds[body_of_group + 1] - 1)
         self._age = put(np.zeros(groups, dtype=np.int64))
+
+        self._tier_edges = put(np.cumsum(_TIER_ODDS)[:-1])
         self.reweigh()
-        self._restart(self._age == 0)
+        self._restart(put(np.ones(groups, dtype=bool)))
 
     def reweigh(self) -> None:
-        """Call it after every few steps. It raises if the engine ran out of room during them."""
+        """Bring the stretches' odds up to date, every few steps. It raises if the engine ran out of room in them."""
         self._tracker.engine.check()
-        # The cap keeps the few impossible stretches from taking over.
-        odds = self._prior + (3 * _STRETCH * self._losses / self._visits).clamp(max=3)
+        bonus = _LOSS_BONUS * _STRETCH * self._losses / self._visits
+        odds = self._prior + bonus.clamp(max=_LOSS_BONUS)
         self._cumulative = torch.cat([odds.new_zeros(1), odds.cumsum(0)])
-        recent = (10 * _STRETCH / self._visits).clamp(max=1)
-        self._visits *= recent
-        self._losses *= recent
+        kept = (_REMEMBERED_VISITS / self._visits).clamp(max=1)
+        self._visits *= kept
+        self._losses *= kept
 
     def observe(self) -> torch.Tensor:
         self._tracker.observe()
         return self.worlds.observation
 
     def step(self, actions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Which worlds lost their reference, and which started again. One loss ends the episode for its group."""
+        """Return which worlds lost their reference, and which started again. One loss ends its group's episode."""
         w = self.worlds
         self._tracker.step(actions.to(self._device))
         self._age += 1
-        lost, frames = w.error > _LOST_M, w.frame[::GROUP]
+        lost = w.error > _LOST_M
+        rows = w.row[::GROUP]
         failed = lost.view(-1, GROUP).any(dim=1)
-        ended = failed | (frames >= w.last[::GROUP]) | (self._age >= _LONGEST)
-        self._visits.index_add_(0, frames // _STRETCH, torch.ones_like(failed).double())
-        self._losses.index_add_(0, frames // _STRETCH, failed.double())
+        ended = failed | (rows >= w.last[::GROUP]) | (self._age >= _LONGEST_STEPS)
+        self._visits.index_add_(0, rows // _STRETCH, torch.ones_like(failed).double())
+        self._losses.index_add_(0, rows // _STRETCH, failed.double())
         self._restart(ended)
         return lost, _per_world(ended)
 
-    def _draw(self) -> torch.Tensor:
-        """Uniform in [0, 1), for each group."""
-        return torch.rand(len(self._age), generator=self._rng, dtype=torch.float64, device=self._device)
-
     def _restart(self, groups: torch.Tensor) -> None:
-        """The groups in a mask start a new episode. They, and a few others, get a new level of help."""
-        w, cumulative, low, high = self.worlds, self._cumulative, self._low, self._high
-        drawn = cumulative[low // _STRETCH].lerp(cumulative[high // _STRETCH + 1], self._draw())
-        stretch = torch.searchsorted(cumulative, drawn, right=True) - 1
-        rows = (stretch * _STRETCH + (_STRETCH * self._draw()).long()).clamp(low, high)
-        rows = _per_world(torch.maximum(rows - 1 - (_RUN_UP * self._draw()).long(), self._first[rows]))
-        where, states = _per_world(groups), w.reference[rows].double()
+        """Start a new episode in the groups of a mask. They, and a few others, get a new tier of assistance."""
+        w = self.worlds
+        where, rows = _per_world(groups), _per_world(self._draw_starts())
+        states = w.reference[rows].double()
         states[:, 1] = self._heights[rows]
-        self._tracker.place(where, rows, states)
+        self._tracker.reset(where, rows, states)
         w.last[:] = torch.where(where, self._last[rows], w.last)
         self._age.masked_fill_(groups, 0)
-        changed, levels = groups | (self._draw() < _HELP_CHANGES), torch.searchsorted(self._help_edges, self._draw())
-        w.help[:] = torch.where(_per_world(changed), _per_world(levels), w.help)
+
+        changed = groups | (self._uniform() < _TIER_CHANGES)
+        tiers = torch.searchsorted(self._tier_edges, self._uniform())
+        w.tier[:] = torch.where(_per_world(changed), _per_world(tiers), w.tier)
+
+    def _draw_starts(self) -> torch.Tensor:
+        """Return a row for each group to start at: a little before a stretch of its own body's, drawn by the odds."""
+        low = self._cumulative[self._lowest_row // _STRETCH]
+        high = self._cumulative[self._highest_row // _STRETCH + 1]
+        stretches = torch.searchsorted(self._cumulative, low.lerp(high, self._uniform()), right=True) - 1
+        rows = stretches * _STRETCH + (_STRETCH * self._uniform()).long()
+        rows = rows.clamp(self._lowest_row, self._highest_row)
+        run_up = 1 + (_RUN_UP * self._uniform()).long()
+        return torch.maximum(rows - run_up, self._first[rows])
+
+    def _uniform(self) -> torch.Tensor:
+        """Return a random number in [0, 1) for each group."""
+        return torch.rand(len(self._age), generator=self._rng, dtype=torch.float64, device=self._device)
+
+
+def _prior_odds(states: np.ndarray) -> np.ndarray:
+    """Return each stretch's odds before it is tried. Most of a corpus stands or strolls, so fast legs get more."""
+    speeds = np.minimum(np.abs(states[:, _LEG_SPEEDS]).mean(axis=1), _MAX_LEG_SPEED)
+    stretch_of_row = np.arange(len(states)) // _STRETCH
+    return _BASE_ODDS + np.bincount(stretch_of_row, speeds, minlength=len(states) // _STRETCH + 1) / _STRETCH
 
 
 def _per_world(per_group: torch.Tensor) -> torch.Tensor:

@@ -26,7 +26,7 @@ class WhitenedAdam(torch.optim.Optimizer):
 
     @torch.no_grad()
     def find_axes(self, inputs: torch.Tensor) -> None:
-        """From a batch that all the MLPs take. Call it before the first step, and again now and then."""
+        """Find each layer's axes from a batch that all the MLPs take: before the first step, and now and then."""
         for mlp in self._mlps:
             x = inputs
             for layer in mlp:
@@ -44,15 +44,19 @@ class WhitenedAdam(torch.optim.Optimizer):
                     self._step_layer(list(layer.parameters()), self._axes[layer], group["lr"])
 
     def _step_layer(self, parameters: list[nn.Parameter], axes: torch.Tensor, rate: float) -> None:
+        """Step a weight and its bias as one matrix, whose last column is the bias."""
         states = [self.state[each] for each in parameters]
         gradient = torch.column_stack([each.grad for each in parameters if each.grad is not None])
-        momentum, squares = (torch.column_stack([s[name] for s in states]) for name in ("exp_avg", "exp_avg_sq"))
+        momentum = torch.column_stack([state["exp_avg"] for state in states])
+        squares = torch.column_stack([state["exp_avg_sq"] for state in states])
         momentum.lerp_(gradient, 1 - _MOMENTUM)
         squares.lerp_((gradient @ axes).square(), 1 - _MEMORY)
         steps = states[0]["step"] + 1
         spread = (squares / (1 - _MEMORY**steps)).sqrt() + 1e-10
         change = (momentum @ axes / spread).clamp(-1, 1) @ axes.T
-        for each, state, columns in zip(parameters, states, (slice(-1), slice(-1, None)), strict=True):
-            move, first, second = (part[:, columns].reshape(each.shape) for part in (change, momentum, squares))
-            each.sub_(rate * move)
-            state.update(step=steps, exp_avg=first, exp_avg_sq=second)
+        weight_and_bias = slice(-1), slice(-1, None)
+        for parameter, state, columns in zip(parameters, states, weight_and_bias, strict=True):
+            parameter.sub_(rate * change[:, columns].reshape(parameter.shape))
+            state["step"] = steps
+            state["exp_avg"] = momentum[:, columns].reshape(parameter.shape)
+            state["exp_avg_sq"] = squares[:, columns].reshape(parameter.shape)

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from physdiff import formats, training, weights
+from physdiff.errors import InvalidInputError
 from physdiff.training import corpus
-from physdiff_physics import devices, policy
+from physdiff_physics import backends, devices, policy
+from physdiff_physics.backends import Backend
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
-from physdiff_physics.training.network import ActorCritic
-from physdiff_physics.training.optimiser import WhitenedAdam
-from physdiff_physics.training.symmetry import Mirror
+from physdiff_physics.training.learner import Learner
 
 CHECKPOINT_FORMAT = "physdiff-policy-checkpoint-1"
 # Each schedule is its value at the start and at the end of the run.
@@ -21,17 +21,15 @@ _DEVIATION, _DEVIATION_AFTER_INIT = (0.32, 0.1), (0.17, 0.1)  # of the action
 _TARGET_KL, _TARGET_KL_AFTER_INIT = (0.08, 0.004), (0.035, 0.004)  # of one iteration; it steers the actor's rate
 _CRITIC_RATE = (3e-4, 1e-4)
 _BODIES = 128
-_GPU_WORLDS = 8192
-_MINIBATCHES = 16
-_NEW_AXES_EVERY = 40  # iterations
+_GPU_WORLDS, _WORLDS_PER_THREAD = 8192, 512  # by default
 _NEW_REFERENCES_EVERY = 50_000_000  # samples
 
 
 def train(options: argparse.Namespace) -> None:
-    device = training.pick_device(options.device, torch.cuda.is_available())
+    device = network_device(options.device)
     torch.manual_seed(options.seed)
-    network = ActorCritic().to(device)
-    optimiser = WhitenedAdam([network.actor, network.critic], rate=3e-5)
+    learner = Learner(device)
+    network, optimiser = learner.network, learner.optimiser
     checkpoint, served = options.out / "policy-checkpoint.pt", options.out / "policy.safetensors"
     clock, samples = training.Clock(options.minutes, options.out / "policy-log.jsonl"), 0
     if state := training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load):
@@ -39,8 +37,7 @@ def train(options: argparse.Namespace) -> None:
         optimiser.load_state_dict(state["optimiser"])
         clock.elapsed_s, samples = state["elapsed_s"], state["samples"]
     elif options.init:
-        tensors, _ = weights.read(options.init, policy.FORMAT)
-        network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+        network.load_weights(options.init)
 
     def save() -> None:
         facts = {"elapsed_s": clock.elapsed_s, "samples": samples}
@@ -55,52 +52,53 @@ def train(options: argparse.Namespace) -> None:
 
     motions = [motion for path in options.motions for motion in formats.load_all(path)]
     motions += [clip.motion for clip in corpus.load(options.data, test=False) if clip.is_level]
-    reason = devices.why_not_gpu(options.device, options.worlds or _GPU_WORLDS, options.threads)
-    groups = math.ceil((options.worlds or (512 * options.threads if reason else _GPU_WORLDS)) / GROUP)
-    gpu = None
-    if not reason:
-        from physdiff_physics.gpu.engine import WarpEngine
-
-        gpu = WarpEngine(groups * GROUP, device).load
+    backend, groups = _simulator(options, device)
 
     def new_environment() -> Environment:
-        """Other bodies and other faults; and, once there is a policy, its latest results."""
+        """Draw other bodies and other faults; and, once there is a policy, its latest results."""
         latest = served if samples and served.exists() else options.init
-        seed, teacher = options.seed + samples, policy.Policy(latest) if latest else None
+        teacher = policy.Policy(latest) if latest else None
+        seed = options.seed + samples
         references = library.build(motions, min(_BODIES, groups), seed, teacher)
-        return Environment(references, groups, options.threads, seed, gpu)
+        return Environment(references, groups, seed, backend)
 
-    environment, drawn_at, mirror = new_environment(), samples, Mirror(device)
+    environment, drawn_at = new_environment(), samples
     frames = len(environment.worlds.reference)
-    print(f"Training on {device}: {groups * GROUP} worlds, {frames} frames, from {samples} samples")
-    print(f"Simulating on cpu: {reason}" if reason else "Simulating on cuda", flush=True)
+    print(f"Training on {device}: {groups * GROUP} worlds, {frames} frames, from {samples} samples", flush=True)
 
-    schedules = (_DEVIATION_AFTER_INIT, _TARGET_KL_AFTER_INIT) if options.init else (_DEVIATION, _TARGET_KL)
+    deviation = _DEVIATION_AFTER_INIT if options.init else _DEVIATION
+    target_kl = _TARGET_KL_AFTER_INIT if options.init else _TARGET_KL
     torch.set_float32_matmul_precision("high")
-    for iteration, spent in enumerate(clock.steps(save)):
-        deviation, target_kl, optimiser.param_groups[1]["lr"] = (
-            np.interp(spent, (0, 1), ends).item() for ends in (*schedules, _CRITIC_RATE)
-        )
+    for spent in clock.steps(save):
         if samples - drawn_at > _NEW_REFERENCES_EVERY:
             environment, drawn_at = new_environment(), samples
-        rollout, figures = ppo.collect(environment, network, mirror, deviation)
-        if iteration % _NEW_AXES_EVERY == 0:
-            optimiser.find_axes(rollout.observations[:, 0])
-        divergence = _update(network, optimiser, rollout, deviation)
-        rate = optimiser.param_groups[0]["lr"] * np.clip(target_kl / divergence, 0.3, 2) ** 0.3
-        optimiser.param_groups[0]["lr"] = float(np.clip(rate, 1e-6, 1e-3))
+        figures = learner.improve(environment, _at(spent, deviation), _at(spent, target_kl), _at(spent, _CRITIC_RATE))
         samples += groups * GROUP * ppo.HORIZON
-        clock.report(samples_m=samples / 1e6, **figures, kl=divergence, rate=rate)
+        clock.report(samples_m=samples / 1e6, **figures)
     print(f"Wrote {served}")
 
 
-def _update(network: ActorCritic, optimiser: WhitenedAdam, rollout: ppo.Rollout, deviation: float) -> float:
-    """One pass, in full precision: bf16 would blur the differences within a group. Returns the final KL divergence."""
-    for rows in torch.randperm(len(rollout.actions), device=rollout.actions.device).chunk(_MINIBATCHES):
-        loss, divergence = ppo.loss(network, ppo.Rollout(*(part[rows] for part in rollout)), deviation)
-        optimiser.zero_grad()
-        loss.backward()
-        for part in network.actor, network.critic:
-            torch.nn.utils.clip_grad_norm_(part.parameters(), 1.0)
-        optimiser.step()
-    return max(divergence.item(), 1e-9)
+def network_device(asked: str) -> str:
+    """Return where the network is to train, given `--device`."""
+    if asked == "cpu":
+        return "cpu"
+    reason = devices.why_not_torch_gpu()
+    if reason and asked == "cuda":
+        raise InvalidInputError(f"--device: {reason}")
+    return training.pick_device(asked, not reason)
+
+
+def _simulator(options: argparse.Namespace, device: str) -> tuple[Backend, int]:
+    """Choose what to simulate on and say so. Return it, and how many groups of worlds it is to hold."""
+    reason = devices.why_not_gpu(options.device, options.worlds or _GPU_WORLDS, options.threads)
+    print(f"Simulating on cpu: {reason}" if reason else "Simulating on cuda")
+    default_worlds = _WORLDS_PER_THREAD * options.threads if reason else _GPU_WORLDS
+    groups = math.ceil((options.worlds or default_worlds) / GROUP)
+    if reason:
+        return backends.mujoco(options.threads), groups
+    return backends.warp(device, capacity=groups * GROUP), groups
+
+
+def _at(spent: float, schedule: tuple[float, float]) -> float:
+    """Return a schedule's value when this fraction of the run is spent."""
+    return float(np.interp(spent, (0, 1), schedule))

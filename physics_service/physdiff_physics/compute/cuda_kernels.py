@@ -1,12 +1,13 @@
 """The controller's functions of one world, as CUDA kernels with a thread for each world."""
 
+import math
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 from numba import cuda
 
-from physdiff_physics.controller.worlds import map_arrays
+from physdiff_physics.compute.interface import map_arrays
 
 _BLOCK = 16  # threads; each has much to do, so small blocks spread a few thousand worlds over the whole GPU
 
@@ -28,6 +29,7 @@ def _compiled(function: Callable[..., None]) -> Any:
 
 
 def bind(function: Callable[..., None], where: Any, worlds: Any, *others: Any) -> Callable[[], None]:
-    """`Engine.kernel`, for CUDA tensors. It launches on the default stream, as torch does."""
-    launch = _compiled(function)[-(-len(where) // _BLOCK), _BLOCK]
+    """Do what `Compute.kernel` does, for CUDA tensors. The call launches on the default stream, as torch does."""
+    blocks = math.ceil(len(where) / _BLOCK)
+    launch = _compiled(function)[blocks, _BLOCK]
     return partial(launch, *map_arrays(cuda.as_cuda_array, (where, worlds, others)))

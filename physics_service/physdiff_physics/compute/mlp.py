@@ -10,6 +10,11 @@ import numba
 import numpy as np
 
 _BLOCK = 4  # outputs, and rows, whose sums are kept in registers together
+# A packed weight's bits, as they lie in a float32.
+_DROPPED_BITS = 13  # the end of the mantissa, which fp16 lacks
+_VARYING_BITS = 0x8FFFE000
+_CONSTANT_BITS = 0x30000000  # the top of the exponent
+
 Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -24,16 +29,20 @@ class Layer(NamedTuple):
 
 
 def pack(weight: np.ndarray, bias: np.ndarray) -> Layer:
-    """From a matrix (outputs, inputs) of fp16 values. Numba has no such type on the CPU."""
+    """Return a layer from a matrix (outputs, inputs) of fp16 values. Numba has no such type on the CPU."""
     scale = np.float32(2.0 ** math.frexp(np.abs(weight).max())[1])
     scaled = np.pad(weight.astype(np.float32) / scale, ((0, -len(weight) % _BLOCK), (0, 0)))
-    bits = np.copysign(np.maximum(np.abs(scaled), np.float32(2.0**-31)), scaled).view(np.uint32)
-    return Layer((bits >> 16 & 0x8000 | bits >> 13 & 0x7FFF).astype(np.int16), scale, bias)
+    magnitudes = np.maximum(np.abs(scaled), np.float32(2.0**-31))
+    bits = np.copysign(magnitudes, scaled).view(np.uint32)
+    sign = (bits >> 16) & 0x8000
+    magnitude = (bits >> _DROPPED_BITS) & 0x7FFF
+    return Layer((sign | magnitude).astype(np.int16), scale, bias)
 
 
 @_compiled
 def _unpack(bits: np.int16) -> np.float32:
-    return np.uint32(np.int32(bits) << 13 & 0x8FFFE000 | 0x30000000).view(np.float32)
+    widened = np.int32(bits) << _DROPPED_BITS  # widening copies the sign into the top bit
+    return np.uint32((widened & _VARYING_BITS) | _CONSTANT_BITS).view(np.float32)
 
 
 @_compiled
@@ -48,8 +57,11 @@ def _add(sums: Four, x: np.float32, weights: Four) -> Four:
 
 @_compiled
 def _affine(x: np.ndarray, layer: Layer) -> np.ndarray:
-    (rows, inputs), bits, zero = x.shape, layer.bits, np.float32(0)
-    y, blocked = np.empty((rows, len(bits)), dtype=np.float32), rows - rows % _BLOCK
+    """Apply a layer to each row, four outputs of four rows at a time, and then to the rows that are left."""
+    rows, inputs = x.shape
+    bits, zero = layer.bits, np.float32(0)
+    y = np.empty((rows, len(bits)), dtype=np.float32)
+    blocked = rows - rows % _BLOCK
     for j in range(0, len(bits), _BLOCK):
         for row in range(0, blocked, _BLOCK):
             a = b = c = d = (zero, zero, zero, zero)
@@ -73,14 +85,14 @@ def _affine(x: np.ndarray, layer: Layer) -> np.ndarray:
 
 @_compiled
 def _silu(x: float) -> float:
-    """x / (1 + e⁻ˣ), with e⁻ˣ as the 256th power of a short series. A call to `exp` would not be vectorised."""
+    """Return x / (1 + e⁻ˣ), with e⁻ˣ as the 256th power of a short series. A call to `exp` would not be vectorised."""
     t = min(max(np.float64(x), -30.0), 30.0) * (-1 / 256)
     return x / (1 + (1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120)))))) ** 256)
 
 
 @_compiled
 def forward(x: np.ndarray, layers: tuple[Layer, ...]) -> np.ndarray:
-    """With SiLU between the layers. `x` is (rows, inputs) float32."""
+    """Apply the layers to `x` (rows, inputs) float32, with SiLU between them."""
     for n in range(len(layers) - 1):
         x = _affine(x, layers[n])
         flat = x.reshape(-1)

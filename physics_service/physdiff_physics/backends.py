@@ -1,0 +1,44 @@
+"""Pairs of an engine and a device for the controller."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from physdiff_physics.body import Body
+from physdiff_physics.compute.cpu import CpuCompute
+from physdiff_physics.compute.interface import Compute
+from physdiff_physics.engines.interface import Engine
+from physdiff_physics.engines.mujoco import MujocoEngine
+
+
+class Backend(NamedTuple):
+    """What a tracker runs on. The engine's arrays must be in memory that `compute` can share."""
+
+    make_engine: Callable[[Sequence[Body]], Engine]
+    compute: Compute
+    concurrent: bool  # whether several of its engines can be in use at once
+
+
+def mujoco(threads: int = 1) -> Backend:
+    """Return MuJoCo and the controller on the CPU, with each step shared among `threads`."""
+    return Backend(partial(MujocoEngine, threads=threads), CpuCompute(threads), concurrent=True)
+
+
+def warp(device: str = "cuda", capacity: int | None = None) -> Backend:
+    """Return MuJoCo Warp and the controller on one device.
+
+    Capturing a step is slow, so engines are kept: one of `capacity` worlds, or else one for each power of two.
+    """
+    from physdiff_physics.compute.cuda import CudaCompute
+    from physdiff_physics.engines.warp import WarpEngine
+
+    engine_with_room = cache(partial(WarpEngine, device=device))
+
+    def make_engine(bodies: Sequence[Body]) -> Engine:
+        next_power_of_two = 2 ** (len(bodies) - 1).bit_length()
+        return engine_with_room(capacity or next_power_of_two).load(bodies)
+
+    return Backend(make_engine, CudaCompute() if device == "cuda" else CpuCompute(), concurrent=False)
+
+
+DEFAULT = mujoco()

@@ -1,0 +1,84 @@
+"""The controller on the CPU: loops over worlds, compiled by Numba and cached on disk. They release the GIL."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from physdiff.motion import skeleton, surface
+from physdiff_physics.policy import Policy
+
+_WORLDS_PER_THREAD = 128  # fewer than this, and handing a loop to a thread costs more than it saves
+
+
+class CpuCompute:
+    """A `Compute` on NumPy arrays."""
+
+    steps_per_wait = 1
+
+    def __init__(self, threads: int = 1) -> None:
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads)  # it starts threads only when it is given work
+
+    def put(self, array: Any) -> np.ndarray:
+        return np.asarray(array)
+
+    def get(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def kernel(self, function: Callable[..., None], where: np.ndarray, worlds: Any, *others: Any) -> Callable[[], None]:
+        loop = _compiled_loop(function)
+        parts = min(self._threads, len(where) // _WORLDS_PER_THREAD)
+        if parts <= 1:
+            return partial(loop, 0, len(where), where, worlds, *others)
+        edges = [part * len(where) // parts for part in range(parts + 1)]
+
+        def run_part(part: int) -> None:
+            loop(edges[part], edges[part + 1], where, worlds, *others)
+
+        def run_all() -> None:
+            list(self._pool.map(run_part, range(parts)))
+
+        return run_all
+
+    def actor(
+        self, policy: Policy, where: np.ndarray, observations: np.ndarray, actions: np.ndarray
+    ) -> Callable[[], None]:
+        def decide() -> None:
+            if np.count_nonzero(where) == len(where):
+                actions[:] = policy(observations)
+            else:
+                actions[where] = policy(observations[where])
+
+        return decide
+
+
+@cache
+def _compiled_loop(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a loop of `function(worlds, i, *others)` over the worlds from `start` to `stop` that are in a mask."""
+    version = _source_digest()
+
+    def loop(start: int, stop: int, where: np.ndarray, worlds: Any, *others: Any) -> None:
+        _ = version  # Numba notices changes to this file only, but keys its cache on closure variables too
+        for i in range(start, stop):
+            if where[i]:
+                function(worlds, i, *others)
+
+    loop.__qualname__ = function.__name__  # names the cache's files
+    # Nothing here allocates, and counting references to the arrays would take a third of the time. The option that
+    # turns it off is private, which is why pyproject.toml bounds Numba's version.
+    return numba.njit(cache=True, nogil=True, _nrt=False)(loop)
+
+
+@cache
+def _source_digest() -> str:
+    """Return a digest of every file whose code or constants can be compiled into a loop."""
+    package = sorted(Path(__file__).parents[1].rglob("*.py"))
+    core = [Path(inspect.getfile(module)) for module in (skeleton, surface)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in package + core)).hexdigest()

@@ -1,0 +1,47 @@
+"""MuJoCo, on the CPU and in double precision."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from physdiff_physics.body import SUBSTEPS, Body
+from physdiff_physics.engines.model import PELVIS_LINK, model_of
+
+_DIVERGED = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADCTRL) + 1)
+
+_logging = mujoco.MjLogConfig.get()
+_logging.logto_file = _logging.logto_console = False  # a divergence is handled here, and must leave no file behind
+_logging.set()
+
+
+class MujocoEngine:
+    """An `Engine` on MuJoCo's thread pool. Results do not depend on the number of threads."""
+
+    def __init__(self, bodies: Sequence[Body], threads: int = 1) -> None:
+        models = [model_of(body) for body in bodies]
+        self._batch = batch.Batch(models[0], len(models), min(threads, len(models)))
+        self._batch.set_models(models)
+        self.qpos = self._batch.bind("qpos")
+        self.qvel = self._batch.bind("qvel")
+        self.targets = self._batch.bind("ctrl")
+        self.warm_start = self._batch.bind("qacc_warmstart")
+        self.wrench = self._batch.bind("xfrc_applied")[:, PELVIS_LINK]
+        self.ground_forces = self._batch.bind("sensordata")
+        self.running = np.ones(len(models), dtype=bool)
+        self._divergences = self._batch.warning[:, _DIVERGED, 1]  # how often each warning was raised
+
+    def step(self) -> None:
+        all_running = np.count_nonzero(self.running) == len(self.running)
+        try:
+            self._batch.step(None if all_running else self.running, SUBSTEPS)  # None is quicker than a mask
+        except batch.SimulationError as error:
+            self.qpos[error.ids] = np.nan
+        # MuJoCo puts a world that diverged back in its rest pose, which could pass for a result.
+        if np.count_nonzero(self._divergences):
+            self.qpos[self._divergences.any(axis=1)] = np.nan
+            self._divergences[:] = 0
+
+    def check(self) -> None:
+        """Never raise: a model's memory has room for every contact at once."""

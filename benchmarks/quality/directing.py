@@ -1,4 +1,4 @@
-"""How well timelines join, keys are kept, paths are followed, and prompts are heeded beside a clip."""
+"""How well timelines join, keys are kept, paths are followed and stopped on, and prompts are heeded beside a clip."""
 
 import argparse
 import warnings
@@ -11,15 +11,17 @@ import numpy as np
 
 from benchmarks.quality.checks import Body
 from benchmarks.quality.prompts_list import CASES
-from physdiff.corpus import cmu
 from physdiff.motion import quaternion as quat
-from physdiff.motion.floor import implied_floor
 from physdiff.motion.track import Track
+from physdiff.training import corpus
 from physdiff_client import CannotFollowError, Key, Motion, PhysDiffClient
 
 _NEAR_S = 0.25
 _PARTS = "walks,runs,is boxing,dances,waves,jumps,squats,walks backwards,stretches,turns left,kicks,stands still"
 _GAITS = ("walks", "walks backwards", "sneaks", "marches", "jogs")
+_AT_A_STOP = ("sits down on a chair", "waves", "picks something up")
+_TABLES = ("timelines", "keys", "paths", "stops", "reversals", "prompts")
+_CLIP_FRAMES = 181
 Call = Callable[[], Motion]
 
 
@@ -45,7 +47,8 @@ def row(name: str, motions: Sequence[Motion | None], values: Sequence[float], li
     """A call that failed counts against both shares."""
     reports = [motion.report for motion in motions if motion and motion.report]
     within, light = sum(value <= limit for value in values), sum(each.status != "supported" for each in reports)
-    cells = f"{np.mean(values):.2f} | {max(values):.2f} | {within / len(motions):.0%} | {light / len(motions):.0%}"
+    mean, worst = (np.mean(values), max(values)) if values else (np.nan, np.nan)
+    cells = f"{mean:.2f} | {worst:.2f} | {within / len(motions):.0%} | {light / len(motions):.0%}"
     print(f"| {name} | {len(motions)} | {cells} |{more}", flush=True)
 
 
@@ -56,11 +59,11 @@ def header(title: str, limit: str, more: Sequence[str] = ()) -> None:
 
 def butted(parts: Sequence[Motion]) -> Motion:
     """Each from where the one before ends."""
-    placed = [parts[0]]
+    joined = [parts[0]]
     for part in parts[1:]:
         track = Track.of(part)
-        placed.append(track.carried(track.at(0), Track.of(placed[-1]).at(-1)).applied_to(part))
-    return Motion(np.concatenate([each.root for each in placed]), np.concatenate([each.rotations for each in placed]))
+        joined.append(track.carried(track.at(0), Track.of(joined[-1]).at(-1)).applied_to(part))
+    return Motion(np.concatenate([each.root for each in joined]), np.concatenate([each.rotations for each in joined]))
 
 
 def timelines(client: PhysDiffClient, count: int) -> None:
@@ -123,10 +126,10 @@ def curves(count: int) -> Iterator[np.ndarray]:
         bend = rng.uniform(-0.15, 0.15) + rng.uniform(0.1, 0.25) * np.sin(
             rng.uniform(0.3, 1) * along + rng.uniform(0, 7)
         )
-        places = np.cumsum(0.01 * np.exp(1j * (np.cumsum(0.01 * bend) + rng.uniform(0, 7)))) + complex(
+        points = np.cumsum(0.01 * np.exp(1j * (np.cumsum(0.01 * bend) + rng.uniform(0, 7)))) + complex(
             *rng.normal(0, 3, 2)
         )
-        yield np.column_stack([places.imag, places.real])
+        yield np.column_stack([points.imag, points.real])
 
 
 def paths(client: PhysDiffClient, count: int) -> None:
@@ -144,12 +147,39 @@ def paths(client: PhysDiffClient, count: int) -> None:
         row(f'"a person {gait}"', motions, errors, 15, f" {skate:.2f} |")
 
 
-def prompts(client: PhysDiffClient, clips: Sequence[Motion]) -> None:
+def stops(client: PhysDiffClient, count: int) -> None:
+    """Each shot walks 4 m in 4 s, and stays there for 4 s with another prompt."""
+    header("Range of headings during a stop, degrees", "45", ["Furthest from the waypoint, cm"])
+    for action in _AT_A_STOP:
+        timeline = [("a person walks", 4), (f"a person {action}", 4)]
+        motions = results(
+            partial(client.generate, timeline, path=[(0, 4, 4), (0, 4, 8)], seed=seed) for seed in range(count)
+        )
+        tracks = [Track.of(motion).at(slice(round(4 * motion.fps), None)) for motion in motions if motion]
+        ranges = [np.degrees(np.ptp(track.headings)) for track in tracks]
+        furthest = max((100 * np.abs(track.positions - 4).max() for track in tracks), default=np.nan)
+        row(f'"a person {action}"', motions, ranges, 45, f" {furthest:.1f} |")
+
+
+def reversals(client: PhysDiffClient, count: int) -> None:
+    """Each shot goes 3 m and comes back along the same line, at its own pace."""
+    header("Fastest turn on a path that doubles back, degrees/s", "300", ["Worst miss, cm"])
+    for gait in _GAITS:
+        motions = results(
+            partial(client.generate, f"a person {gait}", path=[(0, 3), (0, 0)], seed=seed) for seed in range(count)
+        )
+        rates = [np.degrees(np.abs(np.diff(Track.of(m).headings)).max()) * m.fps for m in motions if m]
+        misses = [each.error for m in motions if m and m.report for each in m.report.constraints]
+        row(f'"a person {gait}"', motions, rates, 300, f" {max(misses, default=np.nan):.1f} |")
+
+
+def prompts(client: PhysDiffClient, clips: Sequence[Motion], count: int | None) -> None:
     print("\n| The prompt's check passes | Prompts | Alone | With a clip |\n|---|---|---|---|")
     for name, cases in (
         ("After 3 s of a clip", [case for case in CASES if case.group not in ("sequences", "floor")][::2]),
         ("In the upper body of a clip", [case for case in CASES if case.group in ("wave", "arms")]),
     ):
+        cases = cases[:count]
         alone, beside = [], []
         for n, case in enumerate(cases):
             clip, seconds = clips[n % len(clips)], case.seconds
@@ -166,22 +196,38 @@ def prompts(client: PhysDiffClient, clips: Sequence[Motion]) -> None:
         print(f"| {name} | {len(cases)} | " + " | ".join(f"{share:.0%}" for share in shares) + " |", flush=True)
 
 
+def unseen_clips(folder: Path, count: int) -> list[Motion]:
+    """Six seconds each, on level ground, of performers that neither model was trained on."""
+    clips = [clip.motion for clip in corpus.load(folder, test=True) if clip.is_level]
+    long = [clip.cut(0, _CLIP_FRAMES) for clip in clips if clip.frames >= _CLIP_FRAMES]
+    return [long[n] for n in np.random.default_rng(0).permutation(len(long))[:count]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds cmu/")
-    parser.add_argument("--shots", type=int, default=24, help="in each row")
+    parser.add_argument("--corpus", type=Path, help="the folder that holds clips.csv; keys and prompts need it")
+    parser.add_argument("--table", choices=_TABLES, action="append", help="only this one; may be repeated")
+    parser.add_argument("--shots", type=int, default=24, help="in each row; default: %(default)s")
+    parser.add_argument("--prompts", type=int, help="at most so many in each row of that table; default: all")
     options = parser.parse_args()
+    tables = options.table or _TABLES
+    clips = []
+    if "keys" in tables or "prompts" in tables:
+        if not options.corpus:
+            parser.error("the tables of keys and prompts need --corpus")
+        clips = unseen_clips(options.corpus, options.shots)
     warnings.filterwarnings("ignore", "not met")
-    long = [
-        clip.motion.cut(0, 181) for clip in cmu.load(options.data / "cmu") if clip.is_test and clip.motion.frames > 180
-    ]
-    chosen = (long[n] for n in np.random.default_rng(0).permutation(len(long))[: options.shots])
-    clips = [clip.moved(-np.median(implied_floor(clip).height) * quat.Y) for clip in chosen]
     with PhysDiffClient.local() as client:
-        timelines(client, options.shots)
-        keys(client, clips)
-        paths(client, options.shots)
-        prompts(client, clips)
+        printers = {
+            "timelines": partial(timelines, client, options.shots),
+            "keys": partial(keys, client, clips),
+            "paths": partial(paths, client, options.shots),
+            "stops": partial(stops, client, options.shots),
+            "reversals": partial(reversals, client, options.shots),
+            "prompts": partial(prompts, client, clips, options.prompts),
+        }
+        for table in tables:
+            printers[table]()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from benchmarks.speed.stand_ins import PROMPTS, fresh, physdiff, timed
 from physdiff.serving.channels import open_channel
 from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from physdiff_client import PhysDiffClient, requests
+from physdiff_client import PhysDiffClient
+from physdiff_client.sdk import requests
 
 _LENGTHS = (10, 60, 600)
 

@@ -67,7 +67,7 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
     holds: dict[int, list[Hold]] = {}
     for n, plan in enumerate(batch.plans):
         if plan.shot.constraints:
-            constrained[n] = await asyncio.to_thread(constrain, motions[n], plan.shot.constraints)
+            constrained[n] = await asyncio.to_thread(constrain, motions[n], plan.shot.constraints, plan.track)
             motions[n] = constrained[n].motion
             holds[n] = measuring.holds(plan.shot)
 

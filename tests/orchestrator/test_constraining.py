@@ -1,16 +1,18 @@
 """Constraining meets every constraint by itself, whatever the denoiser gave it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 from physdiff import wire
+from physdiff.motion import bodies
 from physdiff.motion.report import Start, Waypoint
 from physdiff.motion.track import Track, curve
 from physdiff.v1 import motion_pb2 as pb
-from physdiff_orchestrator.directing import steering
 from physdiff_orchestrator.directing.constraining import constrain
 from physdiff_orchestrator.directing.measuring import measure
-from physdiff_orchestrator.directing.steering import Knot
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.keys import parse as parse_keys
 from physdiff_orchestrator.sampling.plan import known_parts
@@ -54,13 +56,50 @@ def test_a_path_is_passed_on_time_from_the_start(make, seed):
     assert "path" in found and max(found.values()) < 10
 
 
-def test_a_body_that_walks_backwards_still_does_on_a_path(walk):
-    track = Track.of(walk)
-    bent = steering.along(
-        Track(track.positions[::-1], track.headings[::-1]), 30, [Knot(0j, 0), Knot(2 + 2j), Knot(4j, 89)]
-    )
-    ahead = (np.diff(bent.positions) * np.exp(-1j * bent.headings[1:])).real
-    assert (ahead < 0).all() and abs(bent.positions[-1] - 4j) < 0.05
+def with_hands(motion, closure):
+    return replace(motion, hands=np.full((motion.frames, 2), closure))
+
+
+def test_hands_survive_a_path_and_another_body(make):
+    constraints = Constraints(30.0, bodies.of_height(1.3), Start(1, 1, 90), (Waypoint(2, 2),))
+    assert_array_equal(constrain(with_hands(make.standing(), 0.3), constraints).motion.hands, 0.3)
+
+
+@pytest.mark.parametrize("options", [{}, {"movable": True}, {"pose": True}])
+def test_a_key_keeps_its_own_hands_and_they_are_blended_in(make, walk, options):
+    fists = directed(keys=[key(with_hands(walk.cut(0, 20), 1.0), 2, **options)])
+    hands = constrain(with_hands(make.standing(150), 0.25), fists).motion.hands
+    assert_allclose(hands[fists.keys[0].frames], 1)
+    assert_allclose(hands[np.r_[:35, 105:150]], 0.25)
+    assert np.abs(np.diff(hands, axis=0)).max() < 0.1
+    assert_allclose(constrain(make.standing(150), fists).motion.hands, 1)
+
+
+def test_a_key_with_no_hands_or_no_upper_body_leaves_the_motions_own(make, walk):
+    keys = [key(walk.cut(0, 20), 0), key(with_hands(walk.cut(20, 40), 1.0), 2, lower_body=True)]
+    assert_array_equal(constrain(with_hands(make.standing(150), 0.25), directed(keys=keys)).motion.hands, 0.25)
+    assert constrain(make.standing(150), directed(keys=keys)).motion.hands is None
+
+
+def test_a_motion_eases_into_a_key(make, walk):
+    joints = constrain(make.standing(150), directed(keys=[key(walk.cut(0, 20), 2, movable=True)])).motion.joints
+    assert np.linalg.norm(np.diff(joints, axis=0), axis=-1).max() < 0.2  # a cut would move the wrists by 0.6 m
+
+
+def test_a_motion_that_was_sampled_on_a_planned_track_is_not_steered_again(make):
+    constraints = directed(path=[{"x_m": 0, "z_m": 3}, {"x_m": 0, "z_m": 0}])
+    rough = constrain(make.standing(210), constraints).motion
+    again = constrain(rough, constraints, Track.of(rough)).motion
+    assert np.abs(again.joints - rough.joints).max() < 0.02
+
+
+def test_errors_are_measured_against_what_was_asked(make, walk):
+    path = [{"x_m": 0, "z_m": 4, "at_seconds": 4}]
+    constraints = directed(Start(heading_degrees=0), path, [key(walk.cut(0, 10), 4.5, movable=True)])
+    _, constrained = errors(make.standing(150), constraints)
+    found = {each.name: each.error for each in measure(constrained.motion.moved((0.2, 0, 0)), constrained)}
+    expected = {"start": 20, "start.heading_degrees": 0, "keys[0]": 20, "path[0]": 20, "path": 20}
+    assert found == pytest.approx(expected, abs=1)
 
 
 def test_a_movable_key_stays_whole_and_a_fixed_one_stays_put(make, walk):

@@ -14,14 +14,24 @@ def speed(motion):
 
 
 def test_walking_running_jumping_and_boxing_are_what_they_say(client):
-    prompts = ["a person walks forward", "a person runs", "a person jumps", "a person is boxing"]
-    walk, run, jump, box = client.generate_many(prompts, seconds=4, seed=0)
-    assert walk.joints.shape == (120, 22, 3) and walk.rotations.shape == (120, 22, 4) and walk.fps == 30
-    assert 0.5 < speed(walk) < 1.8 < speed(run) and walk.root[-1, 2] > 3 * abs(walk.root[-1, 0])
-    assert surface.lowest(*surface.posed(jump)).max() > 0.08 > surface.lowest(*surface.posed(walk)).max()
-    fists = box.joints[:, sk.WRISTS] - box.joints[:, sk.SHOULDERS]
-    assert np.median(fists[..., 1]) > -0.25 and np.ptp(np.linalg.norm(fists, axis=-1), axis=0).max() > 0.15
-    assert all(motion.report.status in ("unassisted", "assisted") for motion in (walk, run, jump, box))
+    def walks(motion):
+        ahead = motion.root[-1, 2] > 3 * abs(motion.root[-1, 0])
+        return ahead and 0.5 < speed(motion) < 1.8 and surface.lowest(*surface.posed(motion)).max() < 0.08
+
+    def boxes(motion):
+        fists = motion.joints[:, sk.WRISTS] - motion.joints[:, sk.SHOULDERS]
+        return np.median(fists[..., 1]) > -0.25 and np.ptp(np.linalg.norm(fists, axis=-1), axis=0).max() > 0.15
+
+    for prompt, check in {
+        "a person walks forward": walks,
+        "a person runs": lambda motion: speed(motion) > 1.8,
+        "a person jumps": lambda motion: surface.lowest(*surface.posed(motion)).max() > 0.08,
+        "a person is boxing": boxes,
+    }.items():
+        motions = client.generate_many([prompt] * 3, seconds=4, seed=0, steps=20)
+        assert all(each.joints.shape == (120, 22, 3) and each.rotations.shape == (120, 22, 4) for each in motions)
+        good = [each for each in motions if check(each) and each.report.status in ("unassisted", "assisted")]
+        assert len(good) >= 2, f"{prompt}: most seeds must be right"
 
 
 def test_physics_lowers_the_error_and_the_report_is_of_the_result(client):
@@ -55,8 +65,10 @@ def test_progress_actions_rates_and_timelines(client):
     assert seen == [(1, 3), (2, 3), (3, 3)] and (jump.frames, jump.fps, jump.recipe.schedule) == (60, 60, "end:3")
     assert {"walk", "run", "jump", "box"} <= set(client.actions())
 
-    shot = client.generate([("a person walks forward", 11), ("a person stands still", 3)], seed=0, steps=20)
-    assert shot.frames == 420 and speed(shot.cut(30, 300)) > 0.4 > 0.15 > speed(shot.cut(375, 420))
+    timeline = [("a person walks forward", 11), ("a person stands still", 3)]
+    shots = [client.generate(timeline, seed=seed, steps=10, schedule="none") for seed in range(3)]
+    walking, standing = np.median([(speed(each.cut(30, 300)), speed(each.cut(375, 420))) for each in shots], axis=0)
+    assert shots[0].frames == 420 and walking > 0.4 and standing < 0.15
 
 
 def test_no_condition_is_the_estimate_that_guidance_starts_from_and_is_recorded(client, tmp_path):

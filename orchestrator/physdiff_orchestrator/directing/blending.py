@@ -35,7 +35,24 @@ def with_keys(motion: Motion, keys: Sequence[Key]) -> Motion:
         joints = part == sk.PARTS
         turns[:, joints] = _faded(turns[:, joints], keyed, blend_frames)
     root = motion.root + _faded(shifts, lower_keyed, blend_frames)
-    return replace(motion, root=root, rotations=quat.multiply(motion.rotations, quat.from_rotvec(turns)))
+    rotations = quat.multiply(motion.rotations, quat.from_rotvec(turns))
+    return replace(motion, root=root, rotations=rotations, hands=_hands(motion, keys, blend_frames))
+
+
+def _hands(motion: Motion, keys: Sequence[Key], blend_frames: int) -> np.ndarray | None:
+    """The motion's own hands, with those of each key that gives the upper body and has any."""
+    given = np.zeros((motion.frames, 2))
+    keyed = np.zeros(motion.frames, dtype=bool)
+    for key in keys:
+        if key.motion.hands is not None and not key.record.lower_body:
+            given[key.frames] = key.motion.hands[: key.length]
+            keyed[key.frames] = True
+    if not keyed.any():
+        return motion.hands
+    if motion.hands is None:  # the model knows nothing of hands, so they go straight from one key's to the next's
+        frames = np.arange(motion.frames)
+        return np.column_stack([np.interp(frames, frames[keyed], hand[keyed]) for hand in given.T])
+    return np.clip(motion.hands + _faded(given - motion.hands, keyed, blend_frames), 0, 1)
 
 
 def _smoothed_near_poses(motion: Motion, keys: Sequence[Key]) -> Motion:

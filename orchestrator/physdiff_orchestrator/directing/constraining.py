@@ -8,8 +8,8 @@ from physdiff.motion import bodies
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Start
 from physdiff.motion.track import Track, curve
-from physdiff_orchestrator.directing import blending, steering
-from physdiff_orchestrator.directing.steering import Knot
+from physdiff_orchestrator.directing import blending, paths, steering
+from physdiff_orchestrator.directing.paths import Knot
 from physdiff_orchestrator.request.constraints import Constraints, position
 
 _TURN_TO_KEY_M = 0.5  # a body whose heading is free sets off facing a key that is further away than this
@@ -22,18 +22,29 @@ class Constrained:
     curves: tuple[np.ndarray, ...]  # through the waypoints, one for each gap that has any
 
 
-def constrain(motion: Motion, constraints: Constraints) -> Constrained:
+def constrain(motion: Motion, constraints: Constraints, planned: Track | None = None) -> Constrained:
+    """The motion, made to meet the constraints.
+
+    A motion that was sampled on a `planned` track has that track's pauses and turns already, and only its drift is
+    taken out. Any other is steered.
+    """
     if constraints.offsets is not None:
         motion = bodies.onto(motion, constraints.offsets)
     own = Track.of(motion)
-    positions, headings = own.positions.copy(), own.headings.copy()
     begin: Track | Start | None = constraints.start
+    if planned:
+        own = steering.following(own, motion.fps, planned)
+        begin = planned.at(0)
+    positions, headings = own.positions.copy(), own.headings.copy()
     keys, curves = [], []
     for (first, last), key in zip(constraints.gaps(motion.frames), (*constraints.keys, None), strict=True):
         gap = slice(first, last + 1)
         end = key.track.at(0) if key and not key.record.movable else None
         knots = _waypoint_knots(constraints, first, last)
-        steered = _steered(own.at(gap), motion.fps, begin, knots, end)
+        if planned and isinstance(begin, Track):
+            steered = steering.pinned(own.at(gap), motion.fps, begin, end)
+        else:
+            steered = _steered(own.at(gap), motion.fps, begin, knots, end)
         positions[gap], headings[gap] = steered
         if knots:
             passed = [steered.positions[0], *(knot.position for knot in knots)]
@@ -83,7 +94,7 @@ def _steered(track: Track, fps: float, begin: Track | Start | None, knots: list[
 
     if knots:
         destination = complex(end.positions) if end else knots[-1].position
-        track = steering.along(track, fps, [Knot(complex(begin.positions), 0), *knots, Knot(destination, last)])
+        track = paths.along(track, fps, [Knot(complex(begin.positions), 0), *knots, Knot(destination, last)])
         if heading_is_free:
             begin = begin._replace(headings=track.headings[0])
         return steering.pinned(track, fps, begin, end)

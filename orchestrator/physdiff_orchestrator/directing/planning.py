@@ -14,9 +14,10 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.track import Track
-from physdiff_orchestrator.directing import steering
+from physdiff_orchestrator.directing import paths, steering
 from physdiff_orchestrator.directing.constraining import constrain
 from physdiff_orchestrator.request.constraints import Constraints
+from physdiff_orchestrator.request.shot import WALKING_M_S
 from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
@@ -33,11 +34,15 @@ async def directed(plan: Plan, workers: Workers) -> Plan:
     if plan.shot.untimed_m:
         plan = await _at_own_pace(plan, workers)
     if constraints.keys:
-        plan = replace(plan, given=await _constrained_features(plan, _at_rest(plan), workers))
+        keyed = await asyncio.to_thread(constrain, _at_rest(plan), constraints)
+        plan = replace(plan, given=await _features(keyed.motion, plan, workers))
     plan = await bridges.bridged(plan, workers)
     if constraints.needs_steering:
         rough = await rough_sample(plan, workers, _ROUGH_STEPS)
-        plan = replace(plan, given=await _constrained_features(plan, rough, workers), path_is_given=True)
+        steered = await asyncio.to_thread(constrain, rough, constraints)
+        plan = replace(plan, given=await _features(steered.motion, plan, workers), path_is_given=True)
+        if constraints.path:
+            plan = replace(plan, track=Track.of(steered.motion))
     return plan
 
 
@@ -48,11 +53,12 @@ async def _at_own_pace(plan: Plan, workers: Workers) -> Plan:
     rough = await rough_sample(unconstrained.lasting(_PACE_SAMPLE_S), workers, _ROUGH_STEPS)
     pace = steering.length(Track.of(rough), rough.fps) / _PACE_SAMPLE_S
     if pace <= _SLOWEST_M_S:
-        return plan
-    if constraints.offsets is not None:
+        pace = WALKING_M_S
+    elif constraints.offsets is not None:
         pace *= bodies.stride(rough.offsets, constraints.offsets)
-    pace = min(pace, steering.top_speed([target.position for target in constraints.targets()]))
-    plan = plan.lasting(plan.shot.seconds_at(pace))
+    pace = min(pace, paths.top_speed([target.position for target in constraints.targets()]))
+    bends_m = await asyncio.to_thread(paths.bends_m, constraints.untimed_positions())
+    plan = plan.lasting(plan.shot.seconds_to_go(plan.shot.untimed_m + bends_m, pace))
     plan.shot.check_length()
     return plan
 
@@ -64,8 +70,7 @@ def _at_rest(plan: Plan) -> Motion:
     return Motion(np.tile(quat.Y, (frames, 1)), rotations, plan.shot.fps)
 
 
-async def _constrained_features(plan: Plan, motion: Motion, workers: Workers) -> np.ndarray:
-    """The features of a motion that has been made to meet the constraints, back on the model's own body."""
-    constrained = await asyncio.to_thread(constrain, motion, plan.shot.constraints)
-    on_own_body = await asyncio.to_thread(bodies.onto, constrained.motion, sk.OFFSETS)
-    return await workers.encode(plan.model, on_own_body, plan.rows)
+async def _features(motion: Motion, plan: Plan, workers: Workers) -> np.ndarray:
+    """The features of a motion that is on the shot's body."""
+    on_models_body = await asyncio.to_thread(bodies.onto, motion, sk.OFFSETS)
+    return await workers.encode(plan.model, on_models_body, plan.rows)

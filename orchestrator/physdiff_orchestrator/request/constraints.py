@@ -115,12 +115,15 @@ class Constraints:
         timed.sort(key=lambda pair: pair[0])
         return [target for _, target in timed]
 
-    def untimed_m(self) -> float:
-        """How far the path goes on after the last target that has a time."""
+    def untimed_positions(self) -> list[complex]:
+        """The last target that has a time, and those after it."""
         targets = self.targets()
         last_timed = max((n for n, target in enumerate(targets) if target.frame is not None), default=0)
-        positions = [target.position for target in targets[last_timed:]]
-        return float(np.abs(np.diff(positions)).sum())
+        return [target.position for target in targets[last_timed:]]
+
+    def untimed_m(self) -> float:
+        """How far the path goes on after the last target that has a time."""
+        return float(np.abs(np.diff(self.untimed_positions())).sum())
 
     def check_reachable(self, frames: int) -> None:
         """Refuse what no body could do in a shot of this length."""

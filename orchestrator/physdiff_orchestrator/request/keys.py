@@ -77,7 +77,7 @@ def _key(message: pb.Key, motion: Motion, frames: slice, offsets: np.ndarray, fp
     with blaming("motion"):
         motion = motion.cut(0, 2).resample(fps, 2) if message.pose else motion.resample(fps)
         motion = bodies.onto(motion, offsets)
-    arrays = message.motion.root_m + message.motion.rotations + message.motion.offsets_m
+    arrays = message.motion.root_m + message.motion.rotations + message.motion.offsets_m + message.motion.hands
     digest = hashlib.sha256(arrays).hexdigest()[:_DIGEST_CHARACTERS]
     record = KeyRecord(digest, message.at_seconds, message.pose, message.lower_body, message.movable)
     if message.pose:  # it may be in mid-air

@@ -9,6 +9,7 @@ from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.output import Output
 from physdiff_orchestrator.sampling.schedules import Schedule
 
+WALKING_M_S = 1.1  # a path is timed at this pace unless the prompt has one of its own
 _SHORTEST_JOURNEY_S = 1.5  # however near the end of a path is, a body needs time to set off and to arrive
 
 
@@ -37,9 +38,9 @@ class Shot:
         (segment,) = self.recipe.segments
         return replace(self, recipe=replace(self.recipe, segments=(replace(segment, seconds=seconds),)))
 
-    def seconds_at(self, pace_m_s: float) -> float:
-        """The time that it takes to reach the end of the path at this pace, in whole frames."""
-        seconds = self.constraints.end_seconds + max(self.untimed_m / pace_m_s, _SHORTEST_JOURNEY_S)
+    def seconds_to_go(self, metres: float, pace_m_s: float) -> float:
+        """The shot's length, in whole frames, if it goes on so far after its last key or timed waypoint."""
+        seconds = self.constraints.end_seconds + max(metres / pace_m_s, _SHORTEST_JOURNEY_S)
         return round(seconds * self.fps) / self.fps
 
     def check_length(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from physdiff.motion import skeleton as sk
 from physdiff.motion.report import Segment, TimeRanges
+from physdiff.motion.track import Track
 from physdiff_orchestrator.request.constraints import Key
 from physdiff_orchestrator.request.shot import Shot
 from physdiff_orchestrator.sampling.windows import Window, cut
@@ -27,6 +28,7 @@ class Plan:
     moves: tuple[Segment, ...]  # what the windows are conditioned on, in order; together as long as the shot
     given: np.ndarray | None = None  # (rows, columns) clean features, which count where the keys are
     path_is_given: bool = False  # whether the path in `given` counts in every row, too
+    track: Track | None = None  # of a shot with waypoints: the given path on the floor, for the shot's own body
     bridged_ranges: TimeRanges = ()
 
     def lasting(self, seconds: float) -> "Plan":

@@ -1,0 +1,181 @@
+"""Lays a motion's track on a path: when the body is where, and which way it faces there.
+
+The body keeps its rhythm, and its angle to the way that it goes, so one that walks backwards still does. It slows for
+a pause or a sharp bend. Where it does not travel it has no way to face along, so it keeps the facing that it came
+with, and turns only just before it goes on.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from physdiff.motion.signal import rise, runs, smooth, taper
+from physdiff.motion.track import CURVE_STEP_M, Track, curve, wrapped
+from physdiff_orchestrator.directing.steering import CREEP_M_S, EASE_S, SWAY_S, TURN_RAD_S, course
+
+_WALK_M_S = 1.4
+_SIDEWAYS_M_S2 = 2.0  # in a bend, which takes a lean of 12 degrees
+_TURN_M = 0.5  # a radian of turning takes as long as going this far, so a tighter bend slows the body
+_BRAKING_M = 0.35  # from the full pace to standing: one short step
+_DIRECTION_SMOOTHING_M = 0.1  # a kink in the curve that is smaller than a foot is not a bend
+_STANDING_M_S = 0.25  # the pelvis moves about as fast in a body that sways, bends or turns on the spot
+_STANDING_SHARE = 0.3  # of its top speed: what counts as standing on a path that is slow from end to end
+_SHORTEST_TRAVEL_M = 0.6  # sitting down or lunging moves the pelvis by less
+_LEAST_PACE = 0.1  # of its own, to which a body is slowed at one moment before it is slowed everywhere
+_PACE_SMOOTHING_S = 0.1  # rounds off the change of pace at a timed waypoint, and misses it by little
+_TURN_SMOOTHING_S = 0.15  # spreads a corner over about one footstep
+
+
+class Knot(NamedTuple):
+    """A position on a path, and the frame at which to be there if that is fixed."""
+
+    position: complex
+    frame: int | None = None
+
+
+def along(track: Track, fps: float, knots: Sequence[Knot]) -> Track:
+    """The track laid on the curve through the knots. The first is at frame 0, and the last at the last frame."""
+    own_course = course(track.positions, SWAY_S * fps)
+    own_velocity = np.gradient(own_course) * fps
+    line, indices = curve([knot.position for knot in knots])
+    timed = [(knot.frame, index) for knot, index in zip(knots, indices, strict=True) if knot.frame is not None]
+    progress = _progress(line, timed, np.abs(own_velocity) + CREEP_M_S, fps)
+    points = np.arange(len(line))
+    laid = course(np.interp(progress, points, line), _PACE_SMOOTHING_S * fps)
+
+    own_facing = course(track.headings, SWAY_S * fps)
+    directions = np.interp(progress, points, _directions(line))
+    facing = _facing(own_facing, own_velocity, directions, np.abs(np.gradient(laid)) * fps, fps)
+    turns = smooth(facing - own_facing, _TURN_SMOOTHING_S * fps)
+    sway = track.positions - own_course
+    return Track(laid + sway * np.exp(1j * turns), track.headings + turns)
+
+
+def top_speed(positions: Sequence[complex]) -> float:
+    """The m/s at which a body can take the tightest bend of the curve through these. Any bend can be walked."""
+    line, _ = curve(positions)
+    chords = np.diff(line[:: round(1 / CURVE_STEP_M)])  # a metre each
+    curvature = np.abs(wrapped(np.diff(np.angle(chords)))).max(initial=1e-6)
+    return max(_WALK_M_S, float(np.sqrt(_SIDEWAYS_M_S2 / curvature)))
+
+
+def bends_m(positions: Sequence[complex]) -> float:
+    """How far a body could go in the time that it loses in the sharp bends of the curve through these."""
+    line, _ = curve(positions)
+    return float(_efforts(line, pauses=[])[-1] - np.abs(np.diff(line)).sum())
+
+
+def _directions(line: np.ndarray) -> np.ndarray:
+    """The unwrapped angle at which the line comes to each of its points."""
+    if len(line) == 1:
+        return np.zeros(1)
+    steps = smooth(np.diff(line), _DIRECTION_SMOOTHING_M / CURVE_STEP_M)
+    angles = np.unwrap(np.angle(steps))
+    return np.append(angles[0], angles)
+
+
+def _efforts(line: np.ndarray, pauses: Sequence[int]) -> np.ndarray:
+    """The time to each point of the line, as the metres that the body would cover in it at its full pace.
+
+    That is the distance, and more where the body slows for a sharp bend or for one of the points in `pauses`.
+    """
+    lengths = np.maximum(np.abs(np.diff(line)), 1e-9)
+    turning_m = _TURN_M * np.abs(np.diff(_directions(line)))
+    paces = lengths / np.maximum(lengths, turning_m)  # as shares of the full pace
+
+    # Under steady braking, the square of the pace changes in proportion to the distance.
+    distances = np.cumsum([0, *lengths]) / _BRAKING_M
+    middles = (distances[:-1] + distances[1:]) / 2
+    squares = paces**2
+    for pause in pauses:
+        beside = slice(max(pause - 1, 0), pause + 1)
+        squares[beside] = np.minimum(squares[beside], np.abs(middles[beside] - distances[pause]))
+    setting_off = middles + np.minimum.accumulate(squares - middles)
+    braking = np.minimum.accumulate((squares + middles)[::-1])[::-1] - middles
+    slowest = np.sqrt(np.maximum(np.minimum(setting_off, braking), 0))
+    return np.cumsum([0, *np.maximum(turning_m, lengths / np.maximum(slowest, np.minimum(paces, _LEAST_PACE)))])
+
+
+def _progress(line: np.ndarray, timed: Sequence[tuple[int, int]], own_speeds: np.ndarray, fps: float) -> np.ndarray:
+    """For each frame, a fractional index into the line. `timed` has the frame and the index of each timed knot."""
+    distances = np.cumsum([0, *np.abs(np.diff(line))])
+    pauses = []
+    for (first, origin), (last, goal) in pairwise(timed):
+        if distances[goal] - distances[origin] < CREEP_M_S * (last - first) / fps:
+            pauses += [origin, goal]
+    efforts = _efforts(line, pauses)
+
+    spent = np.full(len(own_speeds), efforts[-1])
+    for (first, origin), (last, goal) in pairwise(timed):
+        steps = _fitted(own_speeds[first:last] / fps, efforts[goal] - efforts[origin], fps)
+        spent[first:last] = efforts[origin] + np.cumsum(steps) - steps
+    return np.interp(spent, efforts, np.arange(len(line)))
+
+
+def _fitted(steps: np.ndarray, total: float, fps: float) -> np.ndarray:
+    """Steps that add up to the total, changed most where they are long and far from the ends."""
+    shares = steps * taper(len(steps), EASE_S * fps)
+    fitted = np.maximum(steps + (total - steps.sum()) * shares / shares.sum(), _LEAST_PACE * steps)
+    return fitted * total / fitted.sum()
+
+
+def _facing(
+    own_facing: np.ndarray, own_velocity: np.ndarray, directions: np.ndarray, speeds: np.ndarray, fps: float
+) -> np.ndarray:
+    """The heading in each frame, without sway, of a body that goes in these directions at these speeds."""
+    if speeds.max() < CREEP_M_S:
+        moving = np.zeros(len(speeds), dtype=bool)
+    else:
+        moving = speeds > min(_STANDING_M_S, _STANDING_SHARE * speeds.max())
+    own_travel = _travelling(np.abs(own_velocity), fps)
+    # Turning that came with the motion's own travel gives way to the path's. Turning on the spot is the prompt's.
+    on_the_spot = np.cumsum(np.diff(own_facing, prepend=own_facing[0]) * ~own_travel)
+    if not moving.any():
+        return own_facing[0] + on_the_spot
+
+    facing = directions - _travel_angles(own_facing, own_velocity, own_travel & moving)
+    for first, stop in runs(~moving):
+        held = first - 1 if first > 0 else stop  # a body that begins by standing comes to face the way that it leaves
+        facing[first:stop] = facing[held] + on_the_spot[first:stop] - on_the_spot[held]
+    for first, stop in runs(~moving):
+        if stop < len(facing):
+            facing = _turning_to_leave(facing, first, stop, fps)
+    return facing
+
+
+def _travelling(speeds: np.ndarray, fps: float) -> np.ndarray:
+    """The frames in which a body is on its way somewhere."""
+    travelling = np.zeros(len(speeds), dtype=bool)
+    for first, stop in runs(speeds > _STANDING_M_S):
+        travelling[first:stop] = speeds[first:stop].sum() / fps > _SHORTEST_TRAVEL_M
+    return travelling
+
+
+def _travel_angles(facing: np.ndarray, velocity: np.ndarray, travelling: np.ndarray) -> np.ndarray:
+    """From the way that a body faces to the way that it goes: 0 forwards, and π backwards.
+
+    It means nothing unless the body is travelling, so the other frames take it from those beside them.
+    """
+    frames = np.flatnonzero(travelling)
+    if not len(frames):
+        return np.zeros(len(facing))
+    angles = np.unwrap(np.angle(velocity[frames]) - facing[frames])
+    return np.interp(np.arange(len(facing)), frames, angles)
+
+
+def _turning_to_leave(facing: np.ndarray, first: int, stop: int, fps: float) -> np.ndarray:
+    """The facing, with its jump after standing from `first` to `stop` made a turn, the short way round.
+
+    The turn ends as the body leaves. If it needs more time than the body stands for, it takes that from both sides.
+    """
+    jump = facing[stop] - facing[stop - 1]
+    turn = float(wrapped(jump))
+    turn_frames = max(1, math.ceil(abs(turn) / TURN_RAD_S * fps))
+    overrun = max(0, turn_frames - (stop - first)) // 2
+    end = min(stop + overrun, len(facing) - 1)
+    begin = max(end - turn_frames, 0)
+    frames = np.arange(len(facing))
+    return facing - jump * (frames >= stop) + turn * rise(np.maximum(frames - begin, 0) / (end - begin))

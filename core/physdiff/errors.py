@@ -9,6 +9,8 @@ _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError, Re
 REMEDIES = {
     "insist": "to try it anyway, pass insist=True",
     "fps": "give one with fps=",
+    "animation": "pick one with animation=, or read all with Motion.load_all",
+    "up": "name it with up=",
     "names": "name it with names={JOINT: NAME}",
 }
 

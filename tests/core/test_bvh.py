@@ -129,7 +129,7 @@ def test_files_as_they_are_really_saved(walk, load, resave):
         (lambda text: text.replace(b"Frames: 90", b"Frames: 80"), "declares 80 frames and has 90"),
         (lambda text: text.replace(b".", b","), "line 4: expected numbers with a decimal point"),
         (lambda text: text.decode().encode("utf-16"), "UTF-8"),
-        (lambda text: text.replace(b"LeftLeg", b"Knie"), "no joint stands for left_knee.*--map left_knee=NAME"),
+        (lambda text: text.replace(b"LeftLeg", b"Knie"), "no joint stands for left_knee"),
     ],
 )
 def test_bad_files_are_refused_by_cause(walk, load, spoil, message):
@@ -161,13 +161,14 @@ def test_users_files_keep_their_rig_through_a_projection(data, client, tmp_path,
     result.save(tmp_path / "out.bvh")
 
     before, after = (syntax.parse(path.read_bytes()) for path in (source, tmp_path / "out.bvh"))
-    assert [(n.name, n.parent, n.channels) for n in before.nodes] == [
-        (n.name, n.parent, n.channels) for n in after.nodes
-    ]
+    assert [(n.name, n.parent) for n in before.nodes] == [(n.name, n.parent) for n in after.nodes]
+    changed = [old.name for old, new in zip(before.nodes, after.nodes, strict=True) if old.channels != new.channels]
+    assert changed == ["CC_Base_Hip"] * (name == "bvh/iclone")  # whose root bone stays on the floor
     assert_allclose([n.offset for n in before.nodes], [n.offset for n in after.nodes], atol=1e-6)
-    extras = [n for n in before.nodes if re.search("Thumb|Index|Eye|ToeBase|ThighTwist", n.name)]
-    untouched = [column for node in extras for column in node.columns("rotation").values()]
-    assert_array_equal(before.values[:, untouched].round(6), after.values[:, untouched])
+    for old, new in zip(before.nodes, after.nodes, strict=True):
+        if re.search("Thumb|Index|Eye|ToeBase|ThighTwist", old.name):
+            was, now = (list(node.columns("rotation").values()) for node in (old, new))
+            assert_array_equal(before.values[:, was].round(6), after.values[:, now])
     legs = sk.ANKLES + sk.FEET
     assert np.linalg.norm(Motion.load(tmp_path / "out.bvh").joints - result.joints, axis=-1)[1:, legs].mean() < 0.004
 

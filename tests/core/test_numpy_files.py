@@ -74,12 +74,6 @@ def test_bare_joints_need_a_frame_rate(walk, tmp_path):
     assert_allclose(Motion.load(tmp_path / "joints.npy", fps=30).joints, walk.joints, atol=0.01)
 
 
-def test_bare_joints_with_z_up_are_not_taken_for_lying_down(walk, tmp_path):
-    np.save(tmp_path / "joints.npy", walk.joints[..., [0, 2, 1]] * (1, -1, 1))
-    with pytest.raises(InvalidInputError, match="Z up"):
-        Motion.load(tmp_path / "joints.npy", fps=30)
-
-
 def test_mdm_results_give_one_motion_each_without_padding(walk, tmp_path):
     stack = np.stack([walk.joints, walk.mirrored().joints]).transpose(0, 2, 3, 1).astype(np.float32)
     results = {"motion": stack, "text": ["a", "b"], "lengths": np.array([90, 40]), "num_samples": np.int64(2)}

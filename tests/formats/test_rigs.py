@@ -215,7 +215,7 @@ def test_users_bvh_rigs_walk(data, walk, client, tmp_path, name, unit, ankle, an
     assert motion.report.status in ("unassisted", "assisted") and motion.report.errors.phys_err_mm < 2
     assert_allclose(surface.sole_depth(character.offsets), ankle_height, atol=0.005)
     motion.save(tmp_path / "a.bvh")
-    if name == "bandai":  # pybvh refuses position channels below the root
+    if name in ("bandai", "iclone"):  # pybvh refuses position channels below the root
         bvh = syntax.parse((tmp_path / "a.bvh").read_bytes())
         track = unit * bvh.world([index := [node.name for node in bvh.nodes].index(ankle)])[0][index]
     else:
@@ -300,11 +300,11 @@ def test_bad_glb_files_are_refused_by_cause(spoil, message):
 @pytest.mark.parametrize(
     ("kind", "contents", "message"),
     [
-        ("fbx", b"Kaydara", "the formats are bvh, glb"),
+        ("obj", b"v 0 0 0", "the formats are bvh, glb, vrm, fbx"),
+        ("fbx", b"Kaydara", "not a valid FBX"),
         ("glb", b'{"asset": {"version": "2.0"}}', "export it as .glb"),
         ("glb", Humanoid().glb().to_bytes()[:-9], "truncated"),
         ("bvh", b"", "is empty"),
-        ("bvh", Humanoid().bvh().replace(b"6 Xposition Yposition Zposition", b"3"), "three position channels"),
         ("bvh", Humanoid().bvh().replace(b"_l", b"_x").replace(b"_r", b"_l").replace(b"_x", b"_r"), "swapped"),
     ],
     ids=range(6),

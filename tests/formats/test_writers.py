@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 
 from physdiff import formats
 from physdiff.errors import PhysDiffError
-from physdiff.formats import amass
+from physdiff.formats import smpl
 from physdiff.formats.arrays import Archive
 from physdiff.formats.bvh.humanik import NAMES
 from physdiff.motion import bodies, surface
@@ -132,7 +132,8 @@ def test_amass_keeps_a_tall_bodys_feet_on_the_floor(shot):
 
 def test_amass_keeps_the_betas_that_the_motion_was_read_with(shot):
     np.savez(file := io.BytesIO(), **dict(np.load(io.BytesIO(formats.encode(shot, "amass")))) | {"betas": np.ones(10)})
-    motion = amass.read(source := Archive(file.getvalue()), 1.1 * sk.OFFSETS, np.array([0, -0.25, 0.03]))
+    shape = smpl.Shape(np.ones(10), "neutral", 1.1 * sk.OFFSETS, np.array([0, -0.25, 0.03]))
+    motion = smpl.read(source := Archive(file.getvalue()), shape, formats.Hints())
     written = np.load(io.BytesIO(formats.encode(motion, "amass")))
     for name in "betas", "trans", "poses":
         assert_allclose(written[name], source[name], atol=1e-9)

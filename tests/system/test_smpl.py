@@ -42,7 +42,7 @@ def models(make, tmp_path):
 def test_bones_come_from_betas_and_gender(models):
     assert_allclose(SmplBody(models).offsets, sk.OFFSETS, atol=1e-6)
     assert_allclose(SmplBody(models, [1.0], "female").offsets, 0.99 * sk.OFFSETS, atol=1e-6)
-    with pytest.raises(InvalidInputError, match="cannot be loaded as an SMPL model"):
+    with pytest.raises(InvalidInputError, match="has no male model"):
         SmplBody(models, gender="male")
 
 

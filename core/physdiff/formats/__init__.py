@@ -5,8 +5,8 @@ import importlib
 import importlib.util
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -16,25 +16,29 @@ from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.files import write_atomically
 from physdiff.formats import records, sidecar
+from physdiff.motion import checks
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe
+from physdiff.motion.storage import Hints as Hints
 
 _USD = ("usd", "usda", "usdc", "usdz")
-READABLE = ("npz", "bvh", "npy")
+# The module that reads each format. Those that hold a skeleton are read by the layer above, which knows rigs.
+_READERS = {
+    "npz": "physdiff.formats.npz",
+    "bvh": "physdiff.rigs.bvh",
+    "npy": "physdiff.formats.npy",
+    "glb": "physdiff.rigs.glb",
+    "vrm": "physdiff.rigs.glb",
+    "fbx": "physdiff.rigs.fbx",
+}
+READABLE = tuple(_READERS)
+RIGS = ("bvh", "glb", "vrm", "fbx")
 WRITABLE = ("npz", "amass", "npy", "bvh", "glb", *_USD, "fbx", "gif", "mp4", "html")
 UNITS = {"cm": 0.01, "m": 1.0, "mm": 0.001, "in": 0.0254}  # a BVH file's, in metres
 MAX_GIF_SECONDS, MAX_MP4_SECONDS = 60.0, 600.0
 
 _LONGEST = {"gif": ("a GIF", MAX_GIF_SECONDS), "mp4": ("an MP4", MAX_MP4_SECONDS)}
 _EXTRAS = dict.fromkeys(_USD, ("usd", "pxr")) | {"mp4": ("video", "av")}  # each with the module that it brings
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What a file may leave unsaid."""
-
-    fps: float | None = None  # of a bare array of joints
-    names: Mapping[str, str] = field(default_factory=dict)  # our joint names to a BVH rig's
 
 
 def extension(path: str | os.PathLike[str]) -> str:
@@ -96,12 +100,14 @@ def _module(kind: str) -> ModuleType:
 
 def encode(motion: Motion, kind: str, units: str = "") -> bytes:
     check_writable("file_format", kind, motion.seconds, units)
-    options = {"units": units} if units else {"kind": kind} if kind in _USD else {}
-    return _module(kind).write(motion, **options)
+    if kind in _USD:
+        return _module(kind).write(motion, kind)
+    return _module(kind).write(motion, units) if units else _module(kind).write(motion)
 
 
 def save(motion: Motion, path: str | os.PathLike[str], units: str = "") -> None:
-    check_writable(str(path), kind := extension(path), motion.seconds, units)
+    kind = extension(path)
+    check_writable(str(path), kind, motion.seconds, units)
     with blaming(path):
         data = encode(motion, kind, units)
     write_atomically(Path(path), data)
@@ -112,7 +118,8 @@ def save(motion: Motion, path: str | os.PathLike[str], units: str = "") -> None:
 def load_all(path: str | os.PathLike[str], hints: Hints | None = None) -> list[Motion]:
     """Every motion in a file."""
     with blaming(path):
-        _reader(kind := extension(path))
+        kind = extension(path)
+        _reader(kind)  # an unknown format is refused before the file is opened
         return decode(read_bytes(Path(path)), kind, hints)
 
 
@@ -123,9 +130,26 @@ def decode(data: bytes, kind: str, hints: Hints | None = None) -> list[Motion]:
 
 
 def _reader(kind: str) -> ModuleType:
-    if kind not in (*READABLE, "amass"):
+    if _container(kind) not in _READERS:
         raise InvalidInputError(f"cannot read {kind[:20]!r}; the formats are {', '.join(READABLE)}")
-    return _module("npz" if kind == "amass" else kind)
+    return importlib.import_module(_READERS[_container(kind)])
+
+
+def _container(kind: str) -> str:
+    """AMASS is one use of NumPy's .npz."""
+    return "npz" if kind == "amass" else kind
+
+
+def frame_rate(stated: float | None, hints: Hints) -> float:
+    """The rate to read a file at: the one that the user gives, or else the one that it states."""
+    if hints.fps is None:
+        if stated is None:
+            raise InvalidInputError("states no frame rate", remedy="fps")
+        return checks.tidy_fps(stated)
+    fps = checks.fps(hints.fps)
+    if stated is not None and not np.isclose(stated, fps, rtol=1e-3):
+        warnings.warn(f"the file states {stated:g} fps, and is read at the {fps:g} given", stacklevel=2)
+    return fps
 
 
 def read_recipe(path: str | os.PathLike[str]) -> Recipe | None:
@@ -137,7 +161,10 @@ def read_recipe(path: str | os.PathLike[str]) -> Recipe | None:
             raise InvalidInputError(f"reading {kind} needs {lacking}")
         data = read_bytes(Path(path))
         with records.reading():
-            found = sidecar.records_of(Path(path), data) if kind == "bvh" else _module(kind).records_in(data)
+            if kind == "bvh":
+                found = sidecar.records_of(Path(path), data)
+            else:
+                found = _module(_container(kind)).records_in(data)
             return records.recipe(found["recipe"]) if "recipe" in found else None
 
 
@@ -147,7 +174,7 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except InvalidInputError as error:
-        raise InvalidInputError(f"{path}: {error}") from None
+        raise error.about(path) from None
 
 
 def read_bytes(path: Path) -> bytes:

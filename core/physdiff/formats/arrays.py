@@ -7,7 +7,7 @@ import pickletools
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ _DAMAGE = (
     ValueError, TypeError, LookupError, AttributeError, EOFError, MemoryError, OverflowError, SyntaxError, OSError,
     RuntimeError, pickle.UnpicklingError, tokenize.TokenError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
+_RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps", "frame_rate", "framerate")
 _MAX_TUPLES = 1000  # inside one tuple of a pickle
 
 
@@ -32,7 +33,7 @@ def _parsing(kind: str) -> Iterator[None]:
         raise InvalidInputError(f"is truncated, or not a valid {kind} file ({str(error)[:120]})") from None
 
 
-class Archive:
+class Archive(Mapping[str, np.ndarray]):
     """An .npz. Entries are unpacked when asked for, so a pickled one that nobody needs does no harm."""
 
     def __init__(self, data: bytes) -> None:
@@ -47,6 +48,12 @@ class Archive:
     def __iter__(self) -> Iterator[str]:
         return (name.removesuffix(".npy") for name in self._zip.namelist())
 
+    def __len__(self) -> int:
+        return len(self._zip.namelist())
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
     def __contains__(self, name: object) -> bool:
         return f"{name}.npy" in self._zip.namelist()
 
@@ -57,10 +64,25 @@ class Archive:
             return np.lib.format.read_array(entry, allow_pickle=False)
 
     def number(self, name: str) -> float:
-        value = self[name]
-        if value.size != 1 or value.dtype.kind not in "iuf":
-            raise InvalidInputError(f"{name}: must be one number")
-        return float(value.item())
+        return _number(name, self[name])
+
+
+def _number(name: str, value: Any) -> float:
+    value = np.asarray(value)
+    if value.size != 1 or value.dtype.kind not in "iuf":
+        raise InvalidInputError(f"{name}: must be one number")
+    return float(value.item())
+
+
+def first_of(arrays: Mapping[str, Any], names: Iterable[str]) -> str:
+    """The first of these keys that a file has, or ""."""
+    return next((name for name in names if name in arrays), "")
+
+
+def stated_rate(arrays: Mapping[str, Any]) -> float | None:
+    """A file's frame rate, under any of the usual keys."""
+    name = first_of(arrays, _RATE_KEYS)
+    return _number(name, arrays[name]) if name else None
 
 
 class _Recorded:

@@ -17,15 +17,21 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
-    """None in `shape` stands for any number of frames."""
+def numbers(name: str, value: ArrayLike) -> np.ndarray:
+    """Any shape, and NaN too."""
     try:
-        if (given := np.asarray(value)).dtype.kind in "cmMV":  # NumPy would make numbers of them
+        given = np.asarray(value)
+        if given.dtype.kind in "cmMV":  # NumPy would make numbers of them
             raise TypeError(given.dtype)
         with np.errstate(invalid="ignore"):  # a signalling NaN
-            array = np.array(given, dtype=np.float64)
+            return np.array(given, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InvalidInputError(f"{name}: must be an array of numbers") from None
+
+
+def finite(name: str, value: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
+    """None in `shape` stands for any number of frames."""
+    array = numbers(name, value)
     if array.ndim != len(shape) or any(want not in (None, n) for want, n in zip(shape, array.shape, strict=True)):
         wanted = ", ".join("frames" if n is None else str(n) for n in shape)
         raise InvalidInputError(f"{name}: must have shape ({wanted}), not {array.shape}")
@@ -76,3 +82,8 @@ def offsets(name: str, value: ArrayLike) -> np.ndarray:
 def fps(value: float) -> float:
     limits.within("fps", value, MIN_FPS, MAX_FPS)
     return float(value)
+
+
+def tidy_fps(value: float) -> float:
+    """A rate from a frame time that was written to a few digits: 0.033333 means 30 fps, and 0.033367 does not."""
+    return float(round(value)) if abs(fps(value) / round(value) - 1) < 5e-4 else value

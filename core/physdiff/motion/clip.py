@@ -6,19 +6,19 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
-from physdiff.motion import checks, ik, skeleton
-from physdiff.motion import quaternion as quat
+from physdiff.motion import checks, ik, retiming, skeleton, storage
 from physdiff.motion.report import Recipe, Report
-from physdiff.motion.signal import interpolate, interpolate_straight
+from physdiff.motion.signal import interpolate_straight
+from physdiff.motion.source import Source
 
-_TOUCHING_N, _MAX_FORCE_N = 10.0, 1e12
+_TOUCHING_N = 10.0  # the least force on a foot that counts as contact
+_MAX_FORCE_N = 1e12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +31,7 @@ class Motion:
     offsets: np.ndarray = field(default_factory=lambda: skeleton.OFFSETS)  # (22, 3) from each parent
     report: Report | None = None
     recipe: Recipe | None = None
-    source: Any = None  # the BVH rig that it was read from, or the character that it wears; `save` writes it on that
+    source: Source | None = None  # the rig that it was read from, or the character that it wears, which `save` keeps
     ground_forces: np.ndarray | None = None  # (frames, 2, 3) newtons on the left and right foot, if it was simulated
     hands: np.ndarray | None = None  # (frames, 2) the left and the right hand's closure: 0 is flat, and 1 a fist
 
@@ -64,27 +64,40 @@ class Motion:
 
     @staticmethod
     def load_all(
-        path: str | os.PathLike[str], *, fps: float | None = None, names: Mapping[str, str] | None = None
+        path: str | os.PathLike[str],
+        *,
+        fps: float | None = None,
+        names: Mapping[str, str] | None = None,
+        animation: str = "",
+        up: str = "",
     ) -> list[Motion]:
-        """Read every motion in a file; its extension picks the format.
+        """Read every motion in a file: each sample, animation and person. Its extension picks the format.
 
         Args:
-            fps: the frame rate, for files that do not state one.
-            names: our joint names to a BVH rig's, for joints that are not recognised.
+            fps: the frame rate, for files that state none or a wrong one.
+            names: our joint names to a rig's, for joints that are not recognised.
+            animation: the name of the only animation to read, of a GLB or FBX file.
+            up: the up axis of an array of joints or SMPL parameters, such as "z" or "-y". By default it is worked out.
         """
-        from physdiff import formats
-
-        return formats.load_all(path, formats.Hints(fps, names or {}))
+        return storage.provider().load_all(path, storage.Hints(fps, names or {}, animation, up))
 
     @staticmethod
     def load(
-        path: str | os.PathLike[str], *, fps: float | None = None, names: Mapping[str, str] | None = None
+        path: str | os.PathLike[str],
+        *,
+        fps: float | None = None,
+        names: Mapping[str, str] | None = None,
+        animation: str = "",
+        up: str = "",
     ) -> Motion:
-        """As `load_all`, for a file that holds one motion."""
-        motions = Motion.load_all(path, fps=fps, names=names)
-        if len(motions) > 1:
-            raise InvalidInputError(f"{path}: holds {len(motions)} motions; read it with Motion.load_all")
-        return motions[0]
+        """Read the one motion in a file. The options are those of `load_all`."""
+        motions = Motion.load_all(path, fps=fps, names=names, animation=animation, up=up)
+        if len(motions) == 1:
+            return motions[0]
+        animations = dict.fromkeys(each.source.name for each in motions if each.source)
+        if len(animations) > 1:
+            raise InvalidInputError(f"{path}: holds {len(motions)} motions", choices=animations, remedy="animation")
+        raise InvalidInputError(f"{path}: holds {len(motions)} motions; read it with Motion.load_all")
 
     def save(self, path: str | os.PathLike[str], *, units: str = "") -> None:
         """Write a file, whole or not at all; its extension picks the format.
@@ -92,9 +105,7 @@ class Motion:
         Args:
             units: of a BVH file: "cm", "m", "mm" or "in". By default its rig's own, or centimetres.
         """
-        from physdiff import formats
-
-        formats.save(self, path, units)
+        storage.provider().save(self, path, units)
 
     @property
     def frames(self) -> int:
@@ -129,15 +140,21 @@ class Motion:
             frames = max(2, int((self.frames - 1) / self.fps * fps + 1e-6) + 1)
         if fps == self.fps and frames == self.frames:
             return self
-        at = np.arange(frames) * (self.fps / fps)
-        rotations = quat.unit(interpolate(quat.continuous(self.rotations), at))
-        hands = None if self.hands is None else interpolate_straight(self.hands, at)
-        return Motion(interpolate(self.root, at), rotations, fps, self.offsets, hands=hands)
+        return self.at(np.arange(frames) * (self.fps / fps), fps)
+
+    def at(self, frames: np.ndarray, fps: float) -> Motion:
+        """The motion made of these fractional frames of this one, played at `fps`."""
+        root, rotations = retiming.values_at(self.root, frames), retiming.rotations_at(self.rotations, frames)
+        hands = None if self.hands is None else interpolate_straight(self.hands, frames)
+        source = self.source.at(frames) if self.source else None
+        return Motion(root, rotations, fps, self.offsets, source=source, hands=hands)
 
     def cut(self, start: int, stop: int) -> Motion:
         """Frames start to stop, without the last."""
-        hands = None if self.hands is None else self.hands[start:stop]
-        return Motion(self.root[start:stop], self.rotations[start:stop], self.fps, self.offsets, hands=hands)
+        kept = slice(start, stop)
+        hands = None if self.hands is None else self.hands[kept]
+        source = self.source.at(np.arange(self.frames)[kept]) if self.source else None
+        return Motion(self.root[kept], self.rotations[kept], self.fps, self.offsets, source=source, hands=hands)
 
     def moved(self, shift: ArrayLike) -> Motion:
         """The motion translated by (3,) or (frames, 3) metres."""
@@ -148,7 +165,8 @@ class Motion:
         rotations = self.rotations[:, skeleton.MIRRORED] * (1, -1, -1, 1)
         offsets = self.offsets[skeleton.MIRRORED] * (-1, 1, 1)
         hands = None if self.hands is None else self.hands[:, ::-1]
-        return Motion(self.root * (-1, 1, 1), rotations, self.fps, offsets, hands=hands)
+        source = self.source.mirrored() if self.source else None
+        return Motion(self.root * (-1, 1, 1), rotations, self.fps, offsets, source=source, hands=hands)
 
     def __repr__(self) -> str:
         status = f", {self.report.status}" if self.report else ""

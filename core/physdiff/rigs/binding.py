@@ -10,12 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from physdiff.errors import InvalidInputError
-from physdiff.formats.bvh import landmarks
-from physdiff.formats.bvh.tree import Bvh
+from physdiff.formats.hierarchy import ByNode, Hierarchy
 from physdiff.motion import checks, surface
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.rigs import landmarks
+
+SHORTEST_FOOT_M = 0.03  # from ankle to toe joint, on a body of size 1
 
 _BENT = np.sin(np.radians(20))  # a limb bent further than this shows its own hinge
 _SPREAD = np.radians(12)  # feet under legs spread further than this are taken to lean with them, not to lie flat
@@ -28,6 +30,16 @@ class Pose:
 
     positions: np.ndarray  # (nodes, 3)
     rotations: np.ndarray  # (nodes, 4)
+
+    @classmethod
+    def of(cls, tree: Hierarchy) -> "Pose":
+        """The pose of a hierarchy with one frame."""
+        nodes = range(len(tree.nodes))
+        positions, rotations = tree.world(nodes)
+        return cls(np.vstack([positions[node] for node in nodes]), np.vstack([rotations[node] for node in nodes]))
+
+    def turned(self, turn: np.ndarray, scale: float) -> "Pose":
+        return Pose(quat.rotate(turn, self.positions * scale), quat.multiply(turn, self.rotations))
 
 
 def facing(pose: Pose, named: dict[int, int]) -> np.ndarray | None:
@@ -48,6 +60,11 @@ def facing(pose: Pose, named: dict[int, int]) -> np.ndarray | None:
     return quat.align(up, quat.Y, left, quat.X)
 
 
+def is_toeless(offsets: np.ndarray) -> np.ndarray:
+    """(2,): whether each foot of a standing rig ends at its ankle, or straight below it."""
+    return np.hypot(offsets[sk.FEET, 0], offsets[sk.FEET, 2]) < SHORTEST_FOOT_M * sk.size(offsets)
+
+
 def _toe_height(candidates: Iterable[float], size: float) -> float | None:
     """The first of these heights of a toe joint that suggests a rig standing on the floor."""
     return next((height for height in candidates if _TOE_HEIGHTS[0] < height / size < _TOE_HEIGHTS[1]), None)
@@ -64,7 +81,7 @@ class Binding:
     def fits(self, motion: Motion) -> bool:
         return bool(np.abs(motion.offsets - self.offsets).max() < 1e-4)
 
-    def world_rotations(self, motion: Motion) -> dict[int, np.ndarray]:
+    def world_rotations(self, motion: Motion) -> ByNode:
         """(frames, 4) for each driven node, in our world."""
         world = motion.world_rotations.copy()
         for foot, (to_toe, to_tip) in self.toes.items():
@@ -75,7 +92,7 @@ class Binding:
 
 
 def bind(
-    tree: Bvh,
+    tree: Hierarchy,
     named: dict[int, int],
     pose: Pose,
     toe_heights: Iterable[float],
@@ -95,7 +112,7 @@ def bind(
     joints, pelvis = marks.joints[0], marks.nodes[sk.PELVIS]
     offsets = joints - joints[np.maximum(sk.PARENTS, 0)]
     to_toes, size = offsets[sk.FEET], sk.size(offsets)
-    toeless = np.hypot(to_toes[:, 0], to_toes[:, 2]) < 0.03 * size
+    toeless = is_toeless(offsets)
     offsets[sk.FEET] = np.where(toeless[:, None], size * sk.OFFSETS[sk.FEET], to_toes)
     turns = _to_t_pose(offsets)
     offsets, to_toes = quat.rotate(turns[sk.PARENTS], offsets), quat.rotate(turns[sk.ANKLES], to_toes)
@@ -119,12 +136,13 @@ def bind(
     return Binding(checks.offsets("the rig", offsets), pelvis, drivers, rotations, toes)
 
 
-def _drivers(tree: Bvh, named: dict[int, int], marks: landmarks.Landmarks) -> dict[int, int]:
+def _drivers(tree: Hierarchy, named: dict[int, int], marks: landmarks.Landmarks) -> dict[int, int]:
     """Whatever carries the legs is part of the pelvis, and what carries the arms is no higher than the chest."""
     drivers: dict[int, int] = {}
     pelvis = marks.nodes[sk.PELVIS]
     legs, arms = ({n for joint in pair for n in tree.lineage(named[joint])[:-1]} for pair in (sk.HIPS, sk.SHOULDERS))
-    for node in sorted({each for end in named.values() for each in tree.lineage(end) if each >= pelvis}):
+    body = tree.with_ancestors(named.values())
+    for node in body[body.index(pelvis) :]:
         joint = sk.PELVIS if node in legs else marks.drivers.get(node, drivers.get(tree.nodes[node].parent, sk.PELVIS))
         drivers[node] = sk.CHEST if node in arms and joint == sk.NECK else joint
     return drivers

@@ -1,19 +1,13 @@
-"""BVH: any humanoid rig in, and the same rig or a HumanIK one out."""
+"""BVH: the user's rig that a motion is on, or else a HumanIK one. `physdiff.rigs.bvh` reads it."""
 
-from physdiff.formats import UNITS, Hints
+from physdiff.formats import UNITS
 from physdiff.formats.bvh import humanik, syntax
-from physdiff.formats.bvh.puppet import BvhPuppet
-from physdiff.formats.bvh.rig import Rig
 from physdiff.motion.clip import Motion
 
 
-def read(data: bytes, hints: Hints) -> list[Motion]:
-    return [Rig(syntax.parse(data), hints.names).motion()]
-
-
 def write(motion: Motion, units: str = "") -> bytes:
-    if isinstance(rig := motion.source, Rig | BvhPuppet) and rig.fits(motion):
-        bvh, unit = rig.pose(motion), rig.unit
+    if motion.source and motion.source.rig.kind == "bvh":
+        bvh, unit = motion.source.rig.pose(motion)
     else:
         bvh, unit = humanik.from_motion(motion), UNITS["cm"]
     return syntax.unparse(bvh.scaled(unit / UNITS[units]) if units else bvh)

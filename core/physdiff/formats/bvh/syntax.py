@@ -2,14 +2,17 @@
 
 import io
 import re
+import warnings
 from dataclasses import replace
 
 import numpy as np
 
 from physdiff.errors import InvalidInputError
 from physdiff.formats.bvh.tree import Bvh, Node
+from physdiff.motion import glitches, retiming
 
 _MAX_NODES = 2000
+_FEWEST_BONES = 4  # with position channels, from which to tell what those mean
 _CHANNELS = {f"{axis}{kind}".lower(): f"{axis}{kind}" for axis in "XYZ" for kind in ("position", "rotation")}
 _STATEMENT = re.compile(
     r"\s*(?:(?P<brace>[{}])|(?P<joint>ROOT|JOINT)\b(?P<name>[^{\n]*)|(?P<end>End\s+Site)[^{\n]*|#[^\n]*"
@@ -19,7 +22,7 @@ _STATEMENT = re.compile(
 )
 
 
-def parse(data: bytes, min_frames: int = 2) -> Bvh:
+def parse(data: bytes, min_frames: int = 1) -> Bvh:
     # Names in another encoding pass through untouched.
     text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape").read()
     if not (start := re.match(r"(?:\s|#[^\n]*\n)*+HIERARCHY", text, re.IGNORECASE)):
@@ -69,17 +72,40 @@ def parse(data: bytes, min_frames: int = 2) -> Bvh:
         np.isfinite(node.offset).all() for node in nodes
     ):
         raise InvalidInputError("its offsets must be finite, and its Frame Time greater than 0")
-    return Bvh(nodes, _table(text[found.end() :], int(found["frames"]), columns, min_frames), frame_time)
+    bvh = _without_gaps(Bvh(nodes, _table(text[found.end() :], int(found["frames"]), columns, min_frames), frame_time))
+    return replace(bvh, positions_add=_positions_add(bvh))
+
+
+def _without_gaps(bvh: Bvh) -> Bvh:
+    """The file with any frames that hold NaN bridged."""
+    good = np.isfinite(bvh.values).all(axis=1)
+    if good.all():
+        return bvh
+    glitches.accept_gaps(good, 1 / (bvh.frame_time or 1))
+    return replace(bvh, values=retiming.filled(replace(bvh, values=bvh.values[good]).unwrapped(), good))
+
+
+def _positions_add(bvh: Bvh) -> bool:
+    """Whether the bones' position channels hold about zero, not about their offsets, which would leave no bones."""
+    near_zero = []
+    for index, node in enumerate(bvh.nodes):
+        if bvh.frames and node.parent >= 0 and node.offset.any() and bvh.can_move(index):
+            first = bvh.values[0, list(node.columns("position").values())]
+            near_zero.append(np.linalg.norm(first) < np.linalg.norm(node.offset) / 2)
+    return len(near_zero) >= _FEWEST_BONES and bool(np.mean(near_zero) > 0.5)
 
 
 def _table(text: str, frames: int, columns: int, min_frames: int) -> np.ndarray:
     rows = [row for row in text.split("\n") if row.strip(" \t\x1a")]
-    if len(rows) < frames or (rows and len(rows[-1].split()) < columns <= len(rows[0].split())):
+    ends_early = rows and len(rows[-1].split()) < columns <= len(rows[0].split())
+    if len(rows) < frames - 1 or ends_early:
         raise InvalidInputError(f"is truncated: it declares {frames} frames and ends after {len(rows)}, or within it")
-    if len(rows) > frames or frames < min_frames:
-        raise InvalidInputError(
-            f"declares {frames} frames and has {len(rows)}; they must agree" + ", and be at least 2" * bool(min_frames)
-        )
+    if len(rows) > frames + 1:
+        raise InvalidInputError(f"declares {frames} frames and has {len(rows)}; they must agree")
+    if len(rows) < min_frames:
+        raise InvalidInputError("has no frames")
+    if len(rows) != frames:  # several exporters count from 0, or leave out the last frame
+        warnings.warn(f"the file declares {frames} frames and has {len(rows)}, which are all read", stacklevel=2)
     if not rows:
         return np.empty((0, columns))
     try:
@@ -90,8 +116,6 @@ def _table(text: str, frames: int, columns: int, min_frames: int) -> np.ndarray:
         ) from None
     if values.shape[1] != columns:
         raise InvalidInputError(f"its frames have {values.shape[1]} values, and its joints {columns} channels")
-    if not np.isfinite(values).all():
-        raise InvalidInputError(f"frame {np.argwhere(~np.isfinite(values))[0, 0]} holds NaN or infinity")
     return values
 
 

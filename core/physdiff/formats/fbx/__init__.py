@@ -1,18 +1,44 @@
-"""FBX, which Blender makes from the GLB."""
+"""FBX, by way of GLB: ufbx reads it, and Blender writes it."""
 
+import importlib.util
 import json
+import os
 import re
 import subprocess
+import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
 from physdiff import formats
 from physdiff.errors import InvalidInputError, PhysDiffError
 from physdiff.formats import glb, records
+from physdiff.formats.glb import container
 from physdiff.motion.clip import Motion
 
-_TIMEOUT_S = 900
+REFUSED = 3  # the exit status with which `with_ufbx` gives a reason in place of a file
+LEFT_OUT = "physdiff_left_out"  # its list, in the GLB file, of what it could not carry over
+
+_TIMEOUT_S, _READING_TIMEOUT_S = 900, 300
+
+
+def to_glb(data: bytes) -> bytes:
+    """A GLB file with an FBX file's nodes, meshes, skins, materials and takes."""
+    if not importlib.util.find_spec("ufbx"):
+        raise InvalidInputError('reading fbx needs the fbx extra; in PhysDiff\'s folder, run pip install ".[fbx]"')
+    command = [sys.executable, "-P", "-m", f"{__name__}.with_ufbx"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    try:
+        run = subprocess.run(command, input=data, capture_output=True, env=environment, timeout=_READING_TIMEOUT_S)
+    except subprocess.TimeoutExpired:
+        raise InvalidInputError(f"could not be read in {_READING_TIMEOUT_S} s") from None
+    if run.returncode:
+        cause = run.stdout.decode(errors="replace") if run.returncode == REFUSED else f"exit status {run.returncode}"
+        raise InvalidInputError(f"is truncated, or not a valid FBX file ({' '.join(cause.split())[:120]})")
+    if left_out := container.parse(run.stdout).tree["asset"]["extras"][LEFT_OUT]:
+        warnings.warn(f"what is saved on this FBX character lacks its {' and its '.join(left_out)}", stacklevel=2)
+    return run.stdout
 
 
 def write(motion: Motion) -> bytes:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from physdiff import limits
 from physdiff.errors import InvalidInputError
 
 VERTICES, INDICES = 34962, 34963  # what a buffer view is for
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
@@ -25,15 +27,19 @@ class Glb:
         self.tree.setdefault(name, []).append(item)
         return len(self.tree[name]) - 1
 
+    def view(self, data: bytes, target: int | None = None) -> int:
+        """A new buffer view that holds these bytes."""
+        self.buffer += bytes(-len(self.buffer) % 4)
+        view = {"buffer": 0, "byteOffset": len(self.buffer), "byteLength": len(data)}
+        self.buffer += data
+        return self.add("bufferViews", view | ({"target": target} if target else {}))
+
     def store(self, values: ArrayLike, dtype: str = "<f4", target: int | None = None, bounds: bool = False) -> int:
         """A new accessor for a table of numbers."""
         rows = np.asarray(values).astype(dtype)
         rows = rows.reshape(len(rows), -1)
-        self.buffer += bytes(-len(self.buffer) % 4)
-        view = {"buffer": 0, "byteOffset": len(self.buffer), "byteLength": rows.nbytes}
-        self.buffer += rows.tobytes()
         accessor = {
-            "bufferView": self.add("bufferViews", view | ({"target": target} if target else {})),
+            "bufferView": self.view(rows.tobytes(), target),
             "componentType": next(code for code, each in _DTYPES.items() if each == dtype),
             "type": next(name for name, width in _WIDTHS.items() if width == rows.shape[1]),
             "count": len(rows),
@@ -65,10 +71,36 @@ class Glb:
                         f"keeps {item['uri'][:60]!r} outside its binary chunk; export it with everything embedded"
                     )
 
+    def decompress(self) -> None:
+        """Unpacks whatever meshopt has compressed, which neither Blender nor the player can read."""
+        if not set(_MESHOPT) & set(self.tree.get("extensionsUsed", ())):
+            return
+        import meshopt
+
+        old, self.buffer = self.buffer, bytearray()
+        for view in self.tree["bufferViews"]:
+            packed = next(
+                (view["extensions"].pop(name) for name in _MESHOPT if name in view.get("extensions", ())), None
+            )
+            start, size = (packed or view).get("byteOffset", 0), (packed or view)["byteLength"]
+            data = bytes(old[start : start + size])
+            size = packed["count"] * packed["byteStride"] if packed else size
+            if not 0 <= size <= limits.MAX_FILE_BYTES - len(self.buffer):
+                raise InvalidInputError(f"unpacks to more than {limits.MAX_FILE_BYTES >> 20} MiB")
+            if packed:
+                method = packed["mode"], packed.get("filter", "NONE")
+                data = meshopt.decode_gltf_buffer(data, packed["count"], packed["byteStride"], *method).tobytes()
+            view |= {"buffer": 0, "byteOffset": len(self.buffer), "byteLength": len(data)}
+            self.buffer += data + bytes(-len(data) % 4)
+        del self.tree["buffers"][1:]
+        for key in "extensionsUsed", "extensionsRequired":
+            if others := [name for name in self.tree.pop(key, ()) if name not in _MESHOPT]:
+                self.tree[key] = others
+
     def drop_animations(self) -> None:
         """With their data. Unknown extensions may refer to any accessor or view, so all keep their numbers."""
         samplers = [each for animation in self.tree.pop("animations", []) for each in animation["samplers"]]
-        if not samplers or len(self.tree["buffers"]) > 1:  # a second buffer means compression, with its own offsets
+        if not samplers or len(self.tree["buffers"]) > 1:  # a second buffer has offsets of its own
             return
         accessors, views = self.tree["accessors"], self.tree["bufferViews"]
         dropped = {each[end] for each in samplers for end in ("input", "output")}
@@ -76,6 +108,10 @@ class Glb:
         freed -= {accessor.get("bufferView") for index, accessor in enumerate(accessors) if index not in dropped}
         for index in dropped:
             accessors[index] = {"componentType": 5126, "type": "SCALAR", "count": 1}
+        while len(accessors) - 1 in dropped:  # those at the end can go altogether, and so can their views
+            accessors.pop()
+        while len(views) - 1 in freed:
+            views.pop()
         if sum(view["byteLength"] for view in views) > 2 * len(self.buffer):
             return  # they overlap, so copying them apart would save nothing
         old, self.buffer = self.buffer, bytearray()
@@ -84,18 +120,21 @@ class Glb:
             view |= {"byteOffset": len(self.buffer), "byteLength": length}
             self.buffer += old[start : start + length] + bytes(-length % 4)
 
-    def animate(self, fps: float, tracks: dict[tuple[int, str], np.ndarray]) -> None:
-        """Makes these the file's one animation. Each is a node's "translation" or "rotation" in every frame."""
+    def animate(self, fps: float, tracks: dict[tuple[int, str], np.ndarray], name: str = "") -> None:
+        """Makes these the file's one animation. Each is a node's property, such as its "rotation", in every frame."""
         times = self.store(np.arange(len(next(iter(tracks.values())))) / fps, bounds=True)
-        samplers = [{"input": times, "output": self.store(values)} for values in tracks.values()]
-        channels = [{"sampler": n, "target": {"node": node, "path": path}} for n, (node, path) in enumerate(tracks)]
-        self.tree["animations"] = [{"name": "Motion", "samplers": samplers, "channels": channels}]
+        samplers, channels = [], []
+        for (node, path), values in tracks.items():
+            channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
+            samplers.append({"input": times, "output": self.store(values.ravel() if path == "weights" else values)})
+        self.tree["animations"] = [{"name": name or "Motion", "samplers": samplers, "channels": channels}]
 
     @property
     def scene(self) -> dict[str, Any]:
         return self.tree["scenes"][self.tree.get("scene", 0)]
 
     def to_bytes(self) -> bytes:
+        self.tree = {name: value for name, value in self.tree.items() if value != []}  # glTF has no empty lists
         self.tree["buffers"] = [{"byteLength": len(self.buffer)}, *self.tree.get("buffers", [])[1:]]
         text = json.dumps(self.tree, separators=(",", ":")).encode()
         chunks = (b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", self.buffer + bytes(-len(self.buffer) % 4))

@@ -1,4 +1,4 @@
-"""A take: all that the player shows of one motion, as JSON data. Times are in seconds and places in metres."""
+"""All that the player shows of one motion, as JSON data. Times are in seconds and places in metres."""
 
 import base64
 import itertools
@@ -21,7 +21,7 @@ _STATUSES = {
     "supported": "simulated, and held up or pushed hard from outside",
     "kinematic": "not simulated",
 }
-_COMPRESSIONS = ("_draco_mesh_compression", "_meshopt_compression", "_texture_basisu")  # the player has no decoders
+_COMPRESSIONS = ("_draco_mesh_compression", "_texture_basisu")  # the player has no decoders
 
 
 def of(motion: Motion) -> dict[str, Any]:
@@ -48,10 +48,10 @@ def of(motion: Motion) -> dict[str, Any]:
 
 
 def _body(motion: Motion) -> bytes:
-    """The character that the motion wears. The mannequin stands in for one that is compressed."""
+    """The character that the motion wears. The mannequin stands in for one that is compressed or has no mesh."""
     data = glb.write(motion)
     tree = container.parse(data).tree
-    if any(name.endswith(_COMPRESSIONS) for name in tree.get("extensionsUsed", ())):
+    if "meshes" not in tree or any(name.endswith(_COMPRESSIONS) for name in tree.get("extensionsUsed", ())):
         return glb.write(replace(motion, source=None))
     return data
 

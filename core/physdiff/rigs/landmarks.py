@@ -6,7 +6,7 @@ import numpy as np
 
 from physdiff.errors import InvalidInputError
 from physdiff.formats.axes import Y_UP_FROM_Z_UP, stance
-from physdiff.formats.bvh.tree import Bvh
+from physdiff.formats.hierarchy import ByNode, Hierarchy
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 
@@ -14,6 +14,9 @@ _TRUNK = [*sk.SPINE, sk.NECK]
 _TRUNK_SHARES = np.cumsum(quat.norm(sk.OFFSETS[_TRUNK])) / sk.length(sk.OFFSETS, [*_TRUNK, sk.HEAD])
 _SNAP = 0.13  # of the trunk's length: how far one of our joints moves to coincide with one of the rig's
 _METRES_PER_UNIT = (0.01, 1.0, 0.001, 0.0254, 0.0254 / 0.45, 0.1)  # the fifth is CMU's
+_ORDINARY = {"trunk and neck": (0.4, 1.25), "arms": (0.4, 1.1)}  # lengths, in legs
+_STYLISED = {"trunk and neck": (0.25, 3.5), "arms": (0.25, 2.5)}  # allowed on a body that stands on two legs
+_ERECT_COSINE = 0.85  # between the trunk and the legs of such a body
 
 
 @dataclass(frozen=True)
@@ -24,30 +27,31 @@ class Landmarks:
     carriers: dict[int, int]  # each of our joints to the node that its bone turns with
 
 
-def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) -> Landmarks:
-    def fork(*joints: int) -> int:
-        shared = set.intersection(*(set(bvh.lineage(named[joint])) for joint in joints))
-        if not shared:
-            raise InvalidInputError("is not a human rig: its limbs belong to separate skeletons")
-        return max(shared)
+def fork(tree: Hierarchy, nodes: list[int]) -> int:
+    """The lowest node that all of these hang from, or -1 if there is none."""
+    shared = set.intersection(*(set(tree.lineage(node)) for node in nodes))
+    return next((node for node in reversed(tree.lineage(nodes[0])) if node in shared), -1)
 
-    spine = bvh.lineage(named[sk.HEAD])
-    pelvis, chest = fork(*sk.HIPS, sk.HEAD), fork(*sk.SHOULDERS, sk.HEAD)
-    if not pelvis < chest < named[sk.HEAD]:
+
+def locate(tree: Hierarchy, named: dict[int, int], positions: ByNode, is_biped: bool = False) -> Landmarks:
+    """Our joints on a rig whose limbs and head are `named`. `is_biped` says that it is known to stand on two legs."""
+    spine = tree.lineage(named[sk.HEAD])
+    pelvis, chest = (fork(tree, [named[joint] for joint in (sk.HEAD, *pair)]) for pair in (sk.HIPS, sk.SHOULDERS))
+    if pelvis < 0 or chest not in spine[spine.index(pelvis) + 1 : -1]:
         raise InvalidInputError("is not a human rig: it needs legs, then arms, then a head along one spine")
     # 3ds Max's Biped hangs the thighs from the first joint of the spine, not from the pelvis before it.
-    if "spine" in bvh.nodes[pelvis].name.lower() and (before := bvh.nodes[pelvis].parent) >= 0:
+    if "spine" in tree.nodes[pelvis].name.lower() and (before := tree.nodes[pelvis].parent) >= 0:
         gap, trunk = (_distance(positions[pelvis], positions[node]) for node in (before, spine[-1]))
         pelvis = before if gap < trunk / 2 else pelvis  # a node on the floor is no pelvis
     spine = spine[spine.index(pelvis) :]
     nodes = named | {sk.PELVIS: pelvis}
-    joints = np.empty((len(bvh.values), sk.JOINTS, 3))
+    joints = np.empty((len(positions[pelvis]), sk.JOINTS, 3))
     for joint, node in nodes.items():
         joints[:, joint] = positions[node]
 
     line = np.stack([positions[node] for node in spine], axis=1)
     along = np.cumsum([0, *np.median(quat.norm(np.diff(line, axis=1))[..., 0], axis=0)])
-    _check_proportions(joints, along[-1])
+    _check_proportions(joints, along[-1], is_biped)
     along /= along[-1]
     shares = _TRUNK_SHARES.copy()
     if len(spine) == len(_TRUNK) + 2 and np.diff(along).min() > 0.03:
@@ -72,7 +76,7 @@ def locate(bvh: Bvh, named: dict[int, int], positions: dict[int, np.ndarray]) ->
         for node, middle in zip(spine, middles, strict=False)
     }
     drivers |= {node: joint for joint, node in named.items()} | {pelvis: sk.PELVIS}
-    clavicles = [bvh.nodes[named[shoulder]].parent for shoulder in sk.SHOULDERS]
+    clavicles = [tree.nodes[named[shoulder]].parent for shoulder in sk.SHOULDERS]
     drivers |= {node: collar for node, collar in zip(clavicles, sk.COLLARS, strict=True) if node not in spine}
     left, right = (positions[node] for node in clavicles)
     if _distance(left, right) > 0.1 * _distance(*joints[:, sk.SHOULDERS].swapaxes(0, 1)):
@@ -96,12 +100,13 @@ def _limb(joints: np.ndarray, ends: list[int]) -> float:
     return sum(_distance(joints[:, joint], joints[:, sk.PARENTS[joint]]) for joint in ends) / 2
 
 
-def _check_proportions(joints: np.ndarray, trunk: float) -> None:
+def _check_proportions(joints: np.ndarray, trunk: float, is_biped: bool) -> None:
+    hips, ankles = joints[:, sk.HIPS].mean(axis=1), joints[:, sk.ANKLES].mean(axis=1)
+    erectness = quat.dot(quat.unit(joints[:, sk.HEAD] - hips), quat.unit(hips - ankles)).max()
+    allowed = _STYLISED if is_biped or erectness > _ERECT_COSINE else _ORDINARY
     leg = _limb(joints, sk.KNEES + sk.ANKLES)
-    for part, length, low, high in (
-        ("trunk and neck", trunk, 0.4, 1.25),
-        ("arms", _limb(joints, sk.ELBOWS + sk.WRISTS), 0.4, 1.1),
-    ):
+    for part, length in ("trunk and neck", trunk), ("arms", _limb(joints, sk.ELBOWS + sk.WRISTS)):
+        low, high = allowed[part]
         if not low <= length / leg <= high:
             raise InvalidInputError(
                 f"is not a human rig: its {part} are {length / leg:.2g} times as long as its legs, not {low} to {high}"
@@ -109,8 +114,11 @@ def _check_proportions(joints: np.ndarray, trunk: float) -> None:
 
 
 def metres_per_unit(joints: np.ndarray) -> float:
-    """The usual unit that gives a human height, or else whatever makes the legs as long as the default body's."""
-    to_default = sk.leg_length(sk.OFFSETS) / _limb(joints, sk.KNEES + sk.ANKLES)
+    """The usual unit that gives a human height, or else whatever makes the body as large as the default one."""
+    leg, trunk = _limb(joints, sk.KNEES + sk.ANKLES), 2 * _limb(joints, [*_TRUNK, sk.HEAD])
+    to_default = sk.leg_length(sk.OFFSETS) / leg
+    if trunk / leg > _ORDINARY["trunk and neck"][1]:  # such short legs say little about the body's size
+        to_default = (sk.leg_length(sk.OFFSETS) + sk.length(sk.OFFSETS, [*_TRUNK, sk.HEAD])) / (leg + trunk)
     return next((unit for unit in _METRES_PER_UNIT if 0.6 < unit / to_default < 1.4), to_default)
 
 

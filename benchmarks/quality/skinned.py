@@ -57,7 +57,7 @@ def draw(
     """
     across = motion.joints[0, sk.HIPS[0]] - motion.joints[0, sk.HIPS[1]]
     chosen = motion.at(np.array([*frames, frames[-1]], float), motion.fps)
-    worn = _character(character_path).retarget(chosen)
+    worn = _character(os.fspath(character_path)).retarget(chosen)
     return draw_saved(worn, range(len(frames)), pixels, azimuth + np.arctan2(-across[2], across[0]))
 
 
@@ -88,7 +88,7 @@ def draw_saved(motion: Motion, frames: Sequence[int], pixels: int, heading: floa
 
 
 @functools.lru_cache(maxsize=4)
-def _character(path: str | os.PathLike[str]) -> Character:
+def _character(path: str) -> Character:
     return Character.load(path)
 
 

@@ -19,9 +19,12 @@ TO_Y_UP = {
 }
 
 _UPRIGHT_COSINE = 0.8  # between the up axis and the line from the ankles to the head
-_FLAT_FOOT_SINE = 0.75  # a foot that points down more steeply is not being stood on
+_SOME_FRAMES = 0.1  # the share of upright frames that shows an axis to be up
+_BALANCED_COSINE = 0.94  # between the up axis and the mean line from the ankles to the pelvis
+_FLAT_FOOT_SINE = 0.7  # a foot that points down more steeply is not being stood on
 _FLOOR_M = (-0.08, 0.16)  # where the lowest joint of a body on the floor is
-_FLOOR_SPREAD_M = 0.12  # and how much that varies, between its quartiles
+_FLOOR_SPREAD_M = 0.12  # and how much higher it is in half of the frames
+_LOWEST_PELVIS_M = 0.05  # of a body that lies on the floor
 _TILT = np.radians([5, 20])  # a camera's tilt that is levelled; less may be the body's own lean
 _STRAIGHT_LEG = 0.9  # from hip to ankle, as a share of the leg's length
 _BACKWARD_FEET, _BACKWARD_KNEES = -0.3, -0.05  # sines, averaged over all frames
@@ -66,42 +69,69 @@ def to_y_up(joints: np.ndarray, usual: str, given: str = "") -> np.ndarray:
 
 
 def _up_axis(joints: np.ndarray, usual: str) -> str:
+    """A floor at 0 counts for most, then standing on flat feet, then the convention."""
     turned = {axis: quat.rotate(turn, joints) for axis, turn in TO_Y_UP.items()}
-    standing = {axis: _standing(each).mean() for axis, each in turned.items()}
+    upright = {axis: _upright(each).mean() for axis, each in turned.items()}
     floors = [axis for axis, each in turned.items() if _has_floor(each)]
-    best = max(standing, key=lambda axis: standing[axis])
-    if standing[best] < 0.5:  # it lies, sits or swims, so only a floor can tell
-        on_floor = max(floors, key=lambda axis: standing[axis], default=usual)
-        is_clear = usual not in floors and standing[usual] <= standing[on_floor] and len(floors) == 1
-        return on_floor if is_clear and (standing[on_floor] > 0.1 or on_floor in ("y", "z")) else usual
-    if best == usual or usual not in floors:
+
+    stood_on = [axis for axis in floors if upright[axis] > _SOME_FRAMES]
+    if usual in stood_on:
+        return usual
+    if stood_on:
+        best = max(stood_on, key=lambda axis: upright[axis])
+        if usual in floors and not _stands(turned[best]):
+            raise _ambiguous(best, usual)
         return best
-    if best not in floors or standing[usual] > 0.1:
-        return usual  # it lies on the floor
-    raise InvalidInputError(
-        f"its up axis is ambiguous: the body stands with {best.upper()} up, or lies with {usual.upper()} up",
-        choices=(best, usual),
+    is_upside_down = stance(turned[usual])[0][1] < -0.5
+    is_on_hands = np.median(turned[usual][:, sk.WRISTS, 1].min(axis=1)) < _FLOOR_M[1]
+    if usual in floors and (is_on_hands or not is_upside_down):
+        return usual  # it lies on the floor, or is in a handstand
+    if is_upside_down:
+        return f"-{usual}"
+
+    best = max(upright, key=lambda axis: upright[axis])
+    stands = upright[best] > 0.5 and _stands(turned[best])
+    if stands and best == usual:
+        return usual
+    if lain_on := [axis for axis in floors if axis in ("y", "z") and axis != best.lstrip("-")]:
+        if stands:
+            raise _ambiguous(best, lain_on[0])
+        return lain_on[0]
+    return best if stands else usual  # which leaves a swimmer as it is
+
+
+def _ambiguous(standing: str, lying: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"its up axis is ambiguous: the body stands with {standing.upper()} up, or lies with {lying.upper()} up",
+        choices=(standing, lying),
         remedy="up",
     )
 
 
-def _standing(joints: np.ndarray) -> np.ndarray:
-    """(frames,): whether the body is along Y, on at least one flat foot."""
-    trunk = quat.unit(joints[:, sk.HEAD] - joints[:, sk.ANKLES].mean(axis=1))
-    feet = quat.unit(joints[:, sk.FEET] - joints[:, sk.ANKLES])
-    return (trunk[:, 1] > _UPRIGHT_COSINE) & (feet[..., 1].max(axis=1) > -_FLAT_FOOT_SINE)
+def _upright(joints: np.ndarray) -> np.ndarray:
+    """(frames,): whether the body is along Y."""
+    return quat.unit(joints[:, sk.HEAD] - joints[:, sk.ANKLES].mean(axis=1))[:, 1] > _UPRIGHT_COSINE
+
+
+def _stands(joints: np.ndarray) -> bool:
+    """Whether the body is, on the whole, balanced over flat feet with Y up."""
+    joints = joints[_upright(joints)]
+    lean = quat.unit((joints[:, sk.PELVIS] - joints[:, sk.ANKLES].mean(axis=1)).mean(axis=0))
+    flatter_foot = quat.unit(joints[:, sk.FEET] - joints[:, sk.ANKLES])[..., 1].max(axis=1)
+    return bool(lean[1] > _BALANCED_COSINE and np.median(flatter_foot) > -_FLAT_FOOT_SINE)
 
 
 def _has_floor(joints: np.ndarray) -> bool:
-    low, middle, high = np.percentile(joints[..., 1].min(axis=1), (25, 50, 75))
-    return bool(_FLOOR_M[0] < middle < _FLOOR_M[1] and high - low < _FLOOR_SPREAD_M)
+    low, middle = np.percentile(joints[..., 1].min(axis=1), (10, 50))
+    is_steady = _FLOOR_M[0] < low < _FLOOR_M[1] and middle - low < _FLOOR_SPREAD_M
+    return bool(is_steady and np.percentile(joints[:, sk.PELVIS, 1], 10) > _LOWEST_PELVIS_M)
 
 
 def _levelling(joints: np.ndarray) -> np.ndarray:
     """The rotation that undoes a camera's tilt: on average, a body on straight legs is over its feet."""
     hips, knees, ankles = (joints[:, pair] for pair in (sk.HIPS, sk.KNEES, sk.ANKLES))
     straightness = quat.norm(hips - ankles) / (quat.norm(hips - knees) + quat.norm(knees - ankles))
-    erect = joints[_standing(joints) & (straightness.min(axis=(1, 2)) > _STRAIGHT_LEG)]
+    erect = joints[_upright(joints) & (straightness.min(axis=(1, 2)) > _STRAIGHT_LEG)]
     if not len(erect):
         return quat.IDENTITY
     support = (2 * erect[:, sk.ANKLES].mean(axis=1) + erect[:, sk.FEET].mean(axis=1)) / 3

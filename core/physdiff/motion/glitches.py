@@ -18,10 +18,13 @@ MOST_BAD_SHARE = 0.25  # of a take's frames; with more, the take is what it is
 
 _NEARBY_S = 1.0  # a step is judged against the others in a window this long
 _ABRUPT = 4.0  # times the usual step there
+_SUDDEN = 3.0  # times the steps just before and after; a real flip gathers speed and loses it
 # What no body does between two frames, on a body of size 1. Each is a least size and a least speed.
-_ROOT_JUMP_M, _ROOT_JUMP_M_S = 0.2, 8.0
+_ROOT_JUMP_M, _ROOT_JUMP_M_S = 0.3, 10.0
 _POSE_JUMP_M, _POSE_JUMP_M_S = 0.04, 6.0  # the mean over the joints, as seen from the pelvis
 _FLIP_RADIANS, _FLIP_RADIANS_S = 1.0, 45.0
+_FLIP_M = 0.35  # that a flip must move some joint; a twist about a bone harms nothing
+_CUT_M = 0.3  # a lasting jump of the pose that is this large is a cut between takes
 _MAY_FLIP = [sk.PELVIS, *sk.SPINE, sk.NECK, *sk.HIPS, *sk.KNEES, *sk.ANKLES, *sk.SHOULDERS]
 _LONGEST_GLITCH_S = 0.25
 _EASING_S = 0.1  # on each side of a change of pose that lasts
@@ -50,7 +53,7 @@ def bridged(motion: Motion) -> Motion:
     jumps = _root_jumps(result)
     frames = np.flatnonzero(jumps.any(axis=1)) + 1
     if 0 < len(frames) <= MOST_BAD_SHARE * motion.frames:
-        places = _listed([(frame, frame + 1) for frame in frames])
+        places = _listed([(frame, frame + 1) for frame in frames.tolist()])
         warnings.warn(f"the root jumps at {places}; what follows is moved to join up", stacklevel=2)
         result = result.moved(-np.cumsum(np.vstack([np.zeros(3), jumps]), axis=0))
     return result
@@ -70,23 +73,29 @@ def _usual(steps: np.ndarray, fps: float) -> np.ndarray:
 def _bad_frames(motion: Motion) -> np.ndarray:
     """(frames,): those between a jump of the pose and a jump back, or between a jump and an end of the take."""
     fps, poses = motion.fps, (motion.joints - motion.root[:, None]) / sk.size(motion.offsets)
-    steps = quat.norm(np.diff(poses, axis=0)).mean(axis=(1, 2))
-    rotations = motion.rotations[:, _MAY_FLIP]
+    moves = quat.norm(np.diff(poses, axis=0))[..., 0]
+    steps, rotations = moves.mean(axis=1), motion.rotations[:, _MAY_FLIP]
     turns = quat.norm(quat.to_rotvec(quat.relative(rotations[:-1], rotations[1:]))).max(axis=(1, 2))
-    abrupt = steps > np.maximum(_ABRUPT * _usual(steps, fps), max(_POSE_JUMP_M, _POSE_JUMP_M_S / fps))
-    abrupt |= turns > np.maximum(_ABRUPT * _usual(turns, fps), max(_FLIP_RADIANS, _FLIP_RADIANS_S / fps))
+    leaps = steps > np.maximum(_ABRUPT * _usual(steps, fps), max(_POSE_JUMP_M, _POSE_JUMP_M_S / fps))
+    flips = (turns > max(_FLIP_RADIANS, _FLIP_RADIANS_S / fps)) & (moves.max(axis=1) > _FLIP_M)
+    jumps = np.flatnonzero(leaps | flips)  # step n leads from frame n to the next
 
     bad, reach = np.zeros(motion.frames, bool), max(round(_LONGEST_GLITCH_S * fps), 1)
-    jumps = np.flatnonzero(abrupt)  # step n leads from frame n to the next
     for group in np.split(jumps, np.flatnonzero(np.diff(jumps) > reach) + 1) if len(jumps) else []:
         before, after = group[0], group[-1] + 1
-        lasts = quat.norm(poses[after] - poses[before]).mean() > steps[group].sum() / 2 or len(group) == 1
-        if lasts and before < reach:
+        beside = [step for step in (before - 1, after) if 0 <= step < len(steps)]
+        fastest = moves[group].max(axis=0).argmax()
+        if moves[group, fastest].max() < _SUDDEN * moves[beside, fastest].max(initial=0):
+            continue
+        *excursions, change = quat.norm(poses[before : after + 1] - poses[before]).mean(axis=(1, 2))
+        if change < 0.75 * max(excursions):  # it jumps back
+            bad[before + 1 : after] = after - before <= 2 * reach
+        elif before < reach:
             bad[:after] = True
-        elif lasts and after >= motion.frames - reach:
+        elif after >= motion.frames - reach:
             bad[before + 1 :] = True
-        else:
-            easing = round(_EASING_S * fps) if lasts else 0
+        elif change > _CUT_M:
+            easing = round(_EASING_S * fps)
             bad[before + 1 - easing : after + easing] = True
     return bad
 
@@ -94,6 +103,6 @@ def _bad_frames(motion: Motion) -> np.ndarray:
 def _root_jumps(motion: Motion) -> np.ndarray:
     """(frames - 1, 3): how much further the pelvis goes in each step than it can have. Zero in ordinary steps."""
     steps = np.diff(motion.root, axis=0)
-    excess = steps - scipy.ndimage.median_filter(steps, 5, mode="mirror", axes=0)
+    excess = steps - scipy.ndimage.median_filter(steps, 3, mode="mirror", axes=0)
     least = sk.size(motion.offsets) * max(_ROOT_JUMP_M, _ROOT_JUMP_M_S / motion.fps)
     return np.where(quat.norm(excess) > least, excess, 0)

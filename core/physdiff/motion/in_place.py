@@ -15,7 +15,7 @@ _PLANTED_M = 0.025  # above the lowest that a sole gets
 _SLOWEST_M_S = 0.15
 _WIDEST_SWAY_M = 0.5  # of the pelvis, over the whole clip
 _MOST_DRIFT = 0.2  # the pelvis's own travel, as a share of the treadmill's
-_SLIP, _LEAST_AGREEING = 0.5, 0.6  # this share of the planted feet must move within this much of the treadmill's speed
+_LEAST_AGREEMENT = 0.75  # a planted foot's mean velocity along the treadmill, over its mean speed
 
 
 def travel(motion: Motion) -> np.ndarray | None:
@@ -30,21 +30,26 @@ def travel(motion: Motion) -> np.ndarray | None:
     # A foot rolls from heel to toe, and only its lowest corner rests on the floor.
     lowest = np.take_along_axis(velocities, heights.argmin(axis=2)[..., None, None], axis=2)[:, :, 0]
     heights = heights.min(axis=2)
-    is_lower = heights <= heights[:, ::-1] + _PLANTED_M * size / 5
-    planted = is_lower & (heights < np.percentile(heights, 10) + _PLANTED_M * size)
+    lowest_of_each = np.percentile(heights, 10, axis=0)
+    planted = (heights <= heights[:, ::-1] + _PLANTED_M * size / 5) & (heights < lowest_of_each + _PLANTED_M * size)
     on_feet = np.median(surface.sole_heights(body, ends).min(axis=1) - surface.lowest(body, ends)) < 4 * _PLANTED_M
     if not (on_feet and planted.any(axis=0).all()):
         return None
 
-    belt = np.median(lowest[planted], axis=0)
-    speed = np.linalg.norm(belt)
-    agrees = planted & (quat.norm(lowest - belt)[..., 0] < _SLIP * speed)
+    direction = quat.unit(lowest[planted].mean(axis=0))
+    for foot in lowest[planted[:, 0], 0], lowest[planted[:, 1], 1]:
+        if (foot @ direction).mean() <= _LEAST_AGREEMENT * quat.norm(foot).mean():
+            return None
+    left, right = (velocities.mean(axis=2) @ direction).T
+    if left @ right >= 0:  # feet that go the same way are jumping or slipping, not stepping
+        return None
+    speed = np.percentile(
+        lowest[planted] @ direction, range(25, 76, 5)
+    ).mean()  # without the frames of landing and lifting
     drift = np.linalg.norm((motion.root[-1] - motion.root[0]) * _LEVEL) / motion.seconds
     if speed < _SLOWEST_M_S * size or drift > _MOST_DRIFT * speed:
         return None
-    if agrees.sum() < _LEAST_AGREEING * planted.sum() or not agrees.any(axis=0).all():
-        return None
-    return np.outer(np.arange(motion.frames) / motion.fps, -lowest[agrees].mean(axis=0))
+    return np.outer(np.arange(motion.frames) / motion.fps, -speed * direction)
 
 
 def without_travel(simulated: Motion, shift: np.ndarray, offsets: np.ndarray) -> Motion:

@@ -149,7 +149,8 @@ def _with_followers(tree: Hierarchy, person: Armature, owned: set[int], skinned:
         return person
     positions, _ = connected.world(range(len(tree.nodes)))
     leg = _leg(positions, named)
-    roots, skeleton = np.split(skeleton, [skeleton.index(_pelvis(connected, named))])
+    pelvis = _pelvis(connected, named)
+    roots, skeleton = skeleton[: skeleton.index(pelvis)], skeleton[skeleton.index(pelvis) :]
 
     # A bone runs from a node to its child. The head's is as long as a skull.
     head, neck = named[sk.HEAD], connected.nodes[named[sk.HEAD]].parent

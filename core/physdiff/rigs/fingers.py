@@ -24,7 +24,7 @@ _FIST_RADIANS = 1.4  # the mean bend of a finger's joints in a fist
 _BEND_SHARES = np.array([1.0, 1.2, 0.8])  # of that bend, from the knuckle outwards
 _SPLAY = np.array([0.1, 0.0, -0.08, -0.18])  # radians towards the thumb, of each finger of a flat hand
 _OPEN_THUMB = np.array([[0.7, 0.65, 0.3], [0.8, 0.55, 0.25], [0.85, 0.5, 0.15]])
-_FIST_THUMB = np.array([[0.65, 0.35, 0.65], [0.75, -0.15, 0.65], [0.35, -0.85, 0.35]])  # across the fingers
+_FIST_THUMB = np.array([[0.8, 0.4, 0.45], [0.8, -0.25, 0.55], [0.3, -0.95, 0.1]])  # across the fingers
 
 
 @dataclass(frozen=True)

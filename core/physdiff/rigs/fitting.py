@@ -77,6 +77,12 @@ def _from_positions(joints: np.ndarray, own: np.ndarray, fps: float) -> tuple[np
     """Positions mean the same in any rest pose."""
     offsets = checks.offsets("the rig", ik.fit_offsets(joints, _straight_template(joints, fps)))
     world = sk.world_from_local(ik.fit_rotations(joints, offsets, fps))
+    # Necks lean forward, each by its own angle, and that is not a bowed head.
+    chest, neck = world[:, sk.CHEST], joints[:, sk.HEAD] - joints[:, sk.NECK]
+    lean = quat.unit(np.median(quat.rotate(quat.inverse(chest), neck), axis=0) * (0, 1, 1))
+    offsets = offsets.copy()
+    offsets[sk.HEAD] = lean * quat.norm(offsets[sk.HEAD])
+    world[:, sk.NECK] = world[:, sk.HEAD] = ik.aim(chest, offsets[sk.HEAD], neck)
     # Positions cannot show how head, hands and toes turn. Their average over the clip is taken as neutral.
     for joint in sk.LEAVES:
         world[:, joint] = quat.multiply(own[:, joint], mean(quat.relative(own[:, joint], world[:, joint])))

@@ -17,6 +17,7 @@ from physdiff.rigs import fingers, fitting, landmarks
 from physdiff.rigs.armature import Armature
 from physdiff.rigs.body import Body, floor_root
 
+_SLIDING_M = 0.01
 _SAME_CLOSURE = 0.02  # a hand that is closed this nearly as it was recorded keeps its recorded fingers
 _OTHER_CLOSURE = 0.15  # one that differs by this much is curled by its closure alone
 
@@ -96,7 +97,9 @@ class Recording:
         has_own_fingers = not motion.source.is_mirrored and not _reclosed(motion, recorded.hands).any()
         directions = None if has_own_fingers or not body.hands else finger_directions(motion)
         is_mirrored, follows = motion.source.is_mirrored, motion.source.frames_of(motion.frames) is not None
-        motion = bodies.onto(motion, recorded.offsets)
+        slid = self._sliding_nodes(clip) if is_mirrored else {}
+        if not slid:
+            motion = bodies.onto(motion, recorded.offsets)
         to_file = quat.inverse(body.to_ours)
 
         if is_mirrored or not follows:  # what each bone did besides following ours belongs to another movement
@@ -105,6 +108,7 @@ class Recording:
             root_rotations, root_positions = self._mirrored_roots(clip) if is_mirrored else ({}, {})
             roots = clip.posed(motion.frames, root_rotations, root_positions)
             positions = root_positions | body.carrying(roots, motion.root)
+            positions |= {node: body.to_file(motion.joints[:, joint]) for joint, node in slid.items()}
             return body.posed(clip, motion, root_rotations | rotations, positions, directions)
 
         changes = quat.multiply(motion.world_rotations, quat.inverse(recorded.world_rotations))
@@ -113,6 +117,12 @@ class Recording:
         rotations = {node: quat.multiply(changes[:, joint], before[node]) for node, joint in body.drivers.items()}
         has_moved = np.abs(motion.root - recorded.root).max() > 1e-9
         return body.posed(clip, motion, rotations, body.carrying(clip, motion.root) if has_moved else {}, directions)
+
+    def _sliding_nodes(self, clip: Hierarchy) -> dict[int, int]:
+        """The limbs' nodes by our joints, if the animator has moved any of them off its bone. Otherwise none."""
+        limbs = {joint: node for joint, node in self.body.armature.named.items() if joint not in sk.LEAVES}
+        slides = [np.abs(clip.translation(node) - clip.nodes[node].offset).max() for node in limbs.values()]
+        return limbs if max(slides) * self.body.unit > _SLIDING_M else {}
 
     def _mirrored_roots(self, clip: Hierarchy) -> tuple[ByNode, ByNode]:
         """World rotations and positions of the bones above the pelvis that travel, in the mirror image."""

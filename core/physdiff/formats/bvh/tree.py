@@ -91,8 +91,8 @@ class Bvh(Hierarchy):
 
     def _with_channels(self, turning: ByNode, moving: ByNode) -> Self:
         """A copy in which these nodes have three rotation channels, and those three position channels."""
-        nodes, copied = [], {}  # new column to old
-        width = 0
+        copied: dict[int, int] = {}  # new column to old
+        nodes, width = [], 0
         for index, node in enumerate(self.nodes):
             channels = list(node.channels)
             if index in moving:

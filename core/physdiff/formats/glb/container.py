@@ -123,7 +123,8 @@ class Glb:
     def animate(self, fps: float, tracks: dict[tuple[int, str], np.ndarray], name: str = "") -> None:
         """Makes these the file's one animation. Each is a node's property, such as its "rotation", in every frame."""
         times = self.store(np.arange(len(next(iter(tracks.values())))) / fps, bounds=True)
-        samplers, channels = [], []
+        samplers: list[dict[str, int]] = []
+        channels = []
         for (node, path), values in tracks.items():
             channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
             samplers.append({"input": times, "output": self.store(values.ravel() if path == "weights" else values)})

@@ -25,6 +25,7 @@ _FLAT_FOOT_SINE = 0.7  # a foot that points down more steeply is not being stood
 _FLOOR_M = (-0.08, 0.16)  # where the lowest joint of a body on the floor is
 _FLOOR_SPREAD_M = 0.12  # and how much higher it is in half of the frames
 _LOWEST_PELVIS_M = 0.05  # of a body that lies on the floor
+_HANDS_BELOW_HEAD_M = 0.1  # at least, in a handstand or a headstand
 _TILT = np.radians([5, 20])  # a camera's tilt that is levelled; less may be the body's own lean
 _STRAIGHT_LEG = 0.9  # from hip to ankle, as a share of the leg's length
 _BACKWARD_FEET, _BACKWARD_KNEES = -0.3, -0.05  # sines, averaged over all frames
@@ -83,7 +84,8 @@ def _up_axis(joints: np.ndarray, usual: str) -> str:
             raise _ambiguous(best, usual)
         return best
     is_upside_down = stance(turned[usual])[0][1] < -0.5
-    is_on_hands = np.median(turned[usual][:, sk.WRISTS, 1].min(axis=1)) < _FLOOR_M[1]
+    heights = turned[usual][..., 1]
+    is_on_hands = np.median(heights[:, sk.HEAD] - heights[:, sk.WRISTS].max(axis=1)) > _HANDS_BELOW_HEAD_M
     if usual in floors and (is_on_hands or not is_upside_down):
         return usual  # it lies on the floor, or is in a handstand
     if is_upside_down:

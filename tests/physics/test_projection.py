@@ -178,3 +178,23 @@ def test_a_forearm_s_twist_is_kept(project, make):
     (result,) = project(twisted)
     turns = quat.relative(result.world_rotations[:, sk.WRISTS], twisted.world_rotations[:, sk.WRISTS])
     assert quat.norm(quat.to_rotvec(turns)).max() < 0.25
+
+
+def test_the_reported_joint_error_and_residual_are_the_rollout_s(walk):
+    job = projection.Job(walk.moved(np.outer(np.arange(walk.frames) >= 50, (0.2, 0, 0))))
+    (result,) = projection.project(Policy(), [job])
+    assert result.report.joint_error_mm == pytest.approx(1000 * distance(result, job.reference.motion), rel=0.01)
+    (rollout,) = roll_out(Policy(), [job.body], [job.reference], [False], backends.DEFAULT)
+    force_bw = np.linalg.norm(rollout.wrenches[:-1, :3], axis=1) / (70 * 9.81)
+    torque_nm = np.linalg.norm(rollout.wrenches[:-1, 3:], axis=1)
+    assert 0 < force_bw.mean() < force_bw.max()
+    assert_allclose(
+        astuple(result.report.residual), (force_bw.mean(), force_bw.max(), torque_nm.mean(), torque_nm.max())
+    )
+
+
+def test_ground_forces_are_on_the_foot_that_is_down(project, walk):
+    (result,) = project(walk)
+    lifted = surface.sole_heights(*surface.posed(result)) > 0.02
+    assert lifted.any(axis=0).all()
+    assert result.contacts[lifted].mean() < 0.05 and result.contacts[lifted[:, ::-1]].mean() > 0.95

@@ -84,3 +84,14 @@ def test_shaking_is_the_change_of_the_filtered_action(make, tracking):
         tracker.step(np.full((1, ACTIONS), 0.1))
         changes.append(tracker.worlds.action_change[0])
     assert changes[0] > 2 * changes[1] > 4 * changes[2] > 0
+
+
+def test_a_steady_acceleration_is_jerk_only_when_it_starts(make, tracking):
+    tracker, _ = tracking(make.standing())
+    w, rewards = tracker.worlds, []
+    for _ in range(2):
+        tracker.observe()
+        w.qvel[0, 0] += 0.1
+        tracker.compute.kernel(score, w.running, w)()
+        rewards.append(w.reward[0])
+    assert rewards[0] < 0.9 and rewards[1] == pytest.approx(1, abs=1e-4)

@@ -20,12 +20,15 @@ def write(path: Path, kind: str, tensors: Mapping[str, np.ndarray], facts: Mappi
     write_atomically(path, safetensors.numpy.save(stored, {"format": kind, "facts": json.dumps(facts)}))
 
 
-def read(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def read(path: Path, *kinds: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The tensors and facts of a file in one of these formats."""
     try:
         with unpacking(path), safetensors.safe_open(path, "numpy") as file:
             header = file.metadata() or {}
-            if header.get("format") != kind:
-                raise InvalidInputError(f"{path}: its format is {header.get('format')!r}, not {kind!r}")
+            if header.get("format") not in kinds:
+                raise InvalidInputError(
+                    f"{path}: its format is {header.get('format')!r}, not {' or '.join(map(repr, kinds))}"
+                )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             for name, tensor in tensors.items():
                 if not np.isfinite(tensor).all() or (name == "deviation" and (tensor <= 0).any()):

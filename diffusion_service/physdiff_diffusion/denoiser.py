@@ -12,6 +12,7 @@ import torch
 from physdiff.errors import InvalidInputError
 from physdiff.motion import skeleton
 from physdiff.motion.clip import Motion
+from physdiff.motion.known import COARSE
 from physdiff_diffusion import guidance
 from physdiff_diffusion.guidance import Window
 from physdiff_diffusion.inference import layers, passes
@@ -72,7 +73,13 @@ class Denoiser:
             x = window.x / np.float32(np.hypot(1, self.sigmas[window.level]))
             words = self._words(window.prompt)  # zeroed for no condition, so that both rows have one shape
             rows += [
-                Row(self._with_given(x, window, known), window.level, words * bool(prompt), bool(prompt), known)
+                Row(
+                    self._with_given(x, window, known),
+                    window.level,
+                    words * bool(prompt),
+                    bool(prompt),
+                    self._told(known),
+                )
                 for prompt, _, known in own
             ]
         answers = iter(estimate(rows))
@@ -84,15 +91,18 @@ class Denoiser:
         ]
 
     def _terms(self, window: Window) -> list[guidance.Term]:
-        if window.known is None or self.features.parts is None or not self._model.takes_known:
+        if window.known is None or self.features.parts is None or not self._model.known_parts:
             return guidance.plain(window)
         return guidance.shown(window, window.known, self.features.parts, len(self.sigmas))
 
+    def _told(self, known: np.ndarray | None) -> np.ndarray | None:
+        return None if known is None else known[:, : self._model.known_parts]
+
     def _forced(self, window: Window) -> np.ndarray | None:
         """A network that was shown the poses comes near them smoothly, and forcing them would leave a step."""
-        if window.known is None or not self._model.takes_known:
+        if window.known is None or not self._model.known_parts:
             return window.known
-        return window.known & (np.arange(3) == skeleton.PATH)
+        return window.known & (COARSE == skeleton.PATH)
 
     def _with_given(self, x: np.ndarray, window: Window, known: np.ndarray | None) -> np.ndarray:
         if known is None or window.given is None:

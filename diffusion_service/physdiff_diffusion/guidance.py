@@ -19,7 +19,7 @@ class Window:
     prompt: str  # empty for no condition
     guidance: float
     given: np.ndarray | None = None  # clean features like x
-    known: np.ndarray | None = None  # (frames, 3) the parts of `given` that count
+    known: np.ndarray | None = None  # (frames, known.PARTS) the parts of `given` that count
 
 
 class Term(NamedTuple):

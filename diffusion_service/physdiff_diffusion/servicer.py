@@ -10,6 +10,7 @@ import numpy as np
 from physdiff import formats, limits, wire
 from physdiff.errors import InvalidInputError, ModelChangedError, UnavailableError
 from physdiff.motion import checks
+from physdiff.motion.known import COARSE_PARTS, PARTS, refined
 from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
 from physdiff.v1 import diffusion_pb2 as pb
@@ -100,12 +101,12 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         if message.known or message.given:
             if self._denoiser.features.parts is None:
                 raise InvalidInputError("known: this model cannot be given known frames")
-            if len(message.known) != 3 * len(x):
+            if len(message.known) not in (COARSE_PARTS * len(x), PARTS * len(x)):
                 raise InvalidInputError(
-                    f"known: must have 3 bytes for each of {len(x)} frames, not {len(message.known)}"
+                    f"known: must have {COARSE_PARTS} or {PARTS} bytes a frame for {len(x)} frames, not {len(message.known)}"
                 )
             given = self._features("given", message.given, len(x), len(x))
-            known = np.frombuffer(message.known, np.uint8).reshape(-1, 3) > 0
+            known = refined(np.frombuffer(message.known, np.uint8).reshape(len(x), -1) > 0)
         prompt = await self._prompt(message.condition, message.insist)
         return Window(x, message.level, prompt, message.guidance, given, known)
 

@@ -41,15 +41,18 @@ def pick_device(asked: str, has_cuda: bool) -> str:
     return "cuda" if has_cuda and asked != "cpu" else "cpu"
 
 
-def read_checkpoint(path: Path, kind: str, load: Callable[..., Any]) -> dict[str, Any] | None:
-    """None if there is none yet. `load` is `torch.load`, which core may not import."""
+def read_checkpoint(path: Path, kind: str, load: Callable[..., Any], earlier: str = "") -> dict[str, Any] | None:
+    """None if there is none yet. `load` is `torch.load`, which core may not import.
+
+    `earlier` is a format that the caller can migrate from.
+    """
     if not path.exists():
         return None
     try:
         state = load(path, map_location="cpu", weights_only=True)
     except Exception:  # unpickling can raise anything
         raise InvalidInputError(f"{path}: is damaged; move it away to start afresh, or choose another --out") from None
-    if not isinstance(state, dict) or state.get("format") != kind:
+    if not isinstance(state, dict) or state.get("format") not in (kind, earlier):
         raise InvalidInputError(f"{path}: its format is not {kind}")
     return state
 

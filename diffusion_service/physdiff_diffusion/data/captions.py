@@ -1,4 +1,4 @@
-"""What happens in a stretch of motion, and sentences that say so. They are model-labelled, not CMU's."""
+"""What happens in a stretch of motion, and sentences that say so. They are model-labelled."""
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
@@ -12,6 +12,9 @@ from physdiff_diffusion.data.phases import ACTIONS, GAITS, UNKNOWN, Phases
 
 TRAVEL = {"walk", "run", *GAITS}
 COUNTED = {"jump", "kick", "punch"}
+MANY = 6
+_TIMES = {2: "twice", 3: "three", 4: "four", 5: "five", MANY: "often"}  # their manners in wordings.toml
+_ROUND_DEGREES = np.array([45, 60, 90, 120, 135, 180, 270, 360])
 _TENSES = {("", "s"): 14, ("is", "ing"): 4, ("", "ing"): 2, ("(starts to|has to|decides to|will)", ""): 1}  # odds
 _IMPLIED = {"lie": ("lie down", "get up"), "sit": ("sit down", "stand up")}  # go without saying next to these
 
@@ -24,7 +27,8 @@ class Fact:
     way: str = ""  # one of wordings.toml's ways
     side: str = ""
     pace: str = ""  # one of its manners
-    times: int = 1
+    times: int = 1  # up to 5, or MANY
+    degrees: int = 0  # of a turn, where it is near a round figure
     meanwhile: "Fact | None" = None
 
 
@@ -62,9 +66,15 @@ def facts(phases: Phases, start: int, stop: int) -> Facts:
 def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times: int) -> Fact:
     side, heading = detail if detail in ("left", "right", "both") else "", phases.heading[start:stop]
     if action == "turn":
-        return Fact(action, ("turn", "half", "full")[np.digitize(np.ptp(heading), (2.3, 4.7))], side)
+        return Fact(
+            action,
+            ("turn", "half", "full")[np.digitize(np.ptp(heading), (2.3, 4.7))],
+            side,
+            degrees=round_degrees(np.ptp(heading)),
+        )
     if action in COUNTED:
-        fact = Fact(action, side=side, times=min(max(times, round((stop - start) / phases.fps / 1.7)), 3))
+        times = max(times, round((stop - start) / phases.fps / 1.7))
+        fact = Fact(action, side=side, times=times if times <= 2 else MANY)
         if action != "jump":
             return fact
         height = ("low", "", "high")[np.digitize(phases.root[start:stop, 1].max(), (1.09, 1.3))]
@@ -86,21 +96,31 @@ def _fact(phases: Phases, action: str, detail: str, start: int, stop: int, times
         return Fact(action, "wander", pace=pace)
     if abs(turned) > max(2.8, 0.6 * len(heading) / phases.fps) and quarters.min() > 0.12 * abs(turned):
         return Fact(action, "circle", side, pace)
-    return Fact(action, "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander", side, pace)
+    way = "bend" if abs(turned) < 2.4 else "about" if abs(turned) < 4.2 else "wander"
+    return Fact(action, way, side, pace, degrees=round_degrees(turned) if way == "bend" else 0)
+
+
+def round_degrees(radians: float) -> int:
+    """The round figure within 12 degrees of this turn, or 0."""
+    misses = np.abs(_ROUND_DEGREES - abs(np.degrees(radians)))
+    return int(_ROUND_DEGREES[misses.argmin()]) if misses.min() <= 12 else 0
 
 
 def _phrase(fact: Fact, person: dict[str, list[str]], rng: Random) -> str:
     """A verb phrase or a noun."""
     entry, turning = ACTIONS[fact.action], "clockwise" if fact.side == "right" else "counterclockwise"
     names = person | {
-        "side": [fact.side or "other"],
+        "side": [fact.side],
         "clock": WORDINGS[turning],
         "way": WORDINGS["ways"].get(fact.way, [""]),
     }
+    if fact.degrees and rng.random() < 0.4:
+        angle = f"{fact.degrees} degrees (<sideward>|<sideward>|<clock>)"
+        names["way"] = [angle if fact.action == "turn" else f"(forward|) and {{turn}} {angle}"]
     kind = "both" if fact.side == "both" and "both" in entry else rng.choice(["say", "say", fact.way, fact.pace])
     phrase = expand(entry.get(kind, entry["say"]), names, rng)
     said = kind == fact.pace or (fact.action == "run" and fact.pace == "slow" and rng.random() < 0.7)
-    for manner in "" if said else fact.pace, {1: "", 2: "twice", 3: "often"}[fact.times]:
+    for manner in "" if said else fact.pace, _manner_of_count(fact, rng):
         if manner and rng.random() < 0.85:
             adverb = expand(WORDINGS["manners"][manner], names, rng)
             leads = adverb.endswith("ly") and phrase[0] == "{" and rng.random() < 0.3
@@ -110,6 +130,12 @@ def _phrase(fact: Fact, person: dict[str, list[str]], rng: Random) -> str:
         ongoing = inflect(second, "ing")
         return rng.choice([f"{first} while {ongoing}", f"{first}, {ongoing}", f"{first} and {second} at the same time"])
     return phrase
+
+
+def _manner_of_count(fact: Fact, rng: Random) -> str:
+    if fact.times == 1:
+        return "once" if fact.action in COUNTED and rng.random() < 0.15 else ""
+    return _TIMES[MANY if fact.times > 2 and rng.random() < 0.3 else fact.times]
 
 
 def _verbal(phrase: str) -> str:
@@ -149,6 +175,10 @@ def label_prompts(actions: Container[str]) -> dict[str, str]:
     """The prompt that each `action=` label stands for."""
     prompts = {}
     for name, entry in ACTIONS.items():
-        names = {"way": ["forward" if name in TRAVEL else "around" if name == "turn" else ""], "side": ["right"]}
+        names = {
+            "way": ["forward" if name in TRAVEL else "around" if name == "turn" else ""],
+            "side": ["right"],
+            "the": ["the"],
+        }
         prompts[name] = tidy("a person " + inflect(expand(entry["say"][:1], names, Random(0)), "s"))
     return {name: prompt for name, prompt in prompts.items() if name in actions}

@@ -1,4 +1,4 @@
-"""Training examples: captioned windows of features, wherever they come from."""
+"""What the denoiser learns from: captioned spans of features, wherever they come from."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -6,70 +6,82 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-MAX_FRAMES = 201  # 10 s
+from physdiff_diffusion.models.native import features
+
+MAX_FRAMES = features.frames(10) + 1
 
 Label = TypeVar("Label", bound=Hashable)
 
 
-class Window(NamedTuple, Generic[Label]):
+class Span(NamedTuple, Generic[Label]):
     start: int
     length: int
-    label: Label  # windows with the same one share their captions
+    label: Label  # spans with the same one share their captions
+    known_first: int = 0  # frames at its start, which show another action and are given as known
+    known_last: int = 0
+    legs_known: bool = False  # the caption is about the upper body, and the rest is given
+    period: int = 0  # in frames, if the rows repeat exactly
 
 
-class Take(NamedTuple, Generic[Label]):
+class Encoded(NamedTuple, Generic[Label]):
     rows: np.ndarray  # (frames, COLUMNS)
-    windows: list[Window[Label]]
+    spans: list[Span[Label]]
+
+
+_SPAN_FIELDS = np.dtype([(name, int) for name in Span._fields if name != "label"])
 
 
 @dataclass(frozen=True)
-class Examples:
+class Dataset:
     features: np.ndarray  # (all frames, COLUMNS)
-    starts: np.ndarray  # per example, its first row of `features`
-    lengths: np.ndarray
-    odds: np.ndarray  # of being drawn
+    spans: np.ndarray  # records with the fields of `Span`, but for its label
+    odds: np.ndarray  # of each span's being drawn
     captions: list[str]  # an empty one means no description
     topics: list[str]  # per caption, the action that it is about, or empty
-    wordings: np.ndarray  # (examples, 2): each example's range of `captions`
+    wordings: np.ndarray  # (spans, 2): each one's range of `captions`
     actions: dict[str, str]  # the `action=` labels that these teach, and the prompts that they stand for
 
 
 def gather(
-    takes: Sequence[Take[Label]],
+    motions: Sequence[Encoded[Label]],
     wordings: Callable[[Label], list[tuple[str, str]]],
     odds: Sequence[float],
     actions: dict[str, str],
-) -> Examples:
-    """`wordings` gives a label's captions, each with its topic. `odds` has a weight for each window."""
-    origins = np.cumsum([0, *(len(take.rows) for take in takes[:-1])])
-    windows = [(origin, window) for origin, take in zip(origins, takes, strict=True) for window in take.windows]
+) -> Dataset:
+    """`wordings` gives a label's captions, each with its topic. `odds` has a weight for each span."""
+    origins = np.cumsum([0, *(len(motion.rows) for motion in motions[:-1])])
+    spans = [
+        span._replace(start=origin + span.start)
+        for origin, motion in zip(origins, motions, strict=True)
+        for span in motion.spans
+    ]
     captions: list[tuple[str, str]] = []
     ranges = {}
-    for label in dict.fromkeys(window.label for _, window in windows):
+    for label in dict.fromkeys(span.label for span in spans):
         first = len(captions)
         captions += wordings(label)
         ranges[label] = first, len(captions)
-    return Examples(
-        np.concatenate([take.rows for take in takes]),
-        np.array([origin + window.start for origin, window in windows]),
-        np.array([window.length for _, window in windows]),
+    return Dataset(
+        np.concatenate([motion.rows for motion in motions], dtype=np.float32),
+        np.array([(span.start, span.length, *span[3:]) for span in spans], _SPAN_FIELDS),
         np.divide(odds, sum(odds)),
         [caption for caption, _ in captions],
         [topic if topic in actions else "" for _, topic in captions],
-        np.array([ranges[window.label] for _, window in windows]),
+        np.array([ranges[span.label] for span in spans]),
         actions,
     )
 
 
-def mix(known: Examples, new: Examples) -> Examples:
+def mix(old: Dataset, new: Dataset) -> Dataset:
     """Each is drawn half the time. Where both have a label, it means what `new` says."""
-    return Examples(
-        np.concatenate([known.features, new.features]),
-        np.concatenate([known.starts, new.starts + len(known.features)]),
-        np.concatenate([known.lengths, new.lengths]),
-        np.concatenate([known.odds, new.odds]) / 2,
-        known.captions + new.captions,
-        known.topics + new.topics,
-        np.concatenate([known.wordings, new.wordings + len(known.captions)]),
-        known.actions | new.actions,
+    moved = new.spans.copy()
+    moved["start"] += len(old.features)
+    return Dataset(
+        np.concatenate([old.features, new.features]),
+        np.concatenate([old.spans, moved]),
+        np.concatenate([old.odds, new.odds]) / 2,
+        old.captions + new.captions,
+        old.topics + new.topics,
+        np.concatenate([old.wordings, new.wordings + len(old.captions)]),
+        old.actions | new.actions,
     )

@@ -1,6 +1,5 @@
-"""Examples from a user's files, with the user's captions."""
+"""A dataset from a user's files, with the user's captions."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -14,47 +13,40 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion import bodies
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.floor import implied_floor
+from physdiff.training import corpus
 from physdiff_diffusion.data import dataset, loops, table
-from physdiff_diffusion.data.dataset import MAX_FRAMES, Examples, Take, Window
+from physdiff_diffusion.data.dataset import MAX_FRAMES, Dataset, Encoded, Span
 from physdiff_diffusion.models.native import features
 
 _SHORTEST_S = 0.2
 _LOOPED_UNDER_S = 3.0
 _ROUNDING_S = 0.1  # by which `end` may pass the file's
-_SIDED = re.compile(r"\b(?:(left|right)(?=(?:wards?|most|hand(?:ed)?)?\b)|(?:(?:counter|anti)[- ]?)?clockwise\b)", re.I)
 
 
 def build(
     path: Path, mirror: bool = True, fps: float | None = None, seed: int = 0, window: float | None = None
-) -> Examples:
+) -> Dataset:
     """Every row is drawn equally often. An action label stands for the caption that it most often has."""
     if window:
         limits.within("--window", window, _SHORTEST_S, (MAX_FRAMES - 1) / features.FPS)
     rows, rng = table.read(path), Random(seed)
     load = cache(lambda file: [_prepare(each) for each in Motion.load_all(file, fps=fps)])
-    takes: list[Take[str]] = []
+    encoded: list[Encoded[str]] = []
     odds: list[float] = []
     for row in rows:
         with formats.blaming(f"{path}: row {row.number}"):
             versions = [(_stretch(motion, row), row.caption) for motion in load(row.file)]
         if mirror:
-            versions += [(motion.mirrored(), mirrored(caption)) for motion, caption in versions]
-        own = [take for motion, caption in versions for take in _takes(motion, caption, window, rng)]
-        count = sum(len(take.windows) for take in own)
-        takes += own
+            versions += [(motion.mirrored(), table.mirrored(caption)) for motion, caption in versions]
+        own = [take for motion, caption in versions for take in _encoded(motion, caption, window, rng)]
+        count = sum(len(take.spans) for take in own)
+        encoded += own
         odds += [1 / count] * count
     usual = Counter((row.action, row.caption) for row in rows if row.action).most_common()
-    topics = {caption: row.action for row in rows for caption in (mirrored(row.caption), row.caption)}
+    topics = {caption: row.action for row in rows for caption in (table.mirrored(row.caption), row.caption)}
     return dataset.gather(
-        takes, lambda caption: [(caption, topics[caption])], odds, dict(pair for pair, _ in reversed(usual))
+        encoded, lambda caption: [(caption, topics[caption])], odds, dict(pair for pair, _ in reversed(usual))
     )
-
-
-def mirrored(caption: str) -> str:
-    """The caption of the mirror image. It is partly in lower case, which is all that the text encoder reads."""
-    opposite = {"left": "right", "right": "left", "clockwise": "counterclockwise"}
-    return _SIDED.sub(lambda match: opposite.get(match[0].lower(), "clockwise"), caption)
 
 
 def _prepare(motion: Motion) -> Motion:
@@ -68,19 +60,19 @@ def _stretch(motion: Motion, row: table.Row) -> Motion:
     start, stop = round(row.start * motion.fps), min(round((row.end or motion.seconds) * motion.fps), motion.frames)
     if stop - start < _SHORTEST_S * motion.fps:
         raise InvalidInputError(f"covers less than {_SHORTEST_S:g} s of {row.file.name}")
-    motion = motion.cut(start, stop)
-    return motion.moved((0, -np.median(implied_floor(motion).height), 0))
+    return corpus.grounded(motion.cut(start, stop))[0]
 
 
-def _takes(motion: Motion, caption: str, window: float | None, rng: Random) -> Iterator[Take[str]]:
+def _encoded(motion: Motion, caption: str, window: float | None, rng: Random) -> Iterator[Encoded[str]]:
     """A caption is true of most of a short clip, and of any part of a long or looped one."""
     encoded = features.encode(motion)
     if window:
         length = min(round(window * features.FPS), len(encoded))
-        yield Take(encoded, [Window(start, length, caption) for start in range(len(encoded) - length + 1)])
+        yield Encoded(encoded, [Span(start, length, caption) for start in range(len(encoded) - length + 1)])
         return
-    for rows in encoded, *(loops.of_whole(encoded) if motion.seconds < _LOOPED_UNDER_S else ()):
+    cycles = loops.of_whole(encoded) if motion.seconds < _LOOPED_UNDER_S else ()
+    for rows in encoded, *(np.resize(cycle, (MAX_FRAMES + len(cycle), features.COLUMNS)) for cycle in cycles):
         frames = len(rows)
         shortest = round(0.7 * frames) if frames <= MAX_FRAMES else MAX_FRAMES // 5
         lengths = [min(rng.randint(shortest, round(1.1 * min(frames, MAX_FRAMES))), frames, MAX_FRAMES) for _ in rows]
-        yield Take(rows, [Window(rng.randint(0, frames - length), length, caption) for length in lengths[::4]])
+        yield Encoded(rows, [Span(rng.randint(0, frames - length), length, caption) for length in lengths[::4]])

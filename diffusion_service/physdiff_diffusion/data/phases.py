@@ -1,4 +1,4 @@
-"""What a body is doing in each frame, told from the motion and from its trial's description."""
+"""What a body is doing in each frame, told from the motion and from its clip's description."""
 
 import re
 import tomllib
@@ -15,9 +15,13 @@ from physdiff.motion.floor import implied_floor
 from physdiff.motion.signal import runs, smooth
 
 _TABLE = tomllib.loads(Path(__file__).with_name("actions.toml").read_text(encoding="utf-8"))
+_TABLE |= tomllib.loads(Path(__file__).with_name("activities.toml").read_text(encoding="utf-8"))
 MOVES, GAITS, ACTIVITIES = _TABLE["moves"], _TABLE["gaits"], _TABLE["activities"]
+UNUSABLE = re.compile(_TABLE["unusable"], re.IGNORECASE)
+POSES = ("fold arms", "hands on hips")
 ACTIONS = MOVES | GAITS | ACTIVITIES
 UNKNOWN = ""
+_AT_EASE = ("wait", "listen", "talk", "angry", "nervous", "think", "look around")  # activities in which POSES occur
 
 
 def _matches(table: dict[str, dict[str, str]], description: str) -> list[str]:
@@ -44,19 +48,29 @@ class Phases:
         self.actions = np.full(motion.frames, UNKNOWN, dtype=object)
         self.details = np.full(motion.frames, "", dtype=object)
 
-        if activities := _matches(ACTIVITIES, description):
-            self.actions[:] = activities[0]
-            if limb := ACTIVITIES[activities[0]].get("limb"):
-                left, right = self._limb_speed[:, sk.WRISTS if limb == "hand" else sk.ANKLES].max(axis=0)
-                self.details[:] = "left" if left > right else "right"
+        self.activity, self.side = [*_matches(ACTIVITIES, description), ""][0], ""
+        if self.activity:
+            self.side = self._side(ACTIVITIES[self.activity].get("limb"), description)
+            self.actions[:], self.details[:] = self.activity, self.side
+            self._possible = list(POSES) if self.activity in _AT_EASE else []
+            self._find_poses()
             return
         self._possible = _matches(MOVES, description)
         flight = implied_floor(motion).flight
         self._find_gait(flight, [*_matches(GAITS, description), "walk"][0], bool(re.search("(?i)run|jog", description)))
         self._find_gestures()
+        self._find_poses()
         self._find_postures()
         self._find_jumps(flight)
         self._find_kicks()
+
+    def _side(self, limb: str | None, description: str) -> str:
+        """That of the faster hand or foot; with no `limb`, the one that the description names."""
+        if limb:
+            left, right = self._limb_speed[:, sk.WRISTS if limb == "hand" else sk.ANKLES].max(axis=0)
+            return "left" if left > right else "right"
+        named = re.search(r"\b(left|right)\b", description.lower())
+        return named[1] if named else ""
 
     def _mark(self, action: str, mask: np.ndarray, detail: str = "", lead_s: float = 0.0) -> None:
         """Label frames, and `lead_s` before and after them, unless the description rules the action out."""
@@ -112,6 +126,17 @@ class Phases:
             self.actions[start:stop], self.details[start:stop] = (
                 ("box", "") if left and right else ("punch", "left" if left else "right")
             )
+
+    def _find_poses(self) -> None:
+        wrists, elbows = (self._local[:, pair] - self._local[:, [sk.PELVIS]] for pair in (sk.WRISTS, sk.ELBOWS))
+        outward, height, ahead = wrists[..., 0] * (1, -1), wrists[..., 1], wrists[..., 2]
+        held = (self.speed < 0.2) & (smooth(self.hand_speed.max(axis=1), 0.2 * self.fps) < 0.25)
+        held &= self._local[:, sk.HEAD, 1] > 1.35
+        folded = (outward.sum(axis=1) < 0) & ((height > 0.1) & (height < 0.36) & (ahead > 0.05)).all(axis=1)
+        self._mark("fold arms", held & folded, lead_s=0.5)
+        akimbo = (outward > 0.12) & (outward < 0.28) & (height > 0.02) & (height < 0.2) & (np.abs(ahead) < 0.12)
+        akimbo &= elbows[..., 0] * (1, -1) > outward + 0.07
+        self._mark("hands on hips", held & akimbo.all(axis=1), lead_s=0.5)
 
     def _find_postures(self) -> None:
         pelvis, head = self._local[:, sk.PELVIS, 1], self._local[:, sk.HEAD, 1]

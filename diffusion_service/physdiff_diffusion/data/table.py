@@ -1,6 +1,7 @@
 """A user's captions table: CSV, as spreadsheets save it."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from physdiff.errors import InvalidInputError
 from physdiff_diffusion.text.encoder import as_label
 
 _COLUMNS = ("file", "caption", "action", "start", "end")
+_SIDED = re.compile(r"\b(?:(left|right)(?=(?:wards?|most|hand(?:ed)?)?\b)|(?:(?:counter|anti)[- ]?)?clockwise\b)", re.I)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ def read(path: Path) -> list[Row]:
             rows.append(_row(row.number, row.cells, path.parent))
     table.warn_of_unknown()
     return rows
+
+
+def mirrored(caption: str) -> str:
+    """The caption of the mirror image. It is partly in lower case, which is all that the text encoder reads."""
+    opposite = {"left": "right", "right": "left", "clockwise": "counterclockwise"}
+    return _SIDED.sub(lambda match: opposite.get(match[0].lower(), "clockwise"), caption)
 
 
 def _row(number: int, cells: dict[str, str], folder: Path) -> Row:

@@ -55,7 +55,7 @@ def run(network: Callable[..., torch.Tensor], rows: Sequence[Row], shape: Shape 
     is_word = torch.arange(shape.words, device=device) < counts[:, None]
     inputs = [torch.from_numpy(x).to(device), lengths, levels, words, is_word]
     if given := {place: row.known for place, row in enumerate(rows) if row.known is not None}:
-        known = np.zeros((shape.rows, shape.frames, 3), bool)
+        known = np.zeros((shape.rows, shape.frames, next(iter(given.values())).shape[1]), bool)
         for place, parts in given.items():
             known[place, : len(parts)] = parts
         inputs.append(torch.from_numpy(known).to(device))

@@ -22,7 +22,7 @@ class Features(Protocol):
 
     @property
     def parts(self) -> np.ndarray | None:
-        """For each column, `skeleton.PATH`, `LOWER` or `UPPER`. None if they cannot be given apart."""
+        """For each column, its part in a mask of known frames. None if they cannot be given apart."""
 
     def decode(self, x: np.ndarray) -> Motion: ...
 
@@ -40,7 +40,7 @@ class Family(Protocol):
     sigmas: np.ndarray
     actions: Mapping[str, str]  # each label's prompt
     unguided: bool  # it never trained without its condition
-    takes_known: bool  # the network is told which frames are given, and sees them clean
+    known_parts: int  # how many of a mask's parts the network is told of, and sees clean
     word_width: int
     example: str  # a prompt to warm up with
 

@@ -1,4 +1,4 @@
-"""Examples on the training device, drawn into noised batches."""
+"""A dataset on the training device, drawn into noised batches; and the loss."""
 
 from typing import NamedTuple
 
@@ -6,23 +6,29 @@ import numpy as np
 import torch
 from tqdm import trange
 
+from physdiff.motion import known
+from physdiff.motion import skeleton as sk
 from physdiff_diffusion import noise
-from physdiff_diffusion.data.dataset import Examples
+from physdiff_diffusion.data.dataset import Dataset
 from physdiff_diffusion.models.native import features
 from physdiff_diffusion.models.native.network import Network
-from physdiff_diffusion.text.encoder import MAX_TOKENS, TextEncoder
+from physdiff_diffusion.text.encoder import TextEncoder
+from physdiff_diffusion.training import masks
 
-_NO_CONDITION = 0.14  # for classifier-free guidance, and for generating with no prompt
-_WORD_NOISE, _SENTENCE_NOISE = 0.22, 0.11  # so that wordings near the trained ones mean the same
-_WORD_DROPOUT = 0.07  # so that no single word is relied on
-_LEVEL_SKEW = 0.8  # below 1, it favours high noise, where the prompt decides most
-_SOME_KNOWN = 0.25
-_CAPTIONS_PER_PASS = 512
+_NO_CONDITION = 0.1  # for classifier-free guidance, and for generating with no prompt
+_WORD_NOISE, _SENTENCE_NOISE = 0.15, 0.08  # so that wordings near the trained ones mean the same
+_WORD_DROPOUT = 0.04  # so that no single word is relied on
+_MAX_TOKENS = 48  # of a caption
+_LEVEL_SKEW = 0.7  # below 1, it favours high noise, where the prompt decides most
+_WRAPPED = 0.3  # of the spans that repeat: their noise repeats too, as in a window that wraps around a loop
+_CAPTIONS_PER_PASS = 128
 
 # Feet stay planted only if the path, the pelvis and the legs are precise, so their errors count for more.
-_COLUMN_WEIGHTS = np.choose(features.GROUPS, (3.0, 1.5, 0.6))
-_COLUMN_WEIGHTS[features.HEIGHT] = 5.0
-_VELOCITY_WEIGHT = 4.0
+_PART_WEIGHTS = {sk.PATH: 3, known.FACING: 3, known.HEIGHT: 5, known.FLOOR: 0.3, sk.LOWER: 1.3, sk.UPPER: 0.7}
+_COLUMN_WEIGHTS = np.array([_PART_WEIGHTS[part] for part in features.PARTS])
+_COLUMN_WEIGHTS[features.LIMBS] = 2.0  # where the hands and feet go is most of what a viewer reads
+_VELOCITY_WEIGHT = (0.1 * features.FPS) ** 2  # a change over 0.1 s counts as much as a position
+_LEAST_NOISE = 0.15  # the loss is divided by the share of noise in x, or by this
 
 
 class Batch(NamedTuple):
@@ -36,99 +42,100 @@ class Batch(NamedTuple):
 
 
 class Teacher(NamedTuple):
-    """For the first `examples`, the target is this network's estimate, so that its samples' faults are not learnt."""
+    """For the first `spans`, the target is this network's estimate, so that its samples' faults are not learnt."""
 
     network: Network
-    examples: int
+    spans: int
 
 
-def normalisation(examples: Examples) -> tuple[torch.Tensor, torch.Tensor]:
+def normalisation(data: Dataset) -> tuple[torch.Tensor, torch.Tensor]:
     """Each column's mean and deviation. Joints that hardly move are not blown up; the path is given extra range."""
-    deviation = examples.features.std(axis=0, dtype=np.float64)
-    for columns in features.PELVIS, features.ROTATIONS:
-        deviation[columns] = np.maximum(deviation[columns], 0.12)
+    sample = data.features[:: 1 + len(data.features) // 500_000]
+    deviation = sample.std(axis=0, dtype=np.float64)
+    for columns, least in (features.PELVIS, 0.12), (features.ROTATIONS, 0.15), (features.HANDS, 0.25):
+        deviation[columns] = np.maximum(deviation[columns], least)
+    deviation[features.RISE] = 0.2 / features.FPS
     deviation[: features.HEIGHT + 1] /= 1.5
-    mean = examples.features.mean(axis=0, dtype=np.float64)
+    mean = sample.mean(axis=0, dtype=np.float64)
     return torch.tensor(mean).float(), torch.tensor(np.maximum(deviation, 1e-3)).float()
 
 
 class Batches:
-    def __init__(
-        self, examples: Examples, network: Network, encoder: TextEncoder, teacher: Teacher | None = None
-    ) -> None:
-        self._examples, self._teacher, self._device = examples, teacher, network.mean.device
-        self._cumulative = np.cumsum(examples.odds)
-        self._features = (self._send(examples.features) - network.mean) / network.deviation
+    def __init__(self, data: Dataset, network: Network, encoder: TextEncoder, teacher: Teacher | None = None) -> None:
+        self._data, self._teacher, self._device = data, teacher, network.mean.device
+        self._frames_per_token = network.shape.frames_per_token
+        self._cumulative = np.cumsum(data.odds)
+        self._features, self._mean, self._deviation = self._send(data.features), network.mean, network.deviation
         self._signal = self._send(noise.alphas_cumprod()).float()
-        self._groups = self._send(features.GROUPS)
-        self._weights = self._send(_COLUMN_WEIGHTS / _COLUMN_WEIGHTS.mean()).float()
+        self._parts = self._send(features.PARTS)
+        self._weights = self._send(_COLUMN_WEIGHTS / _COLUMN_WEIGHTS.sum()).float()
 
         # Each distinct caption is encoded once; their tokens lie end to end.
-        distinct = sorted(dict.fromkeys(["", *examples.captions]), key=len)
-        places = {caption: place for place, caption in enumerate(distinct)}
-        self._caption = np.array([places[caption] for caption in examples.captions])
+        distinct = sorted(dict.fromkeys(["", *data.captions]), key=len)
+        indices = {caption: index for index, caption in enumerate(distinct)}
+        self._caption = np.array([indices[caption] for caption in data.captions])
         words, counts = [], []
         for first in trange(0, len(distinct), _CAPTIONS_PER_PASS, desc="Encoding captions", leave=False):
             vectors, is_word = encoder(distinct[first : first + _CAPTIONS_PER_PASS])
             words.append(vectors[is_word].bfloat16())
             counts += is_word.sum(dim=1).tolist()
         self._words = torch.cat(words)
-        self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, MAX_TOKENS)
-        self._word_count[places[""]] = 0
+        self._first_word, self._word_count = np.cumsum([0, *counts[:-1]]), np.minimum(counts, _MAX_TOKENS)
+        self._word_count[indices[""]] = 0
 
     def _send(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device, non_blocking=True)
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self._device, non_blocking=True)
 
-    def draw(self, count: int, parts: int, rng: np.random.Generator) -> list[Batch]:
-        """`count` examples, split by length into `parts` batches so that little of each is padding."""
+    def draw(self, count: int, passes: int, rng: np.random.Generator) -> list[Batch]:
+        """`count` spans in so many batches, each of like lengths and like captions, so that little is padding."""
         drawn = np.searchsorted(self._cumulative[:-1], rng.random(count))
-        drawn = drawn[np.argsort(self._examples.lengths[drawn])]
-        return [self._batch(part, rng) for part in np.array_split(drawn, min(parts, count))]
+        captions = self._caption[rng.integers(*self._data.wordings[drawn].T)]
+        captions[rng.random(count) < _NO_CONDITION] = 0  # the empty one
+        by_caption = 2 if passes % 2 == 0 else 1
+        batches = []
+        for half in np.array_split(np.argsort(self._word_count[captions]), by_caption):
+            by_length = half[np.argsort(self._data.spans["length"][drawn[half]])]
+            shares = np.array_split(by_length, passes // by_caption)
+            batches += [self._batch(drawn[share], captions[share], rng) for share in shares if len(share)]
+        return batches
 
-    def _batch(self, drawn: np.ndarray, rng: np.random.Generator) -> Batch:
-        lengths = self._examples.lengths[drawn]
-        frames = np.arange(-(-lengths.max() // 8) * 8)
-        clean = self._features[
-            self._send(self._examples.starts[drawn, None] + np.minimum(frames, lengths[:, None] - 1))
-        ]
+    def _batch(self, drawn: np.ndarray, captions: np.ndarray, rng: np.random.Generator) -> Batch:
+        spans = self._data.spans[drawn]
+        lengths = spans["length"]
+        frames = np.arange(lengths.max() + -lengths.max() % self._frames_per_token)
+        rows = spans["start"][:, None] + np.minimum(frames, lengths[:, None] - 1)
+        clean = (self._features[self._send(rows)] - self._mean) / self._deviation
         levels = self._send((noise.LEVELS * rng.random(len(drawn)) ** _LEVEL_SKEW).astype(int))
         signal = self._signal[levels, None, None]
-        known = self._send(_draw_known(lengths, frames, rng))
-        x = torch.where(
-            known[..., self._groups],
-            clean,
-            signal.sqrt() * clean + (1 - signal).sqrt() * torch.randn_like(clean),
-        )
-
-        captions = self._caption[rng.integers(*self._examples.wordings[drawn].T)]
-        counts = self._word_count[captions] * (rng.random(len(drawn)) > _NO_CONDITION)
-        places = np.arange(counts.max() // 8 * 8 + 8)
-        is_word = (places < counts[:, None]) & (rng.random((len(drawn), len(places))) > _WORD_DROPOUT)
-        words = self._words[self._send((self._first_word[captions, None] + places) * is_word)].float()
-        words += _WORD_NOISE * torch.randn_like(words) + _SENTENCE_NOISE * torch.randn_like(words[:, :1])
-        batch = Batch(clean, x, self._send(lengths), levels, words, self._send(is_word), known)
-        if self._teacher and (taught := self._send(drawn < self._teacher.examples)).any():
+        noised = signal.sqrt() * clean + (1 - signal).sqrt() * self._noise(clean, spans, rng)
+        mask = self._send(masks.draw(spans, frames, rng))
+        x = torch.where(mask[..., self._parts], clean, noised)
+        batch = Batch(clean, x, self._send(lengths), levels, *self._noised_words(captions, rng), mask)
+        if self._teacher and (taught := self._send(drawn < self._teacher.spans)).any():
             clean[taught] = self._teacher.network(*(each[taught] for each in batch[1:]))
         return batch
+
+    def _noise(self, clean: torch.Tensor, spans: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
+        unit = torch.randn_like(clean)
+        for index in np.flatnonzero((spans["period"] > 0) & (rng.random(len(spans)) < _WRAPPED)):
+            span = spans[index]
+            if loop := (span["length"] - features.frames(0.5)) // span["period"] * span["period"]:
+                unit[index] = unit[index, self._send(np.arange(unit.shape[1]) % abs(loop))]
+        return unit
+
+    def _noised_words(self, captions: np.ndarray, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
+        counts = self._word_count[captions]
+        tokens = np.arange(counts.max() // 2 * 2 + 2)
+        is_word = (tokens < counts[:, None]) & (rng.random((len(captions), len(tokens))) > _WORD_DROPOUT)
+        words = self._words[self._send((self._first_word[captions, None] + tokens) * is_word)].float()
+        words += _WORD_NOISE * torch.randn_like(words) + _SENTENCE_NOISE * torch.randn_like(words[:, :1])
+        return words, self._send(is_word)
 
     def loss(self, network: Network, batch: Batch) -> torch.Tensor:
         """Squared error of x0 and of its change per frame, summed over the batch. Low noise counts for more."""
         error = network(*batch[1:]) - batch.clean
         valid = torch.arange(error.shape[1], device=self._device) < batch.lengths[:, None]
-        position = (error.square() * self._weights).mean(dim=-1) * valid
-        velocity = (error.diff(dim=1).square() * self._weights).mean(dim=-1) * valid[:, 1:]
-        per_example = (position.sum(dim=1) + _VELOCITY_WEIGHT * velocity.sum(dim=1)) / batch.lengths
-        return (per_example / (1 - self._signal[batch.levels]).clamp(min=0.12)).sum()
-
-
-def _draw_known(lengths: np.ndarray, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(examples, frames, groups): the start, both ends, a few key poses, the path, or all but the upper body."""
-    count = len(lengths)
-    head, tail = rng.uniform(0.02, 0.45, (2, count, 1)) * lengths[:, None]
-    start, end = frames < head, frames >= lengths[:, None] - tail
-    keys = rng.random((count, len(frames))) < rng.uniform(0.005, 0.06, (count, 1))
-    always = np.ones_like(keys)
-    patterns = np.stack([start, start | end, keys, always, always, ~always])
-    groups = np.array([(1, 1, 1), (1, 1, 1), (0, 1, 1), (1, 0, 0), (1, 1, 0), (0, 0, 0)], dtype=bool)
-    choice = np.where(rng.random(count) < _SOME_KNOWN, rng.integers(5, size=count), 5)
-    return patterns[choice, np.arange(count), :, None] & groups[choice, None]
+        position = (error.square() * self._weights).sum(dim=-1) * valid
+        velocity = (error.diff(dim=1).square() * self._weights).sum(dim=-1) * valid[:, 1:]
+        per_span = (position.sum(dim=1) + _VELOCITY_WEIGHT * velocity.sum(dim=1)) / batch.lengths
+        return (per_span / (1 - self._signal[batch.levels]).clamp(min=_LEAST_NOISE)).sum()

@@ -24,7 +24,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="learn the table's files only in stretches this long, for a model that always generates that length",
     )
     add("--fps", type=float, help="the frame rate of files in the table that do not state one")
-    add("--batch", type=command.positive(int), help="default: 512 on a GPU, 48 on a CPU")
+    add("--batch", type=command.positive(int), help="default: 512 on a GPU, 128 on a CPU")
     parser.set_defaults(run=_train)
 
 

@@ -1,99 +1,97 @@
 """`physdiff train denoiser`."""
 
 import argparse
-import copy
-from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from physdiff import training
 from physdiff.errors import InvalidInputError
+from physdiff_diffusion.data.dataset import Dataset
+from physdiff_diffusion.inference import layers
 from physdiff_diffusion.models.native import weights_file
 from physdiff_diffusion.models.native.network import Network, Shape
 from physdiff_diffusion.text.encoder import TextEncoder
-from physdiff_diffusion.training import sources
-from physdiff_diffusion.training.batches import Batches, normalisation
+from physdiff_diffusion.training import sources, upgrade
+from physdiff_diffusion.training.batches import Batch, Batches, normalisation
+from physdiff_diffusion.training.learner import Learner
 
-CHECKPOINT_FORMAT = "physdiff-denoiser-checkpoint-1"
-_DROPOUT = 0.1
-_WARM_UP_STEPS = 200
-_AVERAGE_STEPS = 1500  # the weights that are saved are a moving average over about this many
-_TEST_EVERY_STEPS = 500
+CHECKPOINT_FORMAT, _EARLIER_FORMAT = "physdiff-denoiser-checkpoint-2", "physdiff-denoiser-checkpoint-1"
+_DROPOUT = {"cuda": 0.1, "cpu": 0.0}  # a CPU does not get far enough to overfit
+_BATCH = {"cuda": 512, "cpu": 128}
+_SPANS_PER_PASS = {"cuda": 512, "cpu": 16}  # a GPU is held up by the number of passes, a CPU by padding
+_RATE_PER_ROOT_BATCH = 8e-5
+_WARM_UP_STEPS = 100
+_COOLING = 0.6  # the share of the time over which the rate falls
+_REPORT_EVERY_STEPS, _TEST_EVERY_STEPS, _TEST_SPANS = 20, 200, 384
 
 
 def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, torch.cuda.is_available())
     torch.manual_seed(options.seed)
     start, table = sources.starting_weights(options), sources.table_digest(options)
-    checkpoint = options.out / "denoiser-checkpoint.pt"
-    if state := training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load):
-        if state.get("table", "") != table:
-            raise InvalidInputError(
-                f"--out: {options.out} holds a run with other --captions; choose another, and use --init to build on it"
-            )
-        network = Network(Shape(**state["shape"]), _DROPOUT)
-    else:
-        network = weights_file.load(start, _DROPOUT)[0] if start else Network(Shape(), _DROPOUT)
+    checkpoint, served = options.out / "denoiser-checkpoint.pt", options.out / "denoiser.safetensors"
+    state = training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load, _EARLIER_FORMAT) or {}
+    if state and state.get("table", "") != table:
+        raise InvalidInputError(
+            f"--out: {options.out} holds a run with other --captions; choose another, and use --init to build on it"
+        )
     encoder = TextEncoder(options.text_encoder, device)
-    seen, unseen, teacher, taught = sources.lessons(options, encoder, device)
-    if not state and not start:
-        network.mean, network.deviation = normalisation(seen)
-
-    average = copy.deepcopy(network.to(device)).eval().requires_grad_(False)
-    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
-        "network": network,
-        "average": average,
-        "optimiser": optimiser,
-    }
-    clock, steps = training.Clock(options.minutes, options.out / "denoiser-log.jsonl"), 0
-    if state:
-        for name, part in parts.items():
-            part.load_state_dict(state[name])
-        clock.elapsed_s, steps = state["elapsed_s"], state["steps"]
+    half = torch.autocast(device, torch.bfloat16, enabled=layers.fast_half(device) is not None)
+    material = sources.material(options, encoder, device)
+    learner = _learner(state, start, material.train, device)
+    clock = training.Clock(options.minutes, options.out / "denoiser-log.jsonl", state.get("elapsed_s", 0.0))
 
     def save() -> None:
-        progress = {"elapsed_s": clock.elapsed_s, "steps": steps}
-        state: dict[str, object] = {name: part.state_dict() for name, part in parts.items()}
-        state |= progress | {"shape": asdict(network.shape), "table": table}
-        training.write_checkpoint(checkpoint, CHECKPOINT_FORMAT, state, torch.save)
-        weights_file.save(options.out / "denoiser.safetensors", average, progress | taught)
+        progress = {"elapsed_s": clock.elapsed_s, "steps": learner.steps}
+        training.write_checkpoint(
+            checkpoint, CHECKPOINT_FORMAT, learner.state() | progress | {"table": table}, torch.save
+        )
+        weights_file.save(served, learner.average, progress | material.facts)
 
-    halved = torch.autocast(device, torch.bfloat16, enabled=device == "cuda" or torch.cpu._is_avx512_bf16_supported())
-    with halved:
-        batches = Batches(seen, network, encoder, teacher)
-    test = Batches(unseen, network, encoder).draw(256, 4, np.random.default_rng(0)) if unseen else []
-    # A GPU is held up by the number of passes, a CPU by padding.
-    size, passes = (options.batch or 512, 1) if device == "cuda" else (options.batch or 48, 3)
-    peak_rate = 4e-5 * size**0.5
-    rng = np.random.default_rng([options.seed, steps])
-    print(
-        f"Training on {device}: {len(seen.starts)} windows, {len(set(seen.captions))} captions, from step {steps}",
-        flush=True,
-    )
+    def loss(batch: Batch) -> torch.Tensor:
+        with half:
+            return batches.loss(learner.network, batch) / size
 
-    smoothed = torch.zeros((), device=device)
-    for spent in clock.steps(save):
-        steps += 1
-        optimiser.param_groups[0]["lr"] = peak_rate * min(steps / _WARM_UP_STEPS, 1, 0.02 + (1 - spent) / 0.6)
-        optimiser.zero_grad()
-        for batch in batches.draw(size, passes, rng):
-            with halved:
-                loss = batches.loss(network, batch) / size
-            loss.backward()
-            smoothed += loss.detach() / 20
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        with torch.no_grad():
-            torch._foreach_lerp_(
-                list(average.parameters()),
-                list(network.parameters()),
-                max(1 / _AVERAGE_STEPS, min(10 / steps, 1)),
-            )
-        if steps % 20 == 0:
-            clock.report(steps=steps, loss=smoothed.item())
-            smoothed.zero_()
-        if test and steps % _TEST_EVERY_STEPS == 0:
-            clock.report(test_loss=sum(batches.loss(average, batch).item() for batch in test) / 256)
-    print(f"Wrote {options.out / 'denoiser.safetensors'}")
+    size = options.batch or _BATCH[device]
+    test: list[Batch] = []
+    with half:
+        batches = Batches(material.train, learner.network, encoder, material.teacher)
+        if material.test:
+            test = Batches(material.test, learner.network, encoder).draw(_TEST_SPANS, 8, np.random.default_rng(0))
+    rng = np.random.default_rng([options.seed, learner.steps])
+    spans, captions = len(material.train.spans), len(set(material.train.captions))
+    print(f"Training on {device}: {spans} spans, {captions} captions, from step {learner.steps}", flush=True)
+
+    losses = []
+    for done, spent in enumerate(clock.steps(save), start=1):
+        warmth = min(done / _WARM_UP_STEPS, 1, 0.02 + (1 - spent) / _COOLING)
+        drawn = batches.draw(size, -(-size // _SPANS_PER_PASS[device]), rng)
+        losses.append(learner.step(map(loss, drawn), warmth * _RATE_PER_ROOT_BATCH * size**0.5))
+        if done % _REPORT_EVERY_STEPS == 0:
+            clock.report(steps=learner.steps, loss=torch.stack(losses).mean().item())
+            losses.clear()
+        if test and learner.steps % _TEST_EVERY_STEPS == 0:
+            with half:
+                clock.report(test_loss=sum(batches.loss(learner.average, each).item() for each in test) / _TEST_SPANS)
+    print(f"Wrote {served}")
+
+
+def _learner(state: dict[str, Any], start: Path | None, data: Dataset, device: str) -> Learner:
+    """From a checkpoint, or else from weights, or else new. One from an earlier format starts with fresh optimisers."""
+    if state:
+        network = Network(weights_file.shape_of(state["shape"]), _DROPOUT[device])
+        network.load_state_dict(state["average"])
+    else:
+        network = weights_file.load(start, _DROPOUT[device])[0] if start else Network(Shape(), _DROPOUT[device])
+    outdated = network.shape != upgrade.current(network.shape)
+    if outdated:
+        network = upgrade.upgraded(network, _DROPOUT[device])
+    if outdated or not (state or start):
+        network.mean, network.deviation = normalisation(data)
+    learner = Learner(network.to(device), state.get("steps", 0))
+    if state.get("format") == CHECKPOINT_FORMAT:
+        learner.restore(state)
+    return learner

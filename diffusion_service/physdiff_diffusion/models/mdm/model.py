@@ -17,7 +17,7 @@ _ENCODERS: dict[str, type[Clip | DistilBert]] = {"clip": Clip, "bert": DistilBer
 
 
 class Mdm:
-    takes_known = False
+    known_parts = 0
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
         args = checkpoint.read_args(path)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from physdiff import limits, weights
+from physdiff.motion import known
 from physdiff.motion.clip import Motion
 from physdiff_diffusion import noise
 from physdiff_diffusion.models.native import features, weights_file
@@ -20,25 +21,35 @@ class _Features:
     mean: np.ndarray
     deviation: np.ndarray
     max_frames: int
-    columns, fps, single_window, lossy = features.COLUMNS, features.FPS, False, False
-    parts = features.GROUPS
+    fps: float
+    parts: np.ndarray
+    columns: int
+    single_window, lossy = False, False
 
     def decode(self, x: np.ndarray) -> Motion:
-        return features.decode(x * self.deviation + self.mean)
+        return features.decode(x * self.deviation + self.mean, self.fps)
 
     def encode(self, motion: Motion, frames: int) -> np.ndarray:
-        return (features.encode(motion.resample(self.fps, frames)) - self.mean) / self.deviation
+        rows = features.encode(motion.resample(self.fps, frames))[:, : self.columns]
+        return (rows - self.mean) / self.deviation
 
 
 class Native:
-    unguided, takes_known, word_width, example = False, True, encoder.WIDTH, "a person walks"
+    unguided, word_width, example = False, encoder.WIDTH, "a person walks"
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
         self.network, facts = weights_file.load(path)
         self.sigmas, self._encoder = noise.sigmas(), encoder.TextEncoder(text_encoder, device)
         with weights.unpacking(path):
             limits.within(f"{path}: max_frames", frames := int(facts["max_frames"]), 2, limits.MAX_FRAMES)
-            self.features = _Features(self.network.mean.numpy(), self.network.deviation.numpy(), frames)
+            shape, parts = self.network.shape, features.PARTS[: self.network.shape.columns]
+            if shape.parts == known.COARSE_PARTS:
+                parts = known.COARSE[parts]
+            mean, deviation = self.network.mean.numpy(), self.network.deviation.numpy()
+            self.features, self.known_parts = (
+                _Features(mean, deviation, frames, shape.fps, parts, shape.columns),
+                shape.parts,
+            )
             self.actions: Mapping[str, str] = {label: str(prompt) for label, prompt in facts["actions"].items()}
             self._repertoire = Repertoire(facts["repertoire"], self._encoder) if "repertoire" in facts else None
 

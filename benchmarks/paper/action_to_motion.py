@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.paper import humanact12, samples, statistics
 from benchmarks.paper.humanact12 import ACTIONS, FPS, FRAMES
 from benchmarks.paper.recogniser import Recogniser
-from benchmarks.paper.samples import Result, Studio
+from benchmarks.paper.samples import Result, Samples
 from benchmarks.paper.statistics import Scores
 from physdiff_client import Motion, PhysDiffClient
 from physdiff_client.requests import Settings
@@ -34,7 +34,7 @@ class Benchmark:
         subprocess.run([*command, "--captions", table, "--out", folder], check=True)
         return folder / "denoiser.safetensors"
 
-    def run(self, maker: Studio, seed: int, count: int, settings: Settings) -> Iterator[tuple[str, Scores]]:
+    def run(self, maker: Samples, seed: int, count: int, settings: Settings) -> Iterator[tuple[str, Scores]]:
         """The rows share their clips' labels and the recogniser's random starts, which the reference does not."""
         rng = np.random.default_rng(seed)
         chosen = rng.permutation(len(self.clips))[:count]
@@ -87,7 +87,7 @@ def main() -> None:
     settings = Settings(seconds=FRAMES / FPS, guidance=options.guidance, eta=options.eta, steps=options.steps)
     rows = defaultdict(list)
     with PhysDiffClient.local(model=model, policy=options.policy) as client:
-        maker = Studio(client, options.cache, model, options.policy)
+        maker = Samples(client, options.cache, model, options.policy)
         for seed in range(options.seeds):
             for name, scores in benchmark.run(maker, seed, options.samples, settings):
                 rows[name].append(scores)

@@ -1,45 +1,41 @@
-"""Windows of CMU's clips, with the captioner's model-labelled facts about each."""
+"""Stretches of a corpus's clips, with the captions that people wrote of them."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from random import Random
+from pathlib import Path
 
-from physdiff.corpus.cmu import Clip
 from physdiff.motion.clip import Motion
-from physdiff_diffusion.data import captions
-from physdiff_diffusion.data.captions import Fact
-from physdiff_diffusion.data.phases import Phases
+from physdiff.training import corpus
+from physdiff_diffusion.data import from_corpus, table
 
 FPS = 20.0
-_FRAMES = (24, 100)  # of a window: at least, and at most
+_SHORTEST_S, _LONGEST_S = 1.5, 10.0
 
 
 @dataclass(frozen=True)
-class Window:
-    motion: Motion
-    facts: tuple[Fact, ...]
+class Captioned:
+    motion: Motion  # at FPS
+    captions: tuple[str, ...]
+
+    def mirrored(self) -> "Captioned":
+        return Captioned(self.motion.mirrored(), tuple(map(table.mirrored, self.captions)))
 
 
-def cut(clips: Sequence[Clip], per_second: float, most_alike: int, rng: Random) -> list[Window]:
-    """Random windows of the clips and their mirror images. Few share their facts, or all would be walking forward."""
-    windows = [window for clip in clips for window in _windows(clip, per_second, rng) if window.facts]
-    rng.shuffle(windows)
-    counts: Counter[tuple[Fact, ...]] = Counter()
-    kept = []
-    for window in windows:
-        counts[window.facts] += 1
-        if counts[window.facts] <= most_alike:
-            kept.append(window)
-    return kept
+def load(folder: Path) -> tuple[list[Captioned], list[Captioned]]:
+    """Those of the training performers, and those of the test performers."""
+    written, clips = from_corpus.read_captions(folder), corpus.load(folder)
+    seen = [each for clip in clips if not clip.is_test for each in _of_clip(clip, written[clip.entry.path])]
+    unseen = [each for clip in clips if clip.is_test for each in _of_clip(clip, written[clip.entry.path])]
+    return seen, unseen
 
 
-def _windows(clip: Clip, per_second: float, rng: Random) -> Iterator[Window]:
-    source = clip.motion.resample(FPS)
-    if source.frames >= _FRAMES[0]:
-        for motion in source, source.mirrored():
-            phases = Phases(motion, clip.description)
-            for _ in range(max(1, round(per_second * motion.seconds))):
-                frames = min(rng.randint(*_FRAMES), motion.frames)
-                start = rng.randint(0, motion.frames - frames)
-                yield Window(motion.cut(start, start + frames), captions.facts(phases, start, start + frames))
+def _of_clip(clip: corpus.Clip, rows: list[table.Row]) -> Iterator[Captioned]:
+    by_stretch = defaultdict(list)
+    for row in rows:
+        by_stretch[row.start - clip.start_s, (row.end or clip.motion.seconds) - clip.start_s].append(row.caption)
+    for (start, end), captions in by_stretch.items():
+        first, last = max(start, 0), min(end, clip.motion.seconds, start + _LONGEST_S)
+        if last - first >= max(_SHORTEST_S, 0.9 * (end - start)):
+            motion = clip.motion.cut(round(first * corpus.FPS), round(last * corpus.FPS))
+            yield Captioned(motion.resample(FPS), tuple(captions))

@@ -1,9 +1,10 @@
-"""A judge of text and motion: two small encoders, trained to put a window near its caption.
+"""A judge of text and motion: two small encoders, trained to put a motion near its caption.
 
-It shares nothing with the denoiser but the corpus and the captioner: it sees joint positions, and learns its own words.
+It shares nothing with the denoiser but the corpus: it sees joint positions, and learns its own words.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
@@ -14,14 +15,13 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import trange
 
-from benchmarks.paper.captioned import Window
+from benchmarks.paper.captioned import Captioned
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff_diffusion.data import captions
 
 _COLUMNS, _HIDDEN, _WIDTH = 6 * sk.JOINTS + 1, 128, 32
-_STEPS, _BATCH, _TEMPERATURE = 1500, 128, 0.1
+_STEPS, _BATCH, _TEMPERATURE = 1200, 96, 0.1
 
 
 def describe(motion: Motion) -> torch.Tensor:
@@ -73,7 +73,7 @@ class Evaluator(nn.Module):
         self.register_buffer("deviation", torch.ones(_COLUMNS))
 
     def encode_texts(self, texts: Sequence[str]) -> torch.Tensor:
-        ids = [[self._ids.get(word, 0) for word in _words(text)] for text in texts]
+        ids = [[self._ids.get(word, 0) for word in _words(text)] or [0] for text in texts]
         vectors = self.embedding(torch.tensor([each for text in ids for each in text]))
         return self.text_encoder(vectors.split([len(text) for text in ids]))
 
@@ -91,24 +91,25 @@ class Evaluator(nn.Module):
         return np.vstack([self.encode_motions([describe(motion)]) for motion in motions])
 
 
-def train(windows: Sequence[Window], rng: Random) -> Evaluator:
-    """Contrastive. In a batch, all captions with a window's facts are right for it."""
+def train(captioned: Sequence[Captioned], rng: Random) -> Evaluator:
+    """Contrastive, on people's captions. Each motion loses a little of both ends at random."""
     torch.manual_seed(rng.getrandbits(32))
-    words = {word for window in windows for word in _words(captions.sentence(window.facts, rng))}
-    evaluator = Evaluator(sorted(words))
-    described = [describe(window.motion) for window in windows]
+    counts = Counter(word for each in captioned for caption in each.captions for word in _words(caption))
+    evaluator = Evaluator(sorted(word for word, count in counts.items() if count > 2))
+    described = [describe(each.motion) for each in captioned]
     deviation, evaluator.mean = torch.std_mean(torch.cat(described[::4]), dim=0)
     evaluator.deviation = deviation.clamp(min=0.01)
-    kinds: dict[object, int] = {}
-    kind = torch.tensor([kinds.setdefault(window.facts, len(kinds)) for window in windows])
+
+    def cropped(rows: torch.Tensor) -> torch.Tensor:
+        return rows[rng.randint(0, len(rows) // 8) : len(rows) - rng.randint(0, len(rows) // 8)]
 
     optimiser = torch.optim.AdamW(evaluator.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=_STEPS, pct_start=0.1)
     for _ in trange(_STEPS, desc="Training the evaluator", leave=False):
-        drawn = rng.choices(range(len(windows)), k=_BATCH)
-        texts = evaluator.encode_texts([captions.sentence(windows[index].facts, rng) for index in drawn])
-        logits = evaluator.encode_motions([described[index] for index in drawn]) @ texts.T / _TEMPERATURE
-        right = F.normalize((kind[drawn, None] == kind[drawn]).float(), p=1)
+        drawn = rng.sample(range(len(captioned)), min(_BATCH, len(captioned)))
+        texts = evaluator.encode_texts([rng.choice(captioned[index].captions) for index in drawn])
+        logits = evaluator.encode_motions([cropped(described[index]) for index in drawn]) @ texts.T / _TEMPERATURE
+        right = torch.arange(len(drawn))
         optimiser.zero_grad()
         (F.cross_entropy(logits, right) + F.cross_entropy(logits.T, right)).backward()
         optimiser.step()

@@ -17,7 +17,7 @@ from benchmarks.paper.statistics import Scores
 from physdiff import limits
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.metrics import physical_errors
-from physdiff_client import CannotFollowError, Motion, PhysDiffClient
+from physdiff_client import CannotFollowError, InvalidInputError, Motion, PhysDiffClient
 from physdiff_client.requests import Prompt, Settings
 from physdiff_diffusion.models.native.weights_file import SHIPPED as SHIPPED_DENOISER
 from physdiff_physics.policy import SHIPPED as SHIPPED_POLICY
@@ -33,7 +33,7 @@ def parser(description: str | None, seeds: int) -> argparse.ArgumentParser:
     """The options that every experiment takes."""
     result = argparse.ArgumentParser(description=description)
     add = result.add_argument
-    add("data", type=Path, help="the folder that holds cmu/ and humanact12/")
+    add("data", type=Path, help="a corpus, or for action to motion the HumanAct12 folder")
     add("--seeds", type=int, default=seeds, choices=range(2, 101), metavar="N")
     add("--model", type=Path, help="the denoiser's weights")
     add("--policy", type=Path, help="the policy's weights")
@@ -46,7 +46,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(b"\0".join(data)).hexdigest()[:20]
 
 
-class Studio:
+class Samples:
     """`client` must serve these weights; None stands for the shipped ones."""
 
     def __init__(self, client: PhysDiffClient, cache: Path, model: Path | None, policy: Path | None) -> None:
@@ -69,10 +69,10 @@ class Studio:
         return self._kept(digest(self._policy, *arrays), self._project, motions)
 
     def _generate(self, prompts: Sequence[Prompt], seed: int, settings: Settings) -> list[Result]:
-        """One motion that is not followed fails its whole call, so the call is halved until that one is alone."""
+        """One motion that is not followed, or is refused, fails its whole call, so the call is halved until that one is alone."""
         try:
             return list(self._client.generate_many(prompts, seed=seed, **settings))
-        except CannotFollowError:
+        except (CannotFollowError, InvalidInputError):
             if not (half := len(prompts) // 2):
                 return [None]
         return self._generate(prompts[:half], seed, settings) + self._generate(prompts[half:], seed + half, settings)

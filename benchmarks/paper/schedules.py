@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.paper import samples, statistics
-from benchmarks.paper.samples import Studio
+from benchmarks.paper.samples import Samples
 from benchmarks.paper.statistics import Scores
 from benchmarks.paper.unseen import QUALITY, Unseen
 from physdiff_client import PhysDiffClient
@@ -38,12 +38,12 @@ def plot(rows: dict[str, list[Scores]]) -> Figure:
 
 
 def main() -> None:
-    parser = samples.parser(__doc__, seeds=4)
+    parser = samples.parser(__doc__, seeds=3)
     parser.add_argument("--plot", type=Path, default=Path("docs/projections.png"))
     options = parser.parse_args()
-    unseen = Unseen(options.data / "cmu", options.cache)
+    unseen = Unseen(options.data, options.cache)
     with PhysDiffClient.local(model=options.model, policy=options.policy) as client:
-        maker = Studio(client, options.cache, options.model, options.policy)
+        maker = Samples(client, options.cache, options.model, options.policy)
         rows = {name: unseen.measure(maker, options.seeds, **settings) for name, settings in SETTINGS.items()}
     plot(rows).savefig(options.plot, dpi=90)
     failed = {name: sum(run["Failed"] for run in runs) for name, runs in rows.items()}

@@ -1,13 +1,14 @@
-"""Text to motion on captions of the test subjects' mocap, with physics and without; and a check of its evaluator."""
+"""Text to motion on people's captions of the test performers, with physics and without; and a check of its evaluator."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import numpy as np
 
 from benchmarks.paper import samples, statistics
-from benchmarks.paper.samples import Studio
+from benchmarks.paper.samples import Samples
 from benchmarks.paper.unseen import QUALITY, Unseen
 from physdiff.motion import quaternion as quat
 from physdiff.motion.signal import smooth
@@ -34,27 +35,29 @@ SPOILT: dict[str, Callable[[Motion], Motion]] = {
 
 
 def main() -> None:
-    options = samples.parser(__doc__, seeds=6).parse_args()
-    unseen = Unseen(options.data / "cmu", options.cache)
-    print(
-        f"{len(unseen.motions)} windows, {unseen.grounded.sum()} without flight; "
-        f"{len(set(unseen.facts))} different sets of facts.\n"
-    )
-    draws = [unseen.draw(seed) for seed in range(options.seeds)]
-    real = [([unseen.motions[at] for at in drawn], drawn) for drawn in draws]
-    checks = {"Captions shuffled": [unseen.score(ms, Random(0).sample(drawn, len(drawn))) for ms, drawn in real]}
+    parser = samples.parser(__doc__, seeds=3)
+    parser.add_argument("--baseline", nargs=2, metavar=("HOST:PORT", "WEIGHTS"), help="another release, running")
+    options = parser.parse_args()
+    unseen = Unseen(options.data, options.cache)
+    print(f"{len(unseen.motions)} motions, {unseen.grounded.sum()} without flight.\n")
+    draws = [unseen.captions(seed) for seed in range(options.seeds)]
+    checks = {
+        "Captions shuffled": [unseen.score(unseen.motions, Random(0).sample(texts, len(texts))) for texts in draws]
+    }
     for name, spoil in SPOILT.items():
-        checks[name] = [unseen.score(list(map(spoil, motions)), drawn) for motions, drawn in real]
+        spoilt = list(map(spoil, unseen.motions))
+        checks[name] = [unseen.score(spoilt, texts) for texts in draws]
     print(statistics.table(checks, QUALITY))
 
+    rows = {"Real": [unseen.score(unseen.motions, texts) for texts in draws]}
+    if options.baseline:
+        with PhysDiffClient(options.baseline[0]) as client:
+            maker = Samples(client, options.cache, Path(options.baseline[1]), options.policy)
+            rows["Baseline, with physics"] = unseen.measure(maker, options.seeds, schedule=samples.SCHEDULE)
     with PhysDiffClient.local(model=options.model, policy=options.policy) as client:
-        maker = Studio(client, options.cache, options.model, options.policy)
-        rows = {
-            "Real": [unseen.score(motions, drawn) for motions, drawn in real],
-            "Real, projected": [unseen.score(maker.project(motions), drawn) for motions, drawn in real],
-            samples.WITHOUT: unseen.measure(maker, options.seeds, schedule="none"),
-            samples.WITH: unseen.measure(maker, options.seeds, schedule=samples.SCHEDULE),
-        }
+        maker = Samples(client, options.cache, options.model, options.policy)
+        rows[samples.WITHOUT] = unseen.measure(maker, options.seeds, schedule="none")
+        rows[samples.WITH] = unseen.measure(maker, options.seeds, schedule=samples.SCHEDULE)
     print(samples.comparison(rows, QUALITY))
 
 

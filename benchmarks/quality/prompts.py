@@ -1,7 +1,7 @@
 """How often a motion does what an unseen wording asks, how much seeds differ, and how near they are to the corpus."""
 
 import argparse
-import re
+import csv
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
@@ -9,25 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import connecting
+from benchmarks.quality import people
 from benchmarks.quality.checks import Body
 from benchmarks.quality.prompts_list import CASES, Case
-from physdiff.corpus import cmu
 from physdiff.errors import PhysDiffError
 from physdiff.motion import skeleton as sk
-from physdiff_client import Motion, PhysDiffClient
-from physdiff_diffusion.data import from_corpus
+from physdiff.training import corpus
+from physdiff_client import Motion
 
 _EXCERPT = np.arange(0, 30, 6)  # five poses in a second, at 30 fps
-
-
-def trained_on(prompts: Iterable[str], captions: Iterable[str]) -> list[str]:
-    """The prompts that equal a caption, but for case and punctuation."""
-
-    def words(text: str) -> tuple[str, ...]:
-        return tuple(re.findall("[a-z0-9]+", text.lower()))
-
-    seen = set(map(words, captions))
-    return [prompt for prompt in prompts if words(prompt) in seen]
 
 
 def excerpts(motion: Motion, stride: int = 1) -> np.ndarray:
@@ -48,7 +39,7 @@ def nearest_mm(motions: Sequence[Motion], others: Iterable[Motion]) -> np.ndarra
     return np.array([np.median(part) for part in np.split(distances, np.cumsum([len(q) for q in queries[:-1]]))])
 
 
-def generate(options: argparse.Namespace) -> list[list[Motion | None]]:
+def generate(cases: Sequence[Case], options: argparse.Namespace) -> list[list[Motion | None]]:
     """A motion for each case and seed; None where the call failed."""
 
     def attempt(case: Case, seed: int) -> Motion | None:
@@ -60,21 +51,21 @@ def generate(options: argparse.Namespace) -> list[list[Motion | None]]:
             print(f"Failed: {case.prompt!r}, seed {seed}: {error}")
             return None
 
-    with PhysDiffClient.local(model=options.model, policy=options.policy) as client, ThreadPoolExecutor(8) as pool:
+    with connecting.client(options) as client, ThreadPoolExecutor(8) as pool:
         jobs = [
             [pool.submit(attempt, case, 1000 * seed + index) for seed in range(options.seeds)]
-            for index, case in enumerate(CASES)
+            for index, case in enumerate(cases)
         ]
         return [[job.result() for job in row] for row in jobs]
 
 
-def report_checks(motions: list[list[Motion | None]]) -> None:
+def report_checks(cases: Sequence[Case], motions: list[list[Motion | None]]) -> None:
     bodies = [[motion and Body(motion.joints, motion.fps) for motion in row] for row in motions]
     # Each check on every prompt's motions: its own, and those of other groups, which show what luck would give.
-    table = np.array([[[bool(body and case.check(body)) for body in row] for row in bodies] for case in CASES])
-    passed, groups = table.diagonal().T, np.array([case.group for case in CASES])
+    table = np.array([[[bool(body and case.check(body)) for body in row] for row in bodies] for case in cases])
+    passed, groups = table.diagonal().T, np.array([case.group for case in cases])
     luck = table.mean(axis=(1, 2), where=(groups[:, None] != groups)[..., None])
-    for case, row in zip(CASES, passed, strict=True):
+    for case, row in zip(cases, passed, strict=True):
         if not row.all():
             print(f"Passed {row.sum()} of {len(row)}: {case.prompt!r}")
     print("\n| Group | Prompts | Passed | Other groups' motions pass |\n|---|---|---|---|")
@@ -84,13 +75,13 @@ def report_checks(motions: list[list[Motion | None]]) -> None:
     print(f"Calls that failed: {sum(row.count(None) for row in motions)} of {passed.size}")
 
 
-def report_distances(motions: list[list[Motion]], clips: Sequence[cmu.Clip]) -> None:
+def report_distances(motions: list[list[Motion]], clips: Sequence[corpus.Clip]) -> None:
     made, real = [motion for row in motions for motion in row], [clip.motion for clip in clips if clip.is_test]
     trained = (each for clip in clips if not clip.is_test for each in (clip.motion, clip.motion.mirrored()))
     to_corpus = nearest_mm(made + [motion for motion in real if motion.seconds >= 1], trained)
     rows: dict[str, np.ndarray | list[float]] = {
         "Generated, to the training clips": to_corpus[: len(made)],
-        "Unseen subjects' clips, to the training clips": to_corpus[len(made) :],
+        "Unseen performers' clips, to the training clips": to_corpus[len(made) :],
         "Generated, to another seed of its prompt": [
             nearest_mm([one], [other])[0] for row in motions for one, other in permutations(row, 2)
         ],
@@ -103,21 +94,21 @@ def report_distances(motions: list[list[Motion]], clips: Sequence[cmu.Clip]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the CMU corpus")
+    parser.add_argument("data", type=Path, help="the corpus, with its prompts.csv")
+    parser.add_argument("--list", choices=("people", "model", "tuning"), default="people", help="who wrote the prompts")
     parser.add_argument("--seeds", type=int, default=3, help="motions per prompt")
     parser.add_argument("--schedule", help="in place of the default")
     parser.add_argument("--preset")
-    for name in "model", "policy":
-        parser.add_argument(f"--{name}", help="weights to measure in place of the shipped ones")
+    parser.add_argument("--distances", action="store_true", help="also look for copies of the corpus")
+    connecting.add_options(parser)
     options = parser.parse_args()
-    clips = cmu.load(options.data)
-    captions = from_corpus.build([clip for clip in clips if not clip.is_test], seed=0).captions
-    if seen := trained_on((case.prompt for case in CASES), captions):
-        raise SystemExit(f"These prompts are training captions: {seen}")
-    print(f"None of the {len(CASES)} prompts is among the {len(set(captions))} training captions.")
-    motions = generate(options)
-    report_checks(motions)
-    report_distances([[motion for motion in row if motion] for row in motions], clips)
+    with (options.data / "captions.csv").open(encoding="utf-8", newline="") as file:
+        trained_on = [row["caption"] for row in csv.DictReader(file)]
+    cases = CASES if options.list == "model" else people.cases(options.data, trained_on, options.list == "people")
+    motions = generate(cases, options)
+    report_checks(cases, motions)
+    if options.distances:
+        report_distances([[motion for motion in row if motion] for row in motions], corpus.load(options.data))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,9 @@ def _serve(options: argparse.Namespace) -> None:
 
         device = training.pick_device(options.device, torch.cuda.is_available())
         torch.set_num_threads(1)  # here only: with a second pool of threads, OpenMP puts both to sleep at every layer
-        denoiser = Denoiser(options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32")
+        denoiser = Denoiser(
+            options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32", options.examples
+        )
         hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
         print(f"Denoising on {hardware}, in {str(denoiser.precision).removeprefix('torch.')}", flush=True)
         servicer = Servicer(denoiser, options.capacity)
@@ -49,6 +51,7 @@ def main() -> int:
     serve.add_argument(
         "--model", type=Path, metavar="FILE", help="weights from `physdiff train denoiser`, or an MDM checkpoint"
     )
+    serve.add_argument("--examples", type=Path, metavar="TABLE", help="a captions table of your own moves, to add")
     serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     serve.add_argument("--precision", choices=("auto", "fp32"), default="auto", help="auto: 16 bits where that is safe")
     serve.set_defaults(run=_serve)

@@ -13,6 +13,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion import skeleton
 from physdiff.motion.clip import Motion
 from physdiff.motion.known import COARSE
+from physdiff.motion.report import Move
 from physdiff_diffusion import guidance
 from physdiff_diffusion.guidance import Window
 from physdiff_diffusion.inference import layers, passes
@@ -25,16 +26,14 @@ _REMEMBERED = 4  # decoded motions
 
 
 class Denoiser:
-    def __init__(self, path: Path, text_encoder: Path | None, device: str, exact: bool = False) -> None:
-        """`exact` keeps all arithmetic in fp32."""
-        self._model = model = interface.load(path, text_encoder, device)
-        self.name = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:12]}"
-        self.sigmas, self.actions, self.unguided, self.example = (
-            model.sigmas,
-            model.actions,
-            model.unguided,
-            model.example,
-        )
+    def __init__(
+        self, path: Path, text_encoder: Path | None, device: str, exact: bool = False, examples: Path | None = None
+    ) -> None:
+        """`exact` keeps all arithmetic in fp32. `examples` is a captions table of a user's own moves."""
+        self._model = model = interface.load(path, text_encoder, device, examples)
+        self.name = f"{path.stem}-{hashlib.sha256(path.read_bytes() + model.additions).hexdigest()[:12]}"
+        self.sigmas, self.actions, self.unguided = model.sigmas, model.actions, model.unguided
+        self.warm_up_prompt = model.warm_up_prompt
         self.features, self.columns, self.fps = model.features, model.features.columns, model.features.fps
         # One prompt at a time, so that its encoding never depends on the prompts beside it.
         blank = torch.zeros(1, model.word_width, device=device)
@@ -55,16 +54,33 @@ class Denoiser:
             if not self.actions:
                 raise InvalidInputError("action: this model has no action labels")
             label = as_label(action)
-            label = label if label in self.actions else label.replace("-", " ")
+            spellings = label, label.replace("-", " "), label.replace(" ", "-")
+            label = next((each for each in spellings if each in self.actions), label)
             if label not in self.actions:
-                nearest = ", ".join(difflib.get_close_matches(label, self.actions, n=3, cutoff=0))
-                raise InvalidInputError(f"action: {action!r} is not one of the model's; the nearest are {nearest}")
+                nearest = difflib.get_close_matches(label, self.actions, n=3, cutoff=0)
+                raise InvalidInputError(f"{action!r} is not one of the model's", "action", choices=nearest)
             return self.actions[label]
         self._model.check(prompt, insist)
         return prompt
 
+    def moves(self, prompt: str, seconds: float, seed: int) -> list[Move]:
+        """A checked prompt, as the moves that it asks for in order."""
+        interpreter = self._model.interpreter
+        return interpreter.moves(prompt, seconds, seed) if interpreter and prompt else [Move(prompt, seconds)]
+
     def denoise(self, windows: Sequence[Window]) -> list[np.ndarray]:
-        return self._guided(windows, self._passes)
+        """Each window's estimate of the clean features."""
+        if not (steering := self._model.steering):
+            return self._guided(windows, self._passes)
+        from_examples = [steering.example_estimate(window) for window in windows]
+        others = [window for window, found in zip(windows, from_examples, strict=True) if found is None]
+        guided = iter(self._guided(others, self._passes) if others else ())
+        estimates = []
+        for window, found in zip(windows, from_examples, strict=True):
+            estimate = next(guided) if found is None else self._with_given(found, window, window.known)
+            # A path that is given overrules the prompt's turn.
+            estimates.append(self._with_given(steering.steered(estimate, window), window, self._forced(window)))
+        return estimates
 
     def _guided(self, windows: Sequence[Window], estimate: Callable[[list[Row]], list[np.ndarray]]) -> list[np.ndarray]:
         """Guidance in one batch, which holds each window once for each of its terms."""
@@ -115,7 +131,9 @@ class Denoiser:
             halved = layers.convert(network, half)
             noise = np.random.default_rng(0).standard_normal((48, self.columns), np.float32)
             level = len(self.sigmas) - 1
-            probe = [Window(noise * np.float32(self.sigmas[level]), level, self.example, 1 if self.unguided else 2.5)]
+            probe = [
+                Window(noise * np.float32(self.sigmas[level]), level, self.warm_up_prompt, 1 if self.unguided else 2.5)
+            ]
             rough, true = (self._guided(probe, partial(passes.run, each))[0] for each in (halved, network))
             if np.linalg.norm(rough - true) <= _HALF_ERROR * np.linalg.norm(true):
                 return halved, half

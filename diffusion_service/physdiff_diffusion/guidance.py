@@ -12,6 +12,14 @@ _FREE_FROM = 0.9  # of the noise levels
 _FREE_AFTER_FRAMES = 24
 
 
+class Position(NamedTuple):
+    """Of a window, in the move that it is part of."""
+
+    seed: int  # of the move
+    first_frame: int  # negative where it reaches back into the move before
+    frames: int  # of the move
+
+
 @dataclass(frozen=True)
 class Window:
     x: np.ndarray  # (frames, columns): normalised features plus sigmas[level] times unit noise
@@ -20,6 +28,7 @@ class Window:
     guidance: float
     given: np.ndarray | None = None  # clean features like x
     known: np.ndarray | None = None  # (frames, known.PARTS) the parts of `given` that count
+    position: Position | None = None  # without one, the prompt is only words
 
 
 class Term(NamedTuple):

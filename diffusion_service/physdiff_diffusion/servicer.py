@@ -3,6 +3,8 @@
 import asyncio
 import math
 from contextlib import AbstractContextManager
+from dataclasses import asdict
+from functools import partial
 
 import grpc
 import numpy as np
@@ -16,8 +18,9 @@ from physdiff.serving.batcher import Batcher
 from physdiff.v1 import diffusion_pb2 as pb
 from physdiff.v1 import diffusion_pb2_grpc
 from physdiff.v1.motion_pb2 import Condition
+from physdiff.v1.motion_pb2 import Move as MoveMessage
 from physdiff_diffusion.denoiser import Denoiser
-from physdiff_diffusion.guidance import Window
+from physdiff_diffusion.guidance import Position, Window
 
 Context = grpc.aio.ServicerContext
 _CHECKED_PROMPTS = 4096  # that are remembered
@@ -30,7 +33,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         self.batcher = Batcher(denoiser.denoise, limits.MAX_BATCH, lambda window: len(window.x) / denoiser.fps)
         self._prompts: dict[tuple[str, str, bool, bool], str] = {}
         blank = np.zeros((8, denoiser.columns), dtype=np.float32)
-        self.batcher.warm_up([Window(blank, 0, denoiser.example, 1.0)])
+        self.batcher.warm_up([Window(blank, 0, denoiser.warm_up_prompt, 1.0)])
         denoiser.encode(denoiser.decode(blank, 30.0, 8), 4)
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
@@ -50,8 +53,21 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             )
         )
 
+    async def Interpret(self, request: pb.InterpretRequest, context: Context) -> pb.InterpretResponse:
+        with self._admitted(request.model, 0):
+            limits.within("segments: their number", len(request.segments), 1, limits.MAX_SEGMENTS)
+            response, seed = pb.InterpretResponse(), request.seed
+            for segment in request.segments:
+                limits.within("seconds", segment.seconds, 0, limits.MAX_SECONDS)
+                prompt = await self._prompt(segment.condition, request.insist)
+                read = partial(self._denoiser.moves, prompt, segment.seconds, seed)
+                moves = await self.batcher.between_batches(read)
+                response.segments.add(moves=[MoveMessage(**asdict(move)) for move in moves])
+                seed += len(moves)
+            return response
+
     async def Denoise(self, request: pb.DenoiseRequest, context: Context) -> pb.DenoiseResponse:
-        with self._place(request.model, sum(len(each.features) for each in request.windows)):
+        with self._admitted(request.model, sum(len(each.features) for each in request.windows)):
             limits.within("windows: their number", len(request.windows), 0, limits.MAX_WINDOWS)
             estimates = await self.batcher([await self._window(each) for each in request.windows])
             if not all(np.isfinite(each).all() for each in estimates):
@@ -59,7 +75,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
 
     async def Decode(self, request: pb.DecodeRequest, context: Context) -> pb.DecodeResponse:
-        with self._place(request.model, len(request.features)):
+        with self._admitted(request.model, len(request.features)):
             longest = round((limits.MAX_SECONDS + _OVERRUN_S) * self._denoiser.fps)
             x, fps = self._features("features", request.features, longest), checks.fps(request.fps)
             _check_frames(request.frames, fps, len(x) / self._denoiser.fps)
@@ -68,7 +84,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             return pb.DecodeResponse(motion=wire.motion_to_proto(motion))
 
     async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:
-        with self._place(request.model, len(request.estimate)):
+        with self._admitted(request.model, len(request.estimate)):
             return pb.EncodeResponse(features=wire.to_bytes(await asyncio.to_thread(self._encode, request)))
 
     def _encode(self, request: pb.EncodeRequest) -> np.ndarray:
@@ -78,7 +94,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         with formats.blaming("motion"):
             return self._denoiser.encode(motion, rows, estimate)
 
-    def _place(self, name: str, feature_bytes: int) -> AbstractContextManager[object]:
+    def _admitted(self, name: str, feature_bytes: int) -> AbstractContextManager[object]:
         """For a call that names this model."""
         if name != self._denoiser.name:
             raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
@@ -102,13 +118,19 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             if self._denoiser.features.parts is None:
                 raise InvalidInputError("known: this model cannot be given known frames")
             if len(message.known) not in (COARSE_PARTS * len(x), PARTS * len(x)):
-                raise InvalidInputError(
-                    f"known: must have {COARSE_PARTS} or {PARTS} bytes a frame for {len(x)} frames, not {len(message.known)}"
-                )
+                wanted = f"{COARSE_PARTS} or {PARTS} bytes for each of {len(x)} frames"
+                raise InvalidInputError(f"must have {wanted}, not {len(message.known)}", "known")
             given = self._features("given", message.given, len(x), len(x))
             known = refined(np.frombuffer(message.known, np.uint8).reshape(len(x), -1) > 0)
         prompt = await self._prompt(message.condition, message.insist)
-        return Window(x, message.level, prompt, message.guidance, given, known)
+        position = self._position(message.position) if message.HasField("position") else None
+        return Window(x, message.level, prompt, message.guidance, given, known, position)
+
+    def _position(self, message: pb.Position) -> Position:
+        longest = round((limits.MAX_SECONDS + _OVERRUN_S) * self._denoiser.fps)
+        limits.within("position.frames", message.frames, 1, longest)
+        limits.within("position.first_frame", message.first_frame, -longest, longest)
+        return Position(message.seed, message.first_frame, message.frames)
 
     async def _prompt(self, condition: Condition, insist: bool) -> str:
         """Every step names the same condition, so it is checked once."""

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from physdiff.corpus import cmu
 from safetensors import safe_open
 
-from physdiff.corpus import cmu
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.metrics import physical_errors

@@ -37,8 +37,42 @@ class DescribeResponse(_message.Message):
     model: Model
     def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ...) -> None: ...
 
+class InterpretRequest(_message.Message):
+    __slots__ = ("model", "segments", "seed", "insist")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    INSIST_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    segments: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Segment]
+    seed: int
+    insist: bool
+    def __init__(self, model: _Optional[str] = ..., segments: _Optional[_Iterable[_Union[_motion_pb2.Segment, _Mapping]]] = ..., seed: _Optional[int] = ..., insist: _Optional[bool] = ...) -> None: ...
+
+class Interpretation(_message.Message):
+    __slots__ = ("moves",)
+    MOVES_FIELD_NUMBER: _ClassVar[int]
+    moves: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Move]
+    def __init__(self, moves: _Optional[_Iterable[_Union[_motion_pb2.Move, _Mapping]]] = ...) -> None: ...
+
+class InterpretResponse(_message.Message):
+    __slots__ = ("segments",)
+    SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    segments: _containers.RepeatedCompositeFieldContainer[Interpretation]
+    def __init__(self, segments: _Optional[_Iterable[_Union[Interpretation, _Mapping]]] = ...) -> None: ...
+
+class Position(_message.Message):
+    __slots__ = ("seed", "first_frame", "frames")
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FRAME_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    seed: int
+    first_frame: int
+    frames: int
+    def __init__(self, seed: _Optional[int] = ..., first_frame: _Optional[int] = ..., frames: _Optional[int] = ...) -> None: ...
+
 class Window(_message.Message):
-    __slots__ = ("features", "level", "condition", "guidance", "insist", "given", "known")
+    __slots__ = ("features", "level", "condition", "guidance", "insist", "given", "known", "position")
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     LEVEL_FIELD_NUMBER: _ClassVar[int]
     CONDITION_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +80,7 @@ class Window(_message.Message):
     INSIST_FIELD_NUMBER: _ClassVar[int]
     GIVEN_FIELD_NUMBER: _ClassVar[int]
     KNOWN_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
     features: bytes
     level: int
     condition: _motion_pb2.Condition
@@ -53,7 +88,8 @@ class Window(_message.Message):
     insist: bool
     given: bytes
     known: bytes
-    def __init__(self, features: _Optional[bytes] = ..., level: _Optional[int] = ..., condition: _Optional[_Union[_motion_pb2.Condition, _Mapping]] = ..., guidance: _Optional[float] = ..., insist: _Optional[bool] = ..., given: _Optional[bytes] = ..., known: _Optional[bytes] = ...) -> None: ...
+    position: Position
+    def __init__(self, features: _Optional[bytes] = ..., level: _Optional[int] = ..., condition: _Optional[_Union[_motion_pb2.Condition, _Mapping]] = ..., guidance: _Optional[float] = ..., insist: _Optional[bool] = ..., given: _Optional[bytes] = ..., known: _Optional[bytes] = ..., position: _Optional[_Union[Position, _Mapping]] = ...) -> None: ...
 
 class DenoiseRequest(_message.Message):
     __slots__ = ("model", "windows")

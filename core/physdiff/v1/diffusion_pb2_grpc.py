@@ -43,6 +43,11 @@ class DiffusionServiceStub:
                 request_serializer=physdiff_dot_v1_dot_diffusion__pb2.DescribeRequest.SerializeToString,
                 response_deserializer=physdiff_dot_v1_dot_diffusion__pb2.DescribeResponse.FromString,
                 _registered_method=True)
+        self.Interpret = channel.unary_unary(
+                '/physdiff.v1.DiffusionService/Interpret',
+                request_serializer=physdiff_dot_v1_dot_diffusion__pb2.InterpretRequest.SerializeToString,
+                response_deserializer=physdiff_dot_v1_dot_diffusion__pb2.InterpretResponse.FromString,
+                _registered_method=True)
         self.Denoise = channel.unary_unary(
                 '/physdiff.v1.DiffusionService/Denoise',
                 request_serializer=physdiff_dot_v1_dot_diffusion__pb2.DenoiseRequest.SerializeToString,
@@ -73,6 +78,13 @@ class DiffusionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Interpret(self, request, context):
+        """Reads each segment as the moves that it asks for, and refuses those that the model does not know.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Denoise(self, request, context):
         """The guided estimate of the clean features.
         """
@@ -99,6 +111,11 @@ def add_DiffusionServiceServicer_to_server(servicer, server):
                     servicer.Describe,
                     request_deserializer=physdiff_dot_v1_dot_diffusion__pb2.DescribeRequest.FromString,
                     response_serializer=physdiff_dot_v1_dot_diffusion__pb2.DescribeResponse.SerializeToString,
+            ),
+            'Interpret': grpc.unary_unary_rpc_method_handler(
+                    servicer.Interpret,
+                    request_deserializer=physdiff_dot_v1_dot_diffusion__pb2.InterpretRequest.FromString,
+                    response_serializer=physdiff_dot_v1_dot_diffusion__pb2.InterpretResponse.SerializeToString,
             ),
             'Denoise': grpc.unary_unary_rpc_method_handler(
                     servicer.Denoise,
@@ -147,6 +164,33 @@ class DiffusionService:
             '/physdiff.v1.DiffusionService/Describe',
             physdiff_dot_v1_dot_diffusion__pb2.DescribeRequest.SerializeToString,
             physdiff_dot_v1_dot_diffusion__pb2.DescribeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Interpret(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/physdiff.v1.DiffusionService/Interpret',
+            physdiff_dot_v1_dot_diffusion__pb2.InterpretRequest.SerializeToString,
+            physdiff_dot_v1_dot_diffusion__pb2.InterpretResponse.FromString,
             options,
             channel_credentials,
             insecure,

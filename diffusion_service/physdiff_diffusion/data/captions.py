@@ -2,16 +2,18 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
 from random import Random
 
 import numpy as np
 
 from physdiff_diffusion.data.grammar import WORDINGS, expand, inflect, tidy
 from physdiff_diffusion.data.phases import ACTIONS, GAITS, UNKNOWN, Phases
+from physdiff_diffusion.text import words
 
 TRAVEL = {"walk", "run", *GAITS}
 COUNTED = {"jump", "kick", "punch"}
+_SCENERY = ("other", "target", "thing", "item", "site")
 MANY = 6
 _TIMES = {2: "twice", 3: "three", 4: "four", 5: "five", MANY: "often"}  # their manners in wordings.toml
 _ROUND_DEGREES = np.array([45, 60, 90, 120, 135, 180, 270, 360])
@@ -182,3 +184,19 @@ def label_prompts(actions: Container[str]) -> dict[str, str]:
         }
         prompts[name] = tidy("a person " + inflect(expand(entry["say"][:1], names, Random(0)), "s"))
     return {name: prompt for name, prompt in prompts.items() if name in actions}
+
+
+def phrases(action: str) -> list[str]:
+    """Ways to ask for an action, with nothing about the scene, and no side. A verb that needs an object is left out."""
+    entry, rng = ACTIONS[action], Random(0)
+    blanks = dict.fromkeys(("way", "side", "the", "self", "clock", "sideward", "route", "here", *_SCENERY), ("",))
+    names = blanks | {"hand": ("hand", "arm"), "leg": ("leg", "foot"), "floor": ("floor", "ground")}
+    found = set()
+    wordings = [patterns for key, patterns in entry.items() if isinstance(patterns, list) and key != "examples"]
+    for pattern in chain(*wordings):
+        lacks_object = any(f"<{name}>" in pattern for name in _SCENERY)
+        for _ in range(3 * pattern.count("|") + 1):
+            phrase = tidy(inflect(expand([pattern], names, rng), ""))
+            if len(stems := words.stems(phrase)) > 1 or not lacks_object or set(stems) <= set(words.stems(action)):
+                found.add(phrase)
+    return sorted(found - {""})

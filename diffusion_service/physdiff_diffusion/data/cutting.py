@@ -44,7 +44,7 @@ def cut(clip: Clip, rows_of_table: Sequence[table.Row], seed: int) -> tuple[list
     rng, description = Random(seed), clip.entry.description
     encoded: list[Encoded[Label]] = []
     found: list[Piece] = []
-    if UNUSABLE.search(description) or _on_a_treadmill(clip):
+    if UNUSABLE.search(description) or on_a_treadmill(clip):
         return encoded, found
     for mirror in False, True:
         motion = clip.motion.mirrored() if mirror else clip.motion
@@ -89,7 +89,7 @@ def play_of(action: str) -> fitting.Play:
     return next((kind for kind in kinds if kind in ACTIONS[action]), "steady")
 
 
-def _on_a_treadmill(clip: Clip) -> bool:
+def on_a_treadmill(clip: Clip) -> bool:
     """A keyed gait whose travel was taken out."""
     return bool(_TRAVELS.match(clip.entry.description)) and np.ptp(clip.motion.root[:, [0, 2]], axis=0).max() < 0.2
 

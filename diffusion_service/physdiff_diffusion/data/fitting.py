@@ -15,12 +15,16 @@ from physdiff_diffusion.models.native import features
 Play = Literal["steady", "cycle", "once", "final"]
 
 _SHORTEST_MOVE = features.frames(0.8)  # keyed moves can be quicker than any body
-_FASTEST_TEMPO = 1.5
+FASTEST_TEMPO = 1.5
 _LONGEST_WAIT = features.frames(0.7)  # before a move
 
 
 def fitted(rows: np.ndarray, play: Play, frames: int, rng: Random, times: int = 0) -> np.ndarray:
-    """So many rows. `times` is how often a move or a cycle is done; by default, once or all the time."""
+    """So many rows. `times` is how often a move or a cycle is done; by default, once or all the time.
+
+    A negative number asks for as many as fit.
+    """
+    times = max(frames // len(rows), 2) if times < 0 else times
     if play == "steady" and len(rows) >= frames:
         return rows[rng.randint(0, len(rows) - frames) :][:frames]
     if play == "steady" or (play == "cycle" and not times):
@@ -28,7 +32,7 @@ def fitted(rows: np.ndarray, play: Play, frames: int, rng: Random, times: int = 
         start = rng.randrange(len(cycle)) if play == "steady" else 0
         return cycle[(start + np.arange(frames)) % len(cycle)]
     tempo = min(len(rows) / _SHORTEST_MOVE, 1) * rng.uniform(0.88, 1.05)
-    if times > 1 and play != "final":
+    if times > 1 and play in ("once", "cycle"):
         rows = np.tile(cycle_of(rows), (times, 1))
     return _performed(rows, frames, tempo, rng)
 
@@ -44,7 +48,7 @@ def cycle_of(rows: np.ndarray) -> np.ndarray:
 
 def _performed(rows: np.ndarray, frames: int, tempo: float, rng: Random) -> np.ndarray:
     """The move, with its first and last poses held. One that is too long is hurried, and then cut to its liveliest."""
-    tempo = min(max(tempo, len(rows) / frames), _FASTEST_TEMPO)
+    tempo = min(max(tempo, len(rows) / frames), FASTEST_TEMPO)
     last = len(rows) - 1
     if (needed := math.ceil(tempo * frames)) < last:
         first = float(liveliest(rows, needed))

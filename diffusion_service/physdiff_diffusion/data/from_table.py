@@ -29,13 +29,12 @@ def build(
     """Every row is drawn equally often. An action label stands for the caption that it most often has."""
     if window:
         limits.within("--window", window, _SHORTEST_S, (MAX_FRAMES - 1) / features.FPS)
-    rows, rng = table.read(path), Random(seed)
-    load = cache(lambda file: [_prepare(each) for each in Motion.load_all(file, fps=fps)])
+    loaded, rng = list(motions(path, fps)), Random(seed)
+    rows = [row for row, _ in loaded]
     encoded: list[Encoded[str]] = []
     odds: list[float] = []
-    for row in rows:
-        with formats.blaming(f"{path}: row {row.number}"):
-            versions = [(_stretch(motion, row), row.caption) for motion in load(row.file)]
+    for row, stretches in loaded:
+        versions = [(motion, row.caption) for motion in stretches]
         if mirror:
             versions += [(motion.mirrored(), table.mirrored(caption)) for motion, caption in versions]
         own = [take for motion, caption in versions for take in _encoded(motion, caption, window, rng)]
@@ -47,6 +46,15 @@ def build(
     return dataset.gather(
         encoded, lambda caption: [(caption, topics[caption])], odds, dict(pair for pair, _ in reversed(usual))
     )
+
+
+def motions(path: Path, fps: float | None = None) -> Iterator[tuple[table.Row, list[Motion]]]:
+    """Each row of a table, with its stretch of each motion in its file: on the default body, on the floor."""
+    load = cache(lambda file: [_prepare(each) for each in Motion.load_all(file, fps=fps)])
+    for row in table.read(path):
+        with formats.blaming(f"{path}: row {row.number}"):
+            stretches = [_stretch(motion, row) for motion in load(row.file)]
+        yield row, stretches
 
 
 def _prepare(motion: Motion) -> Motion:

@@ -28,6 +28,11 @@ def _matches(table: dict[str, dict[str, str]], description: str) -> list[str]:
     return [name for name, entry in table.items() if re.search(entry.get("match", ""), description, re.IGNORECASE)]
 
 
+def activity_of(description: str) -> str:
+    """The activity that a whole clip shows, or nothing."""
+    return next(iter(_matches(ACTIVITIES, description)), "")
+
+
 class Phases:
     """`actions[frame]` is a key of ACTIONS or UNKNOWN. `details[frame]` is a side or a direction, or empty."""
 
@@ -48,7 +53,7 @@ class Phases:
         self.actions = np.full(motion.frames, UNKNOWN, dtype=object)
         self.details = np.full(motion.frames, "", dtype=object)
 
-        self.activity, self.side = [*_matches(ACTIVITIES, description), ""][0], ""
+        self.activity, self.side = activity_of(description), ""
         if self.activity:
             self.side = self._side(ACTIVITIES[self.activity].get("limb"), description)
             self.actions[:], self.details[:] = self.activity, self.side

@@ -49,7 +49,7 @@ def train(options: argparse.Namespace) -> None:
         training.write_checkpoint(
             checkpoint, CHECKPOINT_FORMAT, learner.state() | progress | {"table": table}, torch.save
         )
-        weights_file.save(served, learner.average, progress | material.facts)
+        weights_file.save(served, learner.average, progress | material.facts, material.examples)
 
     def loss(batch: Batch) -> torch.Tensor:
         with half:
@@ -85,7 +85,7 @@ def _learner(state: dict[str, Any], start: Path | None, data: Dataset, device: s
         network = Network(weights_file.shape_of(state["shape"]), _DROPOUT[device])
         network.load_state_dict(state["average"])
     else:
-        network = weights_file.load(start, _DROPOUT[device])[0] if start else Network(Shape(), _DROPOUT[device])
+        network = weights_file.load(start, _DROPOUT[device]).network if start else Network(Shape(), _DROPOUT[device])
     outdated = network.shape != upgrade.current(network.shape)
     if outdated:
         network = upgrade.upgraded(network, _DROPOUT[device])

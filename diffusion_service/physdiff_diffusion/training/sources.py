@@ -2,14 +2,19 @@
 
 import argparse
 import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from physdiff.errors import InvalidInputError
 from physdiff.training import corpus
-from physdiff_diffusion.data import dataset, from_corpus, from_table, table
+from physdiff_diffusion import examples
+from physdiff_diffusion.data import captions, dataset, from_corpus, from_table, library, table
 from physdiff_diffusion.data.dataset import Dataset
+from physdiff_diffusion.data.phases import ACTIONS
+from physdiff_diffusion.examples import Example
 from physdiff_diffusion.models.native import weights_file
 from physdiff_diffusion.text import repertoire
 from physdiff_diffusion.text.encoder import TextEncoder
@@ -19,6 +24,7 @@ from physdiff_diffusion.training.batches import Teacher
 _VARIETY = {"cuda": 1.0, "cpu": 0.15}  # a CPU would not get through more
 _REPLAYED_PER_MINUTE = {"cuda": 2000, "cpu": 60}
 _MOST_REPLAYED = 4000
+_KEPT_FACTS = ("actions", "max_frames", "repertoire", "seconds", "typical_captions")
 
 
 class Material(NamedTuple):
@@ -26,6 +32,7 @@ class Material(NamedTuple):
     test: Dataset | None
     teacher: Teacher | None
     facts: dict[str, Any]  # what the weights file says about them
+    examples: list[Example]
 
 
 def starting_weights(options: argparse.Namespace) -> Path | None:
@@ -45,32 +52,55 @@ def table_digest(options: argparse.Namespace) -> str:
 
 
 def material(options: argparse.Namespace, encoder: TextEncoder, device: str) -> Material:
-    sources, unseen, teacher, inherited = [], None, None, None
-    if options.captions:
-        sources.append(from_table.build(options.captions, options.mirror, options.fps, options.seed, options.window))
+    datasets, test, teacher = [], None, None
+    clips: list[Example] = []
+    facts: dict[str, Any] = {}
+    own = options.captions and from_table.build(
+        options.captions, options.mirror, options.fps, options.seed, options.window
+    )
     if options.data:
-        clips = corpus.load(options.data)
-        written = from_corpus.read_captions(options.data)
-        sources.insert(
-            0, from_corpus.build([c for c in clips if not c.is_test], written, options.seed, _VARIETY[device])
-        )
-        if test_clips := [clip for clip in clips if clip.is_test]:
-            unseen = from_corpus.build(test_clips, written, 0, _VARIETY["cpu"])
-    taught = [pair for source in sources for pair in zip(source.captions, source.topics, strict=True)]
-    if not options.data and (start := starting_weights(options)):
-        network, known = weights_file.load(start)
+        recorded, written = corpus.load(options.data), from_corpus.read_captions(options.data)
+        seen = [clip for clip in recorded if not clip.is_test]
+        datasets.append(from_corpus.build(seen, written, options.seed, _VARIETY[device]))
+        if unseen := [clip for clip in recorded if clip.is_test]:
+            test = from_corpus.build(unseen, written, 0, _VARIETY["cpu"])
+        clips, facts = taught_by_corpus(seen, written, datasets[0].actions, encoder)
+    elif start := starting_weights(options):
+        network, facts, clips = weights_file.load(start)
         count = min(round(options.minutes * _REPLAYED_PER_MINUTE[device]) + 1, _MOST_REPLAYED)
         network.to(device).eval().requires_grad_(False)
         if network.shape == upgrade.current(network.shape):  # or it cannot take today's features
             teacher = Teacher(network, count)
-        sources.insert(0, replay.build(network, known, encoder, count, options.seed))
-        inherited = known.get("repertoire")
-        taught += [] if inherited else [(prompt, label) for label, prompt in known["actions"].items()]
-    seen = reduce(dataset.mix, sources)
-    facts = {
-        "actions": seen.actions,
+        datasets.append(replay.build(network, facts, encoder, count, options.seed))
+        if "repertoire" not in facts:
+            facts["repertoire"] = repertoire.learn(
+                encoder, {label: [text] for label, text in facts["actions"].items()}, ()
+            )
+    if own:
+        datasets.append(own)
+        phrases = defaultdict(list)
+        for caption, topic in zip(own.captions, own.topics, strict=True):
+            phrases[topic or caption].append(caption)
+        facts["repertoire"] = repertoire.learn(encoder, phrases, own.captions, facts.get("repertoire"))
+        clips = examples.replaced(clips, (), set(phrases))  # what it learns of these moves is to count
+    train = reduce(dataset.mix, datasets)
+    facts |= {
+        "actions": facts.get("actions", {}) | train.actions,
         "max_frames": dataset.MAX_FRAMES,
-        "repertoire": repertoire.learn(encoder, taught, inherited),
-        "typical_captions": replay.typical_captions(seen),
+        "typical_captions": replay.typical_captions(train),
     }
-    return Material(seen, unseen, teacher, facts)
+    return Material(train, test, teacher, {name: facts[name] for name in _KEPT_FACTS if name in facts}, clips)
+
+
+def taught_by_corpus(
+    clips: Sequence[corpus.Clip], written: dict[Path, list[table.Row]], learnt: Collection[str], encoder: TextEncoder
+) -> tuple[list[Example], dict[str, Any]]:
+    """The examples, and the facts that say what the model knows. `learnt` has the actions that it is trained on."""
+    chosen = library.from_corpus(clips)
+    actions = captions.label_prompts({*learnt, *(example.move for example in chosen)})
+    people = [row.caption for clip in clips for row in written.get(clip.entry.path, ())]
+    return chosen, {
+        "actions": actions,
+        "repertoire": repertoire.learn(encoder, {action: captions.phrases(action) for action in actions}, people),
+        "seconds": {action: ACTIONS[action]["seconds"] for action in actions if "seconds" in ACTIONS[action]},
+    }

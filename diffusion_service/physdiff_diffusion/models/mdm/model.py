@@ -1,4 +1,4 @@
-"""An MDM checkpoint as a `Family`."""
+"""An MDM checkpoint as a `Model`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,7 +17,8 @@ _ENCODERS: dict[str, type[Clip | DistilBert]] = {"clip": Clip, "bert": DistilBer
 
 
 class Mdm:
-    known_parts = 0
+    known_parts, additions = 0, b""
+    interpreter = steering = None  # a checkpoint does not say what it was taught
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:
         args = checkpoint.read_args(path)
@@ -32,7 +33,7 @@ class Mdm:
         self._one_hot = dict(zip(labels, torch.eye(len(labels), device=device)[:, None], strict=True))
         self._encoder = _ENCODERS[args.text_encoder_type](text_encoder, device) if args.takes_text else None
         self.word_width = self._encoder.width if self._encoder else max(len(labels), 1)
-        self.example = "a person walks" if self._encoder else next(iter(labels), "")
+        self.warm_up_prompt = "a person walks" if self._encoder else next(iter(labels), "")
         try:
             self.network = network.build(state, args, self.features.columns, self.word_width)
         except InvalidInputError as error:
@@ -41,7 +42,7 @@ class Mdm:
     def check(self, prompt: str, insist: bool) -> None:
         """A checkpoint does not say what it was taught, so no prompt is too far from that."""
         if not self._encoder:
-            instead = f"give an action, such as {self.example!r}" if self.actions else "it is unconditional"
+            instead = f"give an action, such as {self.warm_up_prompt!r}" if self.actions else "it is unconditional"
             raise InvalidInputError(f"prompt: this model takes no text; {instead}")
         encoder.check_length(prompt, self._encoder)
 

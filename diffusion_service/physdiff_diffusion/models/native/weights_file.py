@@ -1,13 +1,17 @@
 """The denoiser's weights file."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from physdiff import weights
 from physdiff.motion import checks, known
+from physdiff_diffusion import examples
+from physdiff_diffusion.examples import Example
 from physdiff_diffusion.models.native import features
 from physdiff_diffusion.models.native.network import Network, Shape
 
@@ -16,17 +20,24 @@ FORMAT, _FORMAT_1 = "physdiff-denoiser-2", "physdiff-denoiser-1"  # each also st
 _FEATURES_1 = {"fps": 20.0, "frames_per_token": 4, "columns": 89, "parts": 3}  # which that format left unsaid
 
 
+class Weights(NamedTuple):
+    network: Network
+    facts: dict[str, Any]
+    examples: list[Example]
+
+
 def shape_of(stated: dict[str, Any]) -> Shape:
     """From what a weights file or a checkpoint of any format says."""
     return Shape(**(_FEATURES_1 | stated))
 
 
-def save(path: Path, network: Network, facts: dict[str, Any]) -> None:
+def save(path: Path, network: Network, facts: dict[str, Any], clips: Sequence[Example] = ()) -> None:
     tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    weights.write(path, FORMAT, tensors, facts | {"shape": asdict(network.shape)})
+    tensors["examples"], records = examples.packed(clips)
+    weights.write(path, FORMAT, tensors, facts | {"shape": asdict(network.shape), "examples": records})
 
 
-def load(path: Path, dropout: float = 0.0) -> tuple[Network, dict[str, Any]]:
+def load(path: Path, dropout: float = 0.0) -> Weights:
     tensors, facts = weights.read(path, FORMAT, _FORMAT_1)
     with weights.unpacking(path):
         shape = shape_of(facts["shape"])
@@ -41,6 +52,7 @@ def load(path: Path, dropout: float = 0.0) -> tuple[Network, dict[str, Any]]:
         checks.fps(shape.fps)
         if not (fits and shape.layers > 0 and shape.heads > 0 and shape.width % (4 * shape.heads) == 0):
             raise ValueError(f"its tensors do not make a network of {shape}")
+        clips = examples.unpacked(tensors.pop("examples", np.empty(0)), facts.pop("examples", ()))
         network = Network(shape, dropout)
         network.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
-    return network, facts
+    return Weights(network, facts, clips)

@@ -26,7 +26,7 @@ def client(make):
 def test_a_failure_is_counted_and_leaves_the_others_their_seeds(client, tmp_path):
     prompts = ["walk"] * 70
     prompts[3] = prompts[66] = "fly"
-    results = samples.Studio(client, tmp_path, None, None).generate(prompts, 0)
+    results = samples.Samples(client, tmp_path, None, None).generate(prompts, 0)
     assert [round(1000 * motion.root[0, 0]) for motion in results if motion] == sorted(set(range(70)) - {3, 66})
     assert samples.physical_scores(results, np.ones(70, bool))["Failed"] == 2
 
@@ -36,7 +36,7 @@ def test_motion_is_made_again_only_if_what_it_depends_on_changes(client, tmp_pat
 
     def is_made(model=None, policy=None, seed=0, schedule="end:4"):
         before = client.calls
-        samples.Studio(client, tmp_path, model, policy).generate(["walk", "fly"], seed, schedule=schedule)
+        samples.Samples(client, tmp_path, model, policy).generate(["walk", "fly"], seed, schedule=schedule)
         return client.calls > before
 
     assert is_made() and not is_made()

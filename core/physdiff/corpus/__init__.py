@@ -1,1 +1,0 @@
-"""Training motion, shared by both trainers."""

@@ -1,0 +1,75 @@
+"""Holds a window's estimate to what its move states: the example to start from, a turn's size, staying in place."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from random import Random
+
+import numpy as np
+
+from physdiff.motion.signal import smooth
+from physdiff_diffusion.guidance import Position, Window
+from physdiff_diffusion.interpreter import Intent
+from physdiff_diffusion.models.interface import Features
+from physdiff_diffusion.models.native import features as native
+
+# Down to this share of the noise levels, the estimate is the example. From there the network varies it, and joins it
+# to its neighbours. Any higher, and small gestures are lost.
+_EXAMPLE_UNTIL = 0.4
+_SWAY_S = 0.6  # movement that is quicker than this is not travel
+
+
+class Steering:
+    def __init__(
+        self,
+        intent: Callable[[str, int], Intent],
+        features: Features,
+        scale: tuple[np.ndarray, np.ndarray],
+        levels: int,
+    ) -> None:
+        """`scale` is the mean and the deviation that the features are normalised by."""
+        self._intent, self._features, self._levels = intent, features, levels
+        self._mean, self._deviation = scale
+        self._example = lru_cache(maxsize=128)(self._encoded_example)
+
+    def example_estimate(self, window: Window) -> np.ndarray | None:
+        """The estimate, if it is an example's and the network need not be asked."""
+        if not window.position or window.level < _EXAMPLE_UNTIL * self._levels:
+            return None
+        if not self._intent(window.prompt, window.position.seed).example:
+            return None
+        rows = self._example(window.prompt, window.position.seed, window.position.frames)
+        frames = window.position.first_frame + np.arange(len(window.x))
+        return rows[frames.clip(0, len(rows) - 1)]
+
+    def steered(self, estimate: np.ndarray, window: Window) -> np.ndarray:
+        if not window.position or not window.prompt:
+            return estimate
+        intent = self._intent(window.prompt, window.position.seed)
+        if not (intent.turn_degrees or intent.in_place):
+            return estimate
+        path = slice(native.HEIGHT)
+        steps = estimate[:, path] * self._deviation[path] + self._mean[path]
+        if intent.turn_degrees:
+            steps[:, native.TURN] = _turned(steps[:, native.TURN], intent, window.position)
+        if intent.in_place:
+            steps[:, native.STEP] -= smooth(steps[:, native.STEP], _SWAY_S * self._features.fps)
+        return np.hstack([(steps - self._mean[path]) / self._deviation[path], estimate[:, path.stop :]])
+
+    def _encoded_example(self, prompt: str, seed: int, frames: int) -> np.ndarray:
+        intent = self._intent(prompt, seed)
+        assert intent.example
+        own_frames = max(round(frames * native.FPS / self._features.fps), 2)
+        motion = intent.example.motion(own_frames, intent.side, intent.times, Random(seed))
+        return self._features.encode(motion, max(frames, 2)).astype(np.float32)
+
+
+def _turned(turns: np.ndarray, intent: Intent, position: Position) -> np.ndarray:
+    """The turns per frame, changed to add up to the stated angle. Most changes where the model already turns."""
+    frames = position.first_frame + np.arange(len(turns))
+    own = (frames >= 0) & (frames < position.frames)
+    sign = {"left": 1, "right": -1}.get(intent.side) or np.copysign(1, turns[own].sum())
+    wanted = sign * np.radians(intent.turn_degrees) * own.sum() / position.frames
+    middle = np.zeros(len(turns))
+    middle[own] = np.hanning(own.sum() + 2)[1:-1]
+    weights = middle**0.5 * (np.maximum(sign * smooth(turns, 3), 0) + 1e-3 * middle)
+    return turns + (wanted - turns[own].sum()) * weights / max(weights.sum(), 1e-12)

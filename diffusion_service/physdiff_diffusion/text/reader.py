@@ -1,0 +1,113 @@
+"""A prompt, read as the moves that it asks for in order."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from physdiff.errors import InvalidInputError
+from physdiff_diffusion.text import clauses, words
+from physdiff_diffusion.text.clauses import Clause
+from physdiff_diffusion.text.repertoire import Match, Repertoire
+
+_AT_ONCE = re.compile(r"^\W*(while|whilst|as|with|without)\b|same time|simultaneous", re.IGNORECASE)
+_TWO_AT_ONCE = re.compile(r"\b(while|whilst|same time|simultaneously)\b", re.IGNORECASE)
+_TRAVELS = frozenset(words.stems("walk run jog sprint march crawl"))
+_RETURNS = re.compile(r"\b(walk|run|jog|come|go|head)(\w*) back\b(?! (and|up))", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    text: str  # to condition the denoiser on
+    name: str  # of the move that it names, if any
+    is_alone: bool  # it asks for that move and nothing else, so an example of the move will do
+
+
+class Reader:
+    def __init__(self, repertoire: Repertoire) -> None:
+        self._repertoire = repertoire
+        self._match = lru_cache(maxsize=4096)(repertoire.match)
+
+    def moves(self, prompt: str, insist: bool = False) -> list[Reading]:
+        """One for each move. Without `insist`, a prompt that has a move which the model does not know is refused."""
+        parts = clauses.split(prompt)
+        if not insist:
+            self._check(prompt, parts)
+        groups: list[Clause] = []
+        for clause in parts:
+            if groups and not self._follows(groups[-1], clause):
+                groups[-1] = groups[-1]._replace(text=groups[-1].text + clause.link + clause.text)
+            else:
+                groups.append(clause)
+        if len(groups) < 2:
+            return [self.reading(prompt)]
+        readings: list[Reading] = []
+        for group in groups:
+            text = group.text.strip()
+            if readings and readings[-1].name == "turn":  # having turned, to go back is to go forward
+                text = _RETURNS.sub(r"\1\2 forward", text)
+            readings.append(self.reading(_with_subject(text)))
+        return readings
+
+    def reading(self, text: str) -> Reading:
+        """The text as one move."""
+        match = self._main_match(text) or Match("")
+        also_travels = not _TRAVELS.isdisjoint(set(words.stems(text)) - match.stems)
+        return Reading(text, match.name, match.is_whole and not also_travels and not _TWO_AT_ONCE.search(text))
+
+    def _main_match(self, text: str) -> Match | None:
+        """Of the whole text, or of its first clause that has a subject, if others only set the scene for that."""
+        parts = clauses.split(text)
+        first = next((index for index, part in enumerate(parts) if clauses.has_subject(part.text)), 0)
+        return self._match("".join(part.link + part.text for part in parts[first:]) if first else text)
+
+    def _follows(self, earlier: Clause, clause: Clause) -> bool:
+        """Whether the clause is a move of its own, after the earlier one."""
+        before, match = self._main_match(earlier.text), self._match(clause.text)
+        if not before or not match or _AT_ONCE.search(clause.text):
+            return False
+        together = self._main_match(earlier.text + clause.link + clause.text)
+        if together and together.stems > before.stems and not together.stems.isdisjoint(words.stems(clause.text)):
+            return False  # one phrase spans both: "slips and falls"
+        if clause.is_later:
+            return True
+        accompanies = _is_ongoing(clause.text) and not _is_ongoing(earlier.text)
+        veers = match.name == "turn" and not _TRAVELS.isdisjoint(before.stems) and "around" not in clause.text
+        named = bool(before.name and match.name and before.is_whole and match.is_whole)
+        differs = (before.name, clauses.side(earlier.text)) != (match.name, clauses.side(clause.text))
+        return named and differs and not accompanies and not veers
+
+    def _check(self, prompt: str, parts: list[Clause]) -> None:
+        if words.is_foreign(prompt):
+            raise InvalidInputError(
+                f"{prompt[:60]!r} is not in English, which is all that the model reads", "prompt", remedy="insist"
+            )
+        unknown = [part for part in parts if not self._match(part.text)]
+        if len(unknown) < len(parts):  # then the others may only describe the scene
+            unknown = [part for part in unknown if _is_an_act(part, is_first=part is parts[0])]
+        elif self._match(prompt):
+            return
+        if unknown or not parts:
+            text = unknown[0].text.strip() if 0 < len(unknown) < len(parts) else prompt
+            reason = f"{text[:60]!r} is not a move that the model knows"
+            raise InvalidInputError(reason, "prompt", choices=self._repertoire.nearest(text), remedy="insist")
+
+
+def _first_word(text: str) -> str:
+    """Of the predicate, past auxiliaries."""
+    return next((word for word in clauses.predicate(text) if word not in words.AUXILIARIES), "")
+
+
+def _is_ongoing(text: str) -> bool:
+    return _first_word(text).endswith("ing")
+
+
+def _is_an_act(clause: Clause, is_first: bool) -> bool:
+    """Whether it says that someone does something: "and juggles", but not "and right" or "late for a meeting"."""
+    found = clauses.predicate(clause.text)
+    acts = found[0] == "does" or (re.search(r"[^su']s$", found[0]) is not None and words.is_content(found[0]))
+    return acts and (clauses.has_subject(clause.text) if is_first else "and" in clause.link or clause.is_later)
+
+
+def _with_subject(text: str) -> str:
+    """As the captions that the model learnt from mostly are."""
+    is_third_person = re.match(r"(\w+ly )?\w+[^su']s\b", text.lower()) and not clauses.has_subject(text)
+    return f"a person {text}" if is_third_person else text

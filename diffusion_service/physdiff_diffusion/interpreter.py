@@ -65,6 +65,8 @@ class Interpreter:
     def _intent(self, text: str, seed: int) -> Intent:
         reading, side = self._reading(text), clauses.side(text)
         examples = self._examples.get(reading.name) if reading.is_alone else None
+        if examples and clauses.names_a_limb(text):
+            examples = [example for example in examples if example.side]
         # Consecutive seeds take the examples in turn, so that a few tries show them all.
         example = examples[(seed + Random(text).randrange(len(examples))) % len(examples)] if examples else None
         return Intent(example, side, clauses.times(text), clauses.turn_degrees(text), clauses.in_place(text))

@@ -189,14 +189,19 @@ def label_prompts(actions: Container[str]) -> dict[str, str]:
 def phrases(action: str) -> list[str]:
     """Ways to ask for an action, with nothing about the scene, and no side. A verb that needs an object is left out."""
     entry, rng = ACTIONS[action], Random(0)
-    blanks = dict.fromkeys(("way", "side", "the", "self", "clock", "sideward", "route", "here", *_SCENERY), ("",))
-    names = blanks | {"hand": ("hand", "arm"), "leg": ("leg", "foot"), "floor": ("floor", "ground")}
+    blanks = dict.fromkeys(("way", "side", "the", "self", "clock", "sideward", "route", *_SCENERY), ("",))
+    names = blanks | {
+        "here": ("in place", "on the spot"),
+        "hand": ("hand", "arm"),
+        "leg": ("leg", "foot"),
+        "floor": ("floor", "ground"),
+    }
     found = set()
     wordings = [patterns for key, patterns in entry.items() if isinstance(patterns, list) and key != "examples"]
     for pattern in chain(*wordings):
         lacks_object = any(f"<{name}>" in pattern for name in _SCENERY)
-        for _ in range(3 * pattern.count("|") + 1):
+        for _ in range(10 * pattern.count("|") + 1):
             phrase = tidy(inflect(expand([pattern], names, rng), ""))
-            if len(stems := words.stems(phrase)) > 1 or not lacks_object or set(stems) <= set(words.stems(action)):
+            if len(stems := words.stems(phrase)) > 1 or not lacks_object or stems == words.stems(action):
                 found.add(phrase)
     return sorted(found - {""})

@@ -18,6 +18,7 @@ from physdiff_diffusion.text import clauses
 _PER_MOVE = 3
 _LONGEST_STEADY, _LONGEST_MOVE = frames(4), frames(5.5)
 _STILL = 0.12  # of a move's greatest speed; what is slower at its start or end is cut off
+_BUSIER = 2.5  # times the other limb's squared speed
 _SAME_POSTURE_M = 0.2  # between the pelvis's first and last heights
 
 
@@ -93,11 +94,20 @@ def _example(activity: str, clip: Clip, start_s: float | None) -> Example:
     rows = rows[start : start + longest]
     if play in ("once", "final"):
         rows = _trimmed(rows)
-    side = Phases(features.decode(rows), clip.entry.description).side
+    side = phases.side if phases.side and "limb" not in entry else _busier_side(rows, entry.get("limb", ""))
     name = f"{clip.entry.path.parent.name}/{clip.entry.path.name}"
     return Example(
         name, activity, play, side, "handed" in entry, splicing.at_tempo(rows, tempo) if tempo != 1 else rows
     )
+
+
+def _busier_side(rows: np.ndarray, limb: str) -> str:
+    """That of the hand, or the foot, which moves far more than the other. With a `limb`, any more will do."""
+    ankles, wrists = np.square(np.diff(rows[:, features.LIMBS], axis=0)).sum(axis=0).reshape(2, 2, 3).sum(axis=2)
+    left, right = ankles if limb == "foot" else wrists
+    if max(left, right) < (1 if limb else _BUSIER) * min(left, right):
+        return ""
+    return "left" if left > right else "right"
 
 
 def _trimmed(rows: np.ndarray) -> np.ndarray:

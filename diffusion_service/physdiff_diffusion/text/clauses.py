@@ -71,6 +71,11 @@ def side(clause: str) -> str:
     return "" if bool(left) == bool(right) else "left" if left else "right"
 
 
+def names_a_limb(clause: str) -> bool:
+    """Whether it says which hand or foot is to do the move."""
+    return bool(side(clause)) and re.search(r"\b(hand|arm|fist|foot|leg)\b", clause.lower()) is not None
+
+
 def times(clause: str) -> int:
     """How often the move is to be done; 0 if it does not say, and -1 if over and over."""
     if not (match := _TIMES.search(clause.lower())):

@@ -12,7 +12,12 @@ from physdiff_diffusion.text.repertoire import Match, Repertoire
 _AT_ONCE = re.compile(r"^\W*(while|whilst|as|with|without)\b|same time|simultaneous", re.IGNORECASE)
 _TWO_AT_ONCE = re.compile(r"\b(while|whilst|same time|simultaneously)\b", re.IGNORECASE)
 _TRAVELS = frozenset(words.stems("walk run jog sprint march crawl"))
+_ARMS = re.compile(r"\b(arms?|hands?)\b", re.IGNORECASE)
 _RETURNS = re.compile(r"\b(walk|run|jog|come|go|head)(\w*) back\b(?! (and|up))", re.IGNORECASE)
+_RISES = re.compile(r"\b((get|stand|rise|come)\w* (back )?up|rises?|stands)( again)?\W*$", re.IGNORECASE)
+_RISING_FROM = dict.fromkeys(("sit", "sit down"), "stands up from a chair") | dict.fromkeys(
+    ("lie", "lie down", "fall", "die", "crawl", "push-up", "sit-up", "sleep"), "gets up from the floor"
+)
 
 
 class Reading(NamedTuple):
@@ -41,9 +46,7 @@ class Reader:
             return [self.reading(prompt)]
         readings: list[Reading] = []
         for group in groups:
-            text = group.text.strip()
-            if readings and readings[-1].name == "turn":  # having turned, to go back is to go forward
-                text = _RETURNS.sub(r"\1\2 forward", text)
+            text = _in_context(group.text.strip(), readings[-1].name if readings else "")
             readings.append(self.reading(_with_subject(text)))
         return readings
 
@@ -51,13 +54,15 @@ class Reader:
         """The text as one move."""
         match = self._main_match(text) or Match("")
         also_travels = not _TRAVELS.isdisjoint(set(words.stems(text)) - match.stems)
-        return Reading(text, match.name, match.is_whole and not also_travels and not _TWO_AT_ONCE.search(text))
+        return Reading(text, match.name, match.is_sure and not also_travels and not _TWO_AT_ONCE.search(text))
 
     def _main_match(self, text: str) -> Match | None:
         """Of the whole text, or of its first clause that has a subject, if others only set the scene for that."""
         parts = clauses.split(text)
         first = next((index for index, part in enumerate(parts) if clauses.has_subject(part.text)), 0)
-        return self._match("".join(part.link + part.text for part in parts[first:]) if first else text)
+        whole = self._match("".join(part.link + part.text for part in parts[first:]) if first else text)
+        opening = self._match(parts[first].text) if parts else None
+        return opening if opening and opening.is_sure and not (whole and whole.is_sure) else whole
 
     def _follows(self, earlier: Clause, clause: Clause) -> bool:
         """Whether the clause is a move of its own, after the earlier one."""
@@ -67,11 +72,16 @@ class Reader:
         together = self._main_match(earlier.text + clause.link + clause.text)
         if together and together.stems > before.stems and not together.stems.isdisjoint(words.stems(clause.text)):
             return False  # one phrase spans both: "slips and falls"
+        if _RISES.search(clause.text):  # out of a squat or a bend, it is the end of that move
+            return before.name in _RISING_FROM
         if clause.is_later:
             return True
-        accompanies = _is_ongoing(clause.text) and not _is_ongoing(earlier.text)
-        veers = match.name == "turn" and not _TRAVELS.isdisjoint(before.stems) and "around" not in clause.text
-        named = bool(before.name and match.name and before.is_whole and match.is_whole)
+        travels = not _TRAVELS.isdisjoint(before.stems)
+        accompanies = _is_ongoing(clause.text) and (
+            not _is_ongoing(earlier.text) or (travels and _ARMS.search(clause.text))
+        )
+        veers = match.name == "turn" and travels and "around" not in clause.text
+        named = bool(before.name and match.name and before.is_main and match.is_main)
         differs = (before.name, clauses.side(earlier.text)) != (match.name, clauses.side(clause.text))
         return named and differs and not accompanies and not veers
 
@@ -82,7 +92,11 @@ class Reader:
             )
         unknown = [part for part in parts if not self._match(part.text)]
         if len(unknown) < len(parts):  # then the others may only describe the scene
-            unknown = [part for part in unknown if _is_an_act(part, is_first=part is parts[0])]
+            unknown = [
+                part
+                for part in unknown
+                if _is_an_act(part, part is parts[0]) and not self._repertoire.has_seen(part.text)
+            ]
         elif self._match(prompt):
             return
         if unknown or not parts:
@@ -105,6 +119,15 @@ def _is_an_act(clause: Clause, is_first: bool) -> bool:
     found = clauses.predicate(clause.text)
     acts = found[0] == "does" or (re.search(r"[^su']s$", found[0]) is not None and words.is_content(found[0]))
     return acts and (clauses.has_subject(clause.text) if is_first else "and" in clause.link or clause.is_later)
+
+
+def _in_context(text: str, before: str) -> str:
+    """A clause that leans on the move before it, made to stand alone."""
+    if before == "turn":  # having turned, to go back is to go forward
+        return _RETURNS.sub(r"\1\2 forward", text)
+    if _RISES.search(text) and before in _RISING_FROM:
+        return f"a person {_RISING_FROM[before]}"
+    return text
 
 
 def _with_subject(text: str) -> str:

@@ -6,6 +6,7 @@ describe a movement in words that the captions often used. Only then is a very n
 """
 
 import base64
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -23,22 +24,39 @@ _LIGHT = frozenset(
     words.stems(
         "perform play practise practice ride use make go get take give pretend act mimic imitate mime appear seem "
         "begin start continue try attempt keep execute show demonstrate swing shoot hit work want animation "
-        "motion character"
+        "motion character npc move come finish end proceed"
     )
+)
+# Verbs that mean the same whatever their object is. With others it matters: to shuffle cards is not to shuffle.
+_TRANSITIVE = frozenset(
+    words.stems(
+        "kick punch throw push pull carry drag lift pick grab catch hold eat drink stab wipe climb cross enter "
+        "leave approach follow chase pass reach touch put raise lower place greet block dodge open read wash fix jump"
+    )
+)
+_BODY_PARTS = frozenset(words.stems("arm hand leg foot knee hip head elbow wrist shoulder finger ankle torso palm"))
+_MODIFIER_ENDING = re.compile(r"(ly|zy|ppy|ful|ive|ous|ish|less|ed|al|ic|ant|ent|able|wards?|wise|side)$")
+_MODIFIERS = frozenset(
+    "quick fast slow big small short long low high deep wide hard soft light heavy single double full half huge tiny "
+    "nice good perfect simple basic gentle strong sharp brief sudden funny angry up down back out over around past "
+    "loop cycle idle pose move exercise routine action gesture dance step".split()
 )
 _MAX_NAMES = 512
 _CAPTIONS_PER_NAME = 12
 _TEXTS_PER_PASS = 128
-_COMMON = 12  # captions that must have used a word for it to describe a movement by itself
-_LONGEST_GAP = 2  # words of a clause between two of a phrase
-_NEAR = 0.62  # a cosine, from which two texts mean the same move
+_COMMON = 5  # captions that must have used a word for it to describe a movement by itself
+_LONGEST_GAP = 2  # words of a clause between two of a phrase, unless the second is a part of the body
+# Cosines: from which two texts mean the same move; and below which a phrase was found in a clause only by chance.
+_SAME, _CHANCE = 0.65, 0.36
+_SAME_WITH_OTHER_LIMB = 0.55  # the same, for a clause that moves a part of the body that the move's phrases do not
 
 Phrase = tuple[str, ...]  # stems
 
 
 class Match(NamedTuple):
     name: str  # an action label, or a user's caption. Empty for a movement that is described and not named.
-    is_whole: bool = False  # the clause is about that move and no other
+    is_main: bool = False  # the clause is about that move
+    is_sure: bool = False  # and its meaning agrees
     stems: frozenset[str] = frozenset()  # that name it
 
 
@@ -74,6 +92,9 @@ def learn(
         "centres": base64.b64encode(np.array(list(centres.values()), "<f2").tobytes()).decode(),
         "phrases": _phrases(before) | stemmed,
         "words": sorted({stem for stem, count in counts.items() if count >= _COMMON}.union(before.get("words", ()))),
+        "rare_words": sorted(
+            {stem for stem, count in counts.items() if count < _COMMON}.union(before.get("rare_words", ()))
+        ),
         "pairs": sorted({pair for pair, count in pairs.items() if count > 1}.union(before.get("pairs", ()))),
         "spellings": sorted(spelt.union(before.get("spellings", ()))),
     }
@@ -86,24 +107,59 @@ class Repertoire:
         self._pairs = frozenset(fact.get("pairs", ()))
         self._spellings = frozenset(fact.get("spellings", fact["words"]))
         self._by_first_stem: dict[str, list[tuple[Phrase, str]]] = defaultdict(list)
+        self._stems_of: dict[str, set[str]] = {}
         for name, phrases in _phrases(fact).items():
+            self._stems_of[name] = set(" ".join(phrases).split())
             for phrase in map(tuple, map(str.split, phrases)):
                 self._by_first_stem[phrase[0]].append((phrase, name))
+        self._familiar = self._common.union(_LIGHT, *self._stems_of.values())
+        self._seen = self._familiar.union(fact.get("rare_words", ()))
 
     def match(self, clause: str) -> Match | None:
         """None if the clause asks for nothing that the model knows."""
         said = [self._respelt(word) for word in clauses.predicate(clause)]
         stems = [words.stem(word) for word in said if words.is_content(word) and not _is_adverb(word)]
-        head = next((index for index, stem in enumerate(stems) if stem not in _LIGHT), len(stems))
-        if named := self._by_phrase(stems, head, " ".join(said)):
+        text, head = " ".join(said), next((at for at, stem in enumerate(stems) if stem not in _LIGHT), len(stems))
+        if self._is_qualified_strangely(said, stems[head:]):
+            return None
+        if named := self._by_phrase(stems, head, text):
             return named
-        around_head = {" ".join(pair) for pair in pairwise(stems[max(head - 1, 0) : head + 2])}
-        if head == len(stems) or stems[head] in self._common or not around_head.isdisjoint(self._pairs):
-            return Match("") if stems else None
+        if self._describes(stems, head):
+            return Match("")
         if len(whole := words.stems(clause)) > len(stems) and (named := self._by_phrase(whole, 0, clause)):
-            return named._replace(is_whole=not clauses.has_subject(clause) or whole[-1] in named.stems)
-        nearness = self._nearness(" ".join(said))
-        return Match(self._names[nearness.argmax()], is_whole=True) if nearness.max() >= _NEAR else None
+            return named  # what looked like its subject was the move
+        nearness = self._nearness(text)
+        return Match(self._names[nearness.argmax()], True, True) if nearness.max() >= _SAME else None
+
+    def has_seen(self, clause: str) -> bool:
+        """Whether its verb, and what comes straight after, were ever in a caption."""
+        return self._seen.issuperset(words.stems(" ".join(map(self._respelt, clauses.predicate(clause)[:2]))))
+
+    def _describes(self, stems: Sequence[str], head: int) -> bool:
+        if head == len(stems):
+            return bool(stems)
+        around = {" ".join(pair) for pair in pairwise(stems[max(head - 1, 0) : head + 2])}
+        return stems[head] in self._common or not around.isdisjoint(self._pairs)
+
+    def _is_qualified_strangely(self, said: Sequence[str], stems: Sequence[str]) -> bool:
+        """Whether a known word is made part of an unknown move: "does a crab walk", "shuffles cards"."""
+        if len(stems) < 2 or stems[0] in _TRANSITIVE or " ".join(stems[:2]) in self._pairs:
+            return False
+        bare = [words.stem(word) for word in said if word not in words.DETERMINERS]
+        if tuple(stems[:2]) not in pairwise(bare) or self._phrase_starts(stems[:2]):
+            return False
+        is_title = said[0] in words.DETERMINERS or bare[0] in _LIGHT or said[0] in words.AUXILIARIES
+        first, second = (next(word for word in said if words.stem(word) == stem) for stem in stems[:2])
+        if is_title:
+            return not _is_modifier(first) and not _is_modifier(second) and stems[1] not in self._stems_near(stems[0])
+        return stems[1] not in self._familiar and not _is_modifier(second)
+
+    def _stems_near(self, stem: str) -> set[str]:
+        """Those of every move that has it in a phrase."""
+        return set().union(*(stems for stems in self._stems_of.values() if stem in stems))
+
+    def _phrase_starts(self, stems: Sequence[str]) -> bool:
+        return any(list(phrase[:2]) == list(stems) for phrase, _ in self._by_first_stem.get(stems[0], ()))
 
     def nearest(self, clause: str, count: int = 3) -> list[str]:
         nearness = self._nearness(" ".join(clauses.predicate(clause)))
@@ -116,7 +172,7 @@ class Repertoire:
             for phrase, name in self._by_first_stem.get(stem, ()):
                 if (end := _end_of(phrase, stems, start)) is None:
                     continue
-                has_head = start <= head < end and stems[head] in phrase
+                has_head = head == len(stems) or (start <= head < end and stems[head] in phrase)
                 is_name = list(phrase) == _named(name)
                 if has_head or is_name or len(phrase) > 1:
                     found[has_head, len(phrase), is_name][name] = phrase
@@ -124,11 +180,17 @@ class Repertoire:
             return None
         # A word before the name of a move only qualifies it: "a quick cartwheel", "slow push-ups".
         best = max(found, key=lambda rank: (rank[0] + rank[1], *rank))
-        name = next(iter(tied := found[best]))
-        if len(tied) > 1:
-            nearness = dict(zip(self._names, self._nearness(text), strict=True))
-            name = max(tied, key=lambda each: nearness.get(each, 0))
-        return Match(name, best[0] or stems[-1] in tied[name], frozenset(tied[name]))
+        tied, is_exact = found[best], best[0] and best[1] >= len(stems) - head
+        if len(tied) == 1 and is_exact:
+            return Match(next(iter(tied)), True, True, frozenset(*tied.values()))
+        nearness = dict(zip(self._names, self._nearness(text).tolist(), strict=True))
+        name = max(tied, key=lambda each: nearness.get(each, 0))
+        is_main = best[0] or (
+            len(stems) - head <= len(tied[name]) + 1 and stems[-1] in tied[name] and not _is_verb(text)
+        )
+        other_limb = not _BODY_PARTS.isdisjoint(set(stems) - self._stems_of[name])
+        is_sure = is_main and (is_exact or nearness.get(name, 0) >= (_SAME_WITH_OTHER_LIMB if other_limb else _CHANCE))
+        return Match(name, is_main, is_sure, frozenset(tied[name]))
 
     def _nearness(self, text: str) -> np.ndarray:
         return self._centres @ _embed(self._encoder, [text])[0]
@@ -136,13 +198,23 @@ class Repertoire:
     def _respelt(self, word: str) -> str:
         """A known word in place of one that is a slip away from it, and that the text encoder does not know either."""
         stem = words.stem(word)
-        if stem in self._by_first_stem or stem in self._common or not words.is_content(word):
+        if stem in self._familiar or len(word) < 3 or not words.is_content(word):
             return word
         bare = word.removesuffix("s").removesuffix("ing")
         if min(map(self._encoder.count_tokens, (word, bare, bare + "e", bare + "ing"))) <= 3:
             return word
-        near = [known for known in self._spellings if words.is_slip_of(word, known) or words.is_slip_of(bare, known)]
+        forms = (form for known in self._spellings for form in (known, known + "s", known.removesuffix("e") + "ing"))
+        near = [form for form in forms if words.is_slip_of(word, form)]
         return min(near, key=lambda known: (len(set(known) ^ set(word)), -len(known), known), default=word)
+
+
+def _is_modifier(word: str) -> bool:
+    """Whether it says how, or what kind, and names no thing."""
+    return word in _MODIFIERS or _MODIFIER_ENDING.search(word) is not None
+
+
+def _is_verb(predicate: str) -> bool:
+    return re.match(r"(?!does)\w+[^su]s\b", predicate) is not None
 
 
 def _is_adverb(word: str) -> bool:
@@ -150,16 +222,16 @@ def _is_adverb(word: str) -> bool:
 
 
 def _named(text: str) -> list[str]:
-    """The stems by which a text names a move. None if they are all light."""
+    """The stems by which a text names a move. None if it is one light verb."""
     stems = words.stems(" ".join(clauses.predicate(text)))
-    return [] if _LIGHT.issuperset(stems) else stems
+    return [] if len(stems) == 1 and stems[0] in _LIGHT else stems
 
 
 def _end_of(phrase: Phrase, stems: Sequence[str], start: int) -> int | None:
     """Where the phrase ends, if it is found in order from `start`."""
     at = start + 1
     for stem in phrase[1:]:
-        ahead = stems[at : at + _LONGEST_GAP + 1]
+        ahead = stems[at : at + 1 + (0 if stem in _BODY_PARTS else _LONGEST_GAP)]
         if stem not in ahead:
             return None
         at += ahead.index(stem) + 1

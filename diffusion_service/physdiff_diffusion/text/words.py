@@ -11,7 +11,7 @@ def _set(words: str) -> frozenset[str]:
 
 DETERMINERS = _set("a an the this that our my your his her their its some one")
 PRONOUNS = _set("he she they it someone somebody i we you person man woman figure guy")
-AUXILIARIES = _set("is are was were be been being has have had will would should can could must do does did")
+AUXILIARIES = _set("is are was were be been being has have had will would should can could must do does did doing")
 _FUNCTION_WORDS = (
     DETERMINERS
     | PRONOUNS
@@ -19,8 +19,8 @@ _FUNCTION_WORDS = (
     | _set(
         "him them me us himself herself themselves themself itself yourself myself self something somewhere s "
         "to of in on at by for from with into onto as and or but so if then than like towards toward who which "
-        "very quite just also again still now there here first next finally please both few several little bit "
-        "time times twice thrice once two three four five six seven eight nine ten each other another not no"
+        "left right very quite just also again still now there here first next finally please both few several little bit time "
+        "times twice thrice once two three four five six seven eight nine ten each other another not no"
     )
 ) - {"still"}
 _IRREGULAR = {
@@ -34,6 +34,11 @@ _IRREGULAR = {
 _COMPOUNDS = re.compile(
     r"\b(?:(push|press|sit|pull|chin)[- ](ups?)|(back|front)[- ](flips?)|(cart|side)[- ](wheel|step))"
 )
+_PASSIVE = re.compile(
+    r"\b(?:is|was|be|being|been|got|getting) (?:\w+ly )?(pushed|shoved|hit|shot|punched|struck|killed)\b"
+)
+# This "on" is kept as a word that counts: to stand on the hands is not to stand with them somewhere.
+_ON_A_LIMB = re.compile(r"\bon(?= (?:\w+ ){0,2}(?:hands|foot|leg|knee|toes|fours)\b)")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # Short, frequent words of other languages that are written in Latin letters, and that English does not use.
 _FOREIGN = _set(
@@ -48,6 +53,8 @@ _FOREIGN = _set(
 def split(text: str) -> list[str]:
     """In lower case, with names like RunLeft and run_left as words."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])|_", " ", text).lower()
+    spaced = _PASSIVE.sub(r"gets \1", spaced)
+    spaced = _ON_A_LIMB.sub("upon", spaced)
     return _WORD.findall(_COMPOUNDS.sub(lambda match: "".join(filter(None, match.groups())), spaced))
 
 
@@ -58,9 +65,8 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=..[^aeiou])(ies|ied)$|(?<=.[^aeiou])ies$", "y", word)
     word = re.sub(r"(?<=..[^su])s$", "", word)
     if (bare := re.sub(r"(ing|(?<!e)ed)$", "", word)) != word and len(bare) > 2 and re.search("[aeiouy]", bare):
-        word = bare
-    word = re.sub(r"(?<=...)e$", "", word)
-    return re.sub(r"([^aeiou])\1$", r"\1", word)
+        word = re.sub(r"(?<=..)([bdgmnprt])\1$", r"\1", bare)
+    return re.sub(r"(?<=...)e$", "", word)
 
 
 def is_content(word: str) -> bool:

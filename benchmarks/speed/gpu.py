@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.speed import gpu_physics
 from benchmarks.speed.stand_ins import TINY_CLIP, baseline, fresh, timed, write_mdm_checkpoint
-from physdiff.training import pick_device
+from physdiff import training
 from physdiff_client import PhysDiffClient
 from physdiff_diffusion.denoiser import Denoiser, Window
 from physdiff_diffusion.models.native.weights_file import SHIPPED
@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda", help="cpu only tries the benchmark out")
     parser.add_argument("--text-encoder", type=Path)
     options = parser.parse_args()
-    device = pick_device(options.device, torch.cuda.is_available())
+    device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
     print(f"On {torch.cuda.get_device_name() if device == 'cuda' else 'the CPU'}.\n")
 
     with PhysDiffClient.local(device=device) as client:

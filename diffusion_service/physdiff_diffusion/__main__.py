@@ -27,7 +27,7 @@ def _serve(options: argparse.Namespace) -> None:
         from physdiff_diffusion.models.native.weights_file import SHIPPED
         from physdiff_diffusion.servicer import Servicer
 
-        device = training.pick_device(options.device, torch.cuda.is_available())
+        device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
         torch.set_num_threads(1)  # here only: with a second pool of threads, OpenMP puts both to sleep at every layer
         denoiser = Denoiser(
             options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32", options.examples

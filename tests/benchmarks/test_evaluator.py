@@ -4,10 +4,9 @@ from random import Random
 import numpy as np
 import pytest
 from benchmarks.paper import evaluator
-from benchmarks.paper.captioned import FPS, Window
+from benchmarks.paper.captioned import FPS, Captioned
 
 from physdiff.motion import quaternion as quat
-from physdiff_diffusion.data.captions import Fact
 
 
 def test_place_and_heading_are_not_seen(walk):
@@ -21,7 +20,7 @@ def test_training_puts_a_motion_nearest_to_its_caption(walk, make, monkeypatch):
     monkeypatch.setattr(evaluator, "_STEPS", 30)
     monkeypatch.setattr(evaluator, "_BATCH", 16)
     motions = [walk.resample(FPS, 24), make.standing(24, FPS)]
-    windows = [Window(motions[0], (Fact("walk", "forward"),)), Window(motions[1], (Fact("stand"),))]
-    judge = evaluator.train(windows * 20, Random(0))
+    captioned = [Captioned(motions[0], ("he walks forward",)), Captioned(motions[1], ("he stands still",))]
+    judge = evaluator.train(captioned * 20, Random(0))
     nearness = judge.of_motions(motions) @ judge.of_texts(["a person walks forward", "a person stands still"]).T
     assert np.array_equal(nearness.argmax(axis=1), [0, 1])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from benchmarks.quality import checks as c
-from benchmarks.quality import prompts
+from benchmarks.quality import people, prompts
 from benchmarks.quality.prompts_list import CASES
 
 from physdiff.motion import quaternion as quat
@@ -37,5 +37,8 @@ def test_a_copy_is_found_wherever_it_is_placed(walk, make):
     assert copy == pytest.approx(0, abs=5) and other > 100
 
 
-def test_a_trained_wording_is_caught_whatever_its_case():
-    assert prompts.trained_on(["Run!", "run away"], ["run", "walk away."]) == ["Run!"]
+def test_peoples_captions_get_their_check_unless_trained_on_or_ambiguous(tmp_path):
+    rows = ["2,A man walks forward.", "4,she walks forward", "6,he walks forward and waves", "3,they walk forward"]
+    (tmp_path / "prompts.csv").write_text("\n".join(["id,caption", *rows]))
+    (case,) = people.cases(tmp_path, trained_on=["a man walks forward"])
+    assert (case.group, case.prompt) == ("walk forward", "she walks forward")

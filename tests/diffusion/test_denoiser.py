@@ -71,7 +71,7 @@ def test_the_default_precision_is_within_one_percent(denoiser, by_default, walk,
 
 
 def test_a_model_that_half_precision_would_spoil_stays_in_fp32(tmp_path):
-    network, facts = weights_file.load(weights_file.SHIPPED)
+    network, facts, _ = weights_file.load(weights_file.SHIPPED)
     with torch.no_grad():  # two huge terms that cancel
         network.blocks[0].mix.bias += 3e4
         network.blocks[0].down.bias -= 3e4
@@ -90,7 +90,9 @@ def test_the_text_encoder_gives_minilms_published_similarities():
 
 def test_a_busy_machine_gives_the_same_bits(monkeypatch):
     denoiser = Denoiser(weights_file.SHIPPED, None, "cpu")
-    windows = [Window(np.random.default_rng(0).standard_normal((60, 89), np.float32), 500, "a person walks", 2.5)]
+    windows = [
+        Window(np.random.default_rng(0).standard_normal((60, denoiser.columns), np.float32), 500, "a person walks", 2.5)
+    ]
     idle = denoiser.denoise(windows)
     monkeypatch.setattr(passes.time, "thread_time", lambda: 0.0)  # every pass seems to stall
     for _ in range(8):

@@ -24,9 +24,7 @@ def build(tmp_path, walk):
 def test_a_file_comes_to_the_default_body_and_the_floor(build, walk):
     built = build("giant.bvh,a walk", mirror=False)
     assert built.captions == ["a walk"]
-    assert_allclose(
-        features.decode(built.features).joints, features.decode(features.encode(walk.resample(20))).joints, atol=0.02
-    )
+    assert_allclose(features.decode(built.features).joints, features.decode(features.encode(walk)).joints, atol=0.02)
 
 
 def test_rows_are_cut_mirrored_labelled_and_drawn_equally(build):
@@ -36,16 +34,16 @@ def test_rows_are_cut_mirrored_labelled_and_drawn_equally(build):
     assert {each: built.odds[captions == each].sum() for each in captions} == pytest.approx(
         {"left step": 0.25, "right step": 0.25, "a walk": 0.5}
     )
-    assert built.lengths[captions == "left step"].max() <= 10
-    assert_allclose(built.features[:10, features.TURN], -built.features[10:20, features.TURN], atol=1e-5)
-    assert set(build("giant.bvh,a walk", window=2).lengths) == {40}
+    assert built.spans["length"][captions == "left step"].max() <= 15
+    assert_allclose(built.features[:15, features.TURN], -built.features[15:30, features.TURN], atol=1e-5)
+    assert set(build("giant.bvh,a walk", window=2).spans["length"]) == {60}
 
 
 def test_mixing_keeps_each_window_with_its_caption(build):
     first, second = build("giant.bvh,one,a,0,1"), build("giant.bvh,two,b,1,3")
-    mixed, at = dataset.mix(first, second), len(first.starts)
+    mixed, at = dataset.mix(first, second), len(first.spans)
     assert (mixed.captions[mixed.wordings[at, 0]], mixed.actions) == ("two", {"a": "one", "b": "two"})
-    assert_allclose(mixed.features[mixed.starts[at]], second.features[second.starts[0]])
+    assert_allclose(mixed.features[mixed.spans["start"][at]], second.features[second.spans["start"][0]])
     assert mixed.odds[at:].sum() == pytest.approx(0.5)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from physdiff.errors import InvalidInputError
 from physdiff_diffusion.data import table
-from physdiff_diffusion.data.from_table import mirrored
+from physdiff_diffusion.data.table import mirrored
 
 
 def read(tmp_path, content):

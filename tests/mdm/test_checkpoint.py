@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import torch
 
 from physdiff.errors import InvalidInputError
 from physdiff_diffusion.denoiser import Denoiser, Window
+from physdiff_diffusion.models.mdm.text import Clip
 
 
 @pytest.fixture
@@ -105,3 +107,23 @@ def test_a_model_that_trained_with_no_condition(checkpoint, load):
     assert denoiser.denoise([window])[0].shape == (9, 150)
     with pytest.raises(InvalidInputError, match="has no action labels"):
         denoiser.prompt_for(action="walk")
+
+
+def test_the_earliest_way_to_say_that_there_is_no_condition(checkpoint, load):
+    path = checkpoint("humanact12", unconstrained=True)
+    path.with_name("args.json").write_text(
+        '{"dataset": "humanact12", "layers": 1, "latent_dim": 16, "cond_mode": "no_cond"}'
+    )
+    assert load(path).prompt_for(unconditional=True) == ""
+
+
+def test_clip_reads_mangled_and_escaped_text_as_it_was_meant(stored):
+    encoder = Clip(stored / "clip")
+    assert encoder.words("he’s walking &amp; waving").equal(encoder.words("he's walking & waving"))
+
+
+def test_a_text_encoder_that_was_cut_short_is_named(stored, tmp_path):
+    shutil.copytree(stored / "clip", tmp_path / "clip")
+    (tmp_path / "clip/model.safetensors").write_bytes((stored / "clip/model.safetensors").read_bytes()[:999])
+    with pytest.raises(InvalidInputError, match="clip: is damaged"):
+        Clip(tmp_path / "clip")

@@ -1,45 +1,44 @@
 """Both trainers, from the command line, on a corpus made from the stored walk."""
 
 import json
+import shutil
+import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from physdiff.corpus import cmu
 from safetensors import safe_open
 
 from physdiff.motion import quaternion as quat
-from physdiff.motion import skeleton as sk
 from physdiff.motion.metrics import physical_errors
-from physdiff_client import PhysDiffClient
+from physdiff.training import corpus as corpora
+from physdiff_client import Motion, PhysDiffClient
 
-AS_CMU = [0, 12, 15, 15, 16, 18, 20, 20, 17, 19, 21, 21, 1, 4, 7, 10, 2, 5, 8, 11]
+TRAIN = [sys.executable, "-m", "physdiff_client", "train"]
 
 
 @pytest.fixture(scope="module")
 def corpus(walk, tmp_path_factory):
-    folder, slow = tmp_path_factory.mktemp("corpus"), walk.resample(12)
-    points = slow.joints[:, AS_CMU] + np.array([0, 0.06, 0])
-    points[:, 0] += quat.rotate(slow.rotations[:, 0], -0.04 * quat.Z)
-    points[:, 3] += 0.1 * quat.Y
-    points[:, [7, 11]] += 0.4 * (points[:, [6, 10]] - points[:, [5, 9]])
-    points[0] += 3  # a glitch
-    trials = ["01_01,12,walk", "01_02,12,climb ladder", "02_01,12,walk"]
-    millimetres = np.round(1000 * np.concatenate([points] * 3)).astype(np.int16).transpose(1, 2, 0)
-    np.savez(folder / "joints.npz", delta_mm=np.diff(millimetres, prepend=0))
-    rows = [f"{n * slow.frames},{slow.frames},{trial}," for n, trial in enumerate(trials)]
-    (folder / "clips.csv").write_text("\n".join(["start,frames,trial,fps,description,action", *rows]))
+    folder = tmp_path_factory.mktemp("corpus")
+    glitch, climb = np.zeros((walk.frames, 3)), np.outer(np.linspace(0, 0.6, walk.frames), quat.Y)
+    glitch[5] = 1
+    Motion(1.2 * walk.root + glitch + 0.07 * quat.Y, walk.rotations, 30, 1.2 * walk.offsets).save(folder / "tall.bvh")
+    walk.moved(climb).save(folder / "stairs.bvh")
+    walk.save(folder / "unseen.npz")
+    rows = ["tall.bvh,a,walk", "stairs.bvh,b,walking up stairs", "unseen.npz,cmu-02,walk"]
+    (folder / "clips.csv").write_text("\n".join(["file,performer,description", *rows]))
+    (folder / "captions.csv").write_text("file,caption\ntall.bvh,a person veers to the left\n")
     return folder
 
 
 def test_the_corpus_is_fitted_cleaned_grounded_and_split(corpus, walk):
-    clips = cmu.load(corpus)
-    assert [(clip.trial, clip.is_test) for clip in clips] == [("01_01", False), ("02_01", True)]
-    fitted = clips[0].motion
-    truth = walk.resample(60).cut(5, 180).resample(30, fitted.frames)
-    assert np.linalg.norm(fitted.joints - truth.joints, axis=-1)[:, sk.ANKLES + sk.WRISTS].mean() < 0.04
-    assert physical_errors(fitted).phys_err_mm < 8
+    tall, stairs, unseen = corpora.load(corpus)
+    assert [(clip.is_test, clip.is_level) for clip in (tall, stairs, unseen)] == [(0, 1), (0, 0), (1, 1)]
+    assert tall.start_s == 7 / 30 and stairs.floor_m.max() == pytest.approx(0.57, abs=0.05)
+    truth = walk.cut(7, walk.frames)
+    assert np.abs((tall.motion.joints - tall.motion.root[:, None]) - (truth.joints - truth.root[:, None])).max() < 0.01
+    assert max(physical_errors(clip.motion).phys_err_mm for clip in (tall, stairs)) < 4
 
 
 @pytest.mark.parametrize(
@@ -69,3 +68,26 @@ def test_a_damaged_checkpoint_is_named_and_kept(corpus, tmp_path):
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "is damaged" in done.stderr
     assert (tmp_path / "policy-checkpoint.pt").read_text() == "half a file"
+
+
+def test_an_earlier_checkpoint_resumes_alone_in_its_folder_and_says_when_it_is_stopped(corpus, stored, tmp_path):
+    shutil.copy(stored / "denoiser-checkpoint-format-1.pt", tmp_path / "denoiser-checkpoint.pt")
+    command = [*TRAIN, "denoiser", "--data", corpus, "--out", tmp_path, "--minutes=10", "--batch=4"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as first:
+        assert "from step 7" in first.stdout.readline()
+        second = subprocess.run(command, capture_output=True, text=True)
+        first.send_signal(signal.SIGTERM)
+        out, errors = first.communicate()
+    assert second.returncode == 2 and "another run is training" in second.stderr
+    assert first.returncode == 130 and "stopped at" in errors and "Wrote" not in out
+    with safe_open(tmp_path / "denoiser.safetensors", "numpy") as file:
+        facts = json.loads(file.metadata()["facts"])
+    assert facts["shape"]["fps"] == 30 and facts["steps"] > 7 and 30 < facts["elapsed_s"] < facts["total_s"]
+
+
+@pytest.mark.parametrize("name", ["denoiser", "policy"])
+def test_a_run_never_replaces_its_starting_weights(corpus, tmp_path, name):
+    (weights := tmp_path / f"{name}.safetensors").write_text("mine")
+    command = [*TRAIN, name, "--data", corpus, "--init", weights, "--out", tmp_path / "new" / ".."]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "would be lost" in done.stderr and weights.read_text() == "mine"

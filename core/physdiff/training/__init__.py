@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import re
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -11,12 +12,17 @@ from typing import Any
 
 from tqdm import tqdm
 
+from physdiff import command, files
 from physdiff.command import positive
 from physdiff.errors import InvalidInputError
 from physdiff.files import write_atomically
 
 _SAVE_EVERY_S = 120.0
 _LOG_EVERY_S = 15.0
+
+
+class StoppedError(Exception):
+    """A run was told to stop before its time was spent, and has been saved."""
 
 
 def add_options(parser: argparse.ArgumentParser, name: str, needs_data: bool = True) -> None:
@@ -35,9 +41,37 @@ def add_options(parser: argparse.ArgumentParser, name: str, needs_data: bool = T
     add("--seed", type=int, default=0)
 
 
+def run(train: Callable[[argparse.Namespace], None], options: argparse.Namespace, name: str) -> int:
+    """Call a trainer, and give the exit status. No other may use its folder meanwhile, nor may it replace its --init."""
+    import filelock  # which torch brings
+
+    with files.protecting([options.init]):
+        files.check_replaceable(options.out / f"{name}.safetensors")
+        try:
+            with filelock.FileLock(options.out / f".{name}.lock", blocking=False):
+                train(options)
+        except filelock.Timeout:
+            raise InvalidInputError(
+                f"another run is training in {options.out}; choose another folder", "--out"
+            ) from None
+        except StoppedError as stopped:
+            command.tell(stopped)
+            return command.INTERRUPTED
+    return 0
+
+
+def supports_gpu(cuda: Any) -> bool:
+    """Whether `torch.cuda`, which core may not import, has a GPU that this build of torch has code for."""
+    if not cuda.is_available():
+        return False
+    major, minor = cuda.get_device_capability()
+    built_for = [int(digits[0]) for name in cuda.get_arch_list() if (digits := re.search(r"(?<=_)\d+", name))]
+    return 10 * major + minor >= min(built_for, default=0)
+
+
 def pick_device(asked: str, has_cuda: bool) -> str:
     if asked == "cuda" and not has_cuda:
-        raise InvalidInputError("--device: torch finds no CUDA device")
+        raise InvalidInputError("--device: torch finds no CUDA device that it supports")
     return "cuda" if has_cuda and asked != "cpu" else "cpu"
 
 
@@ -63,7 +97,7 @@ def write_checkpoint(path: Path, kind: str, state: dict[str, Any], save: Callabl
 
 
 class Clock:
-    """Counts training time across resumed runs. Ctrl-C or SIGTERM ends the run after the current step."""
+    """Counts training time across resumed runs. Ctrl-C or SIGTERM saves and stops the run after the current step."""
 
     def __init__(self, minutes: float, log: Path, elapsed_s: float = 0.0) -> None:
         self.total_s = 60 * minutes
@@ -98,6 +132,9 @@ class Clock:
                         save()
             self._write_log()
             save()
+            if self.elapsed_s < self.total_s:
+                spent = self.elapsed_s / self.total_s
+                raise StoppedError(f"stopped at {spent:.0%} of the run, and saved; the same command resumes it")
         finally:
             for number, handler in handlers.items():
                 signal.signal(number, handler)

@@ -28,6 +28,7 @@ def check_length(prompt: str, encoder: Pretrained) -> None:
 
 class TextEncoder(Pretrained):
     hub_model, model_type = "sentence-transformers/all-MiniLM-L6-v2", "bert"
+    revision = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     _size_keys = "num_hidden_layers", "num_attention_heads"
 
     @torch.no_grad()

@@ -12,15 +12,25 @@ from safetensors.torch import load_file
 from tokenizers import Padding, Tokenizer
 from torch.nn import functional as F
 
-from physdiff.errors import InvalidInputError, UnavailableError
+from physdiff.errors import InvalidInputError, PhysDiffError, UnavailableError
 
 
 class Pretrained:
     hub_model: str
+    revision: str | None = None  # the commit to download; a denoiser only knows the vectors that it was trained on
     model_type: str  # in config.json
 
     def __init__(self, folder: Path | None = None, device: str = "cpu") -> None:
         """Without a folder, the model comes from the Hugging Face cache, and is downloaded into it once."""
+        try:
+            self._load(folder, device)
+        except PhysDiffError:
+            raise
+        except Exception as error:  # the tokenizer's reader raises no narrower class
+            where = folder or f"the Hugging Face cache of {self.hub_model}"
+            raise InvalidInputError(f"{where}: is damaged ({error!s:.100}); fetch it again") from None
+
+    def _load(self, folder: Path | None, device: str) -> None:
         self._config = json.loads(self._file(folder, "config.json").read_bytes())
         if (found := self._config.get("model_type")) != self.model_type:
             raise InvalidInputError(f"--text-encoder: {folder} holds a {found} model, and this needs {self.hub_model}")
@@ -39,11 +49,13 @@ class Pretrained:
             if not (folder / name).is_file():
                 raise InvalidInputError(f"--text-encoder: {folder / name} is missing; this needs {self.hub_model}")
             return folder / name
-        if isinstance(cached := huggingface_hub.try_to_load_from_cache(self.hub_model, name), str):
+        if isinstance(
+            cached := huggingface_hub.try_to_load_from_cache(self.hub_model, name, revision=self.revision), str
+        ):
             return Path(cached)
         try:
-            return Path(huggingface_hub.hf_hub_download(self.hub_model, name))
-        except OSError as error:
+            return Path(huggingface_hub.hf_hub_download(self.hub_model, name, revision=self.revision))
+        except Exception as error:  # a download that is cut raises whatever the hub's HTTP library does
             raise UnavailableError(
                 f"cannot download {self.hub_model} ({type(error).__name__}); "
                 "set PHYSDIFF_TEXT_ENCODER to a folder that holds it"

@@ -37,9 +37,59 @@ _TRANSITIVE = frozenset(
 _BODY_PARTS = frozenset(words.stems("arm hand leg foot knee hip head elbow wrist shoulder finger ankle torso palm"))
 _MODIFIER_ENDING = re.compile(r"(ly|zy|ppy|ful|ive|ous|ish|less|ed|al|ic|ant|ent|able|wards?|wise|side)$")
 _MODIFIERS = frozenset(
-    "quick fast slow big small short long low high deep wide hard soft light heavy single double full half huge tiny "
-    "nice good perfect simple basic gentle strong sharp brief sudden funny angry up down back out over around past "
-    "loop cycle idle pose move exercise routine action gesture dance step".split()
+    [
+        "quick",
+        "fast",
+        "slow",
+        "big",
+        "small",
+        "short",
+        "long",
+        "low",
+        "high",
+        "deep",
+        "wide",
+        "hard",
+        "soft",
+        "light",
+        "heavy",
+        "single",
+        "double",
+        "full",
+        "half",
+        "huge",
+        "tiny",
+        "nice",
+        "good",
+        "perfect",
+        "simple",
+        "basic",
+        "gentle",
+        "strong",
+        "sharp",
+        "brief",
+        "sudden",
+        "funny",
+        "angry",
+        "up",
+        "down",
+        "back",
+        "out",
+        "over",
+        "around",
+        "past",
+        "loop",
+        "cycle",
+        "idle",
+        "pose",
+        "move",
+        "exercise",
+        "routine",
+        "action",
+        "gesture",
+        "dance",
+        "step",
+    ]
 )
 _MAX_NAMES = 512
 _CAPTIONS_PER_NAME = 12
@@ -128,6 +178,8 @@ class Repertoire:
             return Match("")
         if len(whole := words.stems(clause)) > len(stems) and (named := self._by_phrase(whole, 0, clause)):
             return named  # what looked like its subject was the move
+        if head > 0:  # its verb is light, so the unknown word is a thing, and no other thing will do
+            return None
         nearness = self._nearness(text)
         return Match(self._names[nearness.argmax()], True, True) if nearness.max() >= _SAME else None
 

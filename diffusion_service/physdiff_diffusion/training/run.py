@@ -29,7 +29,7 @@ _REPORT_EVERY_STEPS, _TEST_EVERY_STEPS, _TEST_SPANS = 20, 200, 384
 
 
 def train(options: argparse.Namespace) -> None:
-    device = training.pick_device(options.device, torch.cuda.is_available())
+    device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
     torch.manual_seed(options.seed)
     start, table = sources.starting_weights(options), sources.table_digest(options)
     checkpoint, served = options.out / "denoiser-checkpoint.pt", options.out / "denoiser.safetensors"
@@ -45,7 +45,7 @@ def train(options: argparse.Namespace) -> None:
     clock = training.Clock(options.minutes, options.out / "denoiser-log.jsonl", state.get("elapsed_s", 0.0))
 
     def save() -> None:
-        progress = {"elapsed_s": clock.elapsed_s, "steps": learner.steps}
+        progress = {"elapsed_s": clock.elapsed_s, "total_s": clock.total_s, "steps": learner.steps}
         training.write_checkpoint(
             checkpoint, CHECKPOINT_FORMAT, learner.state() | progress | {"table": table}, torch.save
         )

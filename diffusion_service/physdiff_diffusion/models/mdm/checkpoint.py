@@ -74,6 +74,8 @@ def read_args(checkpoint: Path) -> Args:
             choices = " or ".join(map(json.dumps, allowed))
             raise InvalidInputError(f"{path}: {name} {json.dumps(value)} is unsupported{when}; it must be {choices}")
 
+    if given.get("cond_mode") == "no_cond":  # as the earliest checkpoints say it
+        given["unconstrained"] = True
     args = Args(**{field.name: given[field.name] for field in fields(Args) if field.name in given})
     for field in fields(Args):
         if not isinstance(getattr(args, field.name), (int, float) if field.type is float else type(field.default)):

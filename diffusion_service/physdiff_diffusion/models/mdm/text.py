@@ -1,7 +1,9 @@
 """MDM's two text encoders."""
 
+import html
 from pathlib import Path
 
+import ftfy
 import torch
 
 from physdiff_diffusion.models.mdm.checkpoint import read_tensors
@@ -28,6 +30,7 @@ class DistilBert(TextEncoder):
     """A BERT under other names, and without token types."""
 
     hub_model, model_type = "distilbert/distilbert-base-uncased", "distilbert"
+    revision = "12040accade4e8a0f71eabdb258fecc2e7e948be"
     _size_keys = "n_layers", "n_heads"
 
     @property
@@ -55,7 +58,8 @@ class Clip(Pretrained):
     @torch.no_grad()
     def words(self, prompt: str) -> torch.Tensor:
         """(1, width): the end mark's vector, projected. Attention is causal, so MDM's padding has no effect on it."""
-        *ids, end = self._tokenizer.encode(prompt, encode_special_tokens=True).ids
+        cleaned = html.unescape(html.unescape(ftfy.fix_text(prompt)))  # as CLIP's own tokenizer does
+        *ids, end = self._tokenizer.encode(cleaned, encode_special_tokens=True).ids
         ids = [*ids[: _CLIP_TOKENS - 1], end]
         token, position = (self._tensors[f"embeddings.{name}_embedding.weight"] for name in ("token", "position"))
         x = (token[ids] + position[: len(ids)])[None]

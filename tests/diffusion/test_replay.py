@@ -9,7 +9,7 @@ from physdiff_diffusion.training.batches import Batches, Teacher
 
 
 @torch.no_grad()
-def test_rehearsal_asks_for_no_change_until_the_model_drifts():
+def test_replay_asks_for_no_change_until_the_model_drifts():
     network, encoder = weights_file.load(weights_file.SHIPPED)[0].eval(), TextEncoder()
     own = replay.build(network, {"actions": {"run": "a person runs"}}, encoder, count=1, seed=0)
     losses = []

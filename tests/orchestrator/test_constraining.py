@@ -86,6 +86,13 @@ def test_a_motion_eases_into_a_key(make, walk):
     assert np.linalg.norm(np.diff(joints, axis=0), axis=-1).max() < 0.2  # a cut would move the wrists by 0.6 m
 
 
+def test_the_jolt_with_which_a_pose_is_reached_is_smoothed_away(make):
+    jolted = make.standing(90).moved(np.outer(np.arange(90) == 45, (0, 0.1, 0)))
+    pose = key(make.standing(2).moved((0, 0.1, 0)), 1.5, pose=True)
+    heights = constrain(jolted, directed(keys=[pose])).motion.root[:, 1]
+    assert heights[45] == pytest.approx(heights[0] + 0.1) and np.abs(np.diff(heights)).max() < 0.02
+
+
 def test_a_motion_that_was_sampled_on_a_planned_track_is_not_steered_again(make):
     constraints = directed(path=[{"x_m": 0, "z_m": 3}, {"x_m": 0, "z_m": 0}])
     rough = constrain(make.standing(210), constraints).motion

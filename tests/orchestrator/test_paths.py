@@ -53,6 +53,11 @@ def test_a_turn_on_the_spot_is_kept_at_a_stop():
     assert np.degrees(laid.headings[-1]) == pytest.approx(180, abs=10)
 
 
+def test_a_body_that_only_drifts_round_keeps_its_facing_at_a_stop():
+    laid = paths.along(track((4, 1.1, 0), (1, 0, 0), (1, 0, 30), (2, 0, -25)), FPS, STOP)
+    assert np.degrees(np.ptp(laid.headings)) < 10  # of 50; what is left is quick enough to count as sway
+
+
 def test_a_body_that_turned_at_a_stop_turns_back_before_it_goes_on():
     own = track((3, 1, 0), (1, 0, 0), (1, 0, 90), (3, 0, 0), (3, 1, 0))
     laid = paths.along(own, FPS, [Knot(0j, 0), Knot(3 + 0j, 90), Knot(3 + 0j, 240), Knot(6 + 0j, 329)])
@@ -89,6 +94,16 @@ def test_a_body_that_only_shifts_its_weight_faces_along_its_path():
 def test_only_a_sharp_bend_takes_more_time():
     assert paths.bends_m(3 * np.exp(1j * np.linspace(0, 3, 10))) == pytest.approx(0, abs=1e-6)
     assert 1.5 < paths.bends_m([0, 3, 0]) < 3 and paths.bends_m([1, 1]) == 0
+
+
+def test_a_tight_bend_limits_the_pace_but_not_below_a_walk():
+    wide, tight = (paths.top_speed(radius * np.exp(1j * np.linspace(0, 5, 30))) for radius in (8, 0.6))
+    assert wide == pytest.approx(4, rel=0.1) and tight == 1.4
+
+
+def test_a_body_walks_round_to_a_key_that_is_off_to_one_side():
+    bent = steering.towards(track((5, 1, 0)), FPS, Track(np.array(4.5 + 2j), np.array(0.0)))
+    assert bent.positions[-1] == pytest.approx(4.5 + 2j) and (forward_speeds(bent) > 0.98 * speeds(bent)).all()
 
 
 def test_drift_from_a_plan_is_taken_out_and_the_sway_is_not():

@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from physdiff import wire
+from physdiff.motion import skeleton as sk
+from physdiff.motion.track import Track, wrapped
 from physdiff.v1 import diffusion_pb2, physics_pb2
 from physdiff_client import CannotFollowError, Key, PhysDiffClient
 from physdiff_client.local import Service, kill
@@ -118,6 +120,20 @@ def test_the_last_projection_is_told_to_hold_each_key_and_the_path(watched, walk
     holds = [(each.motion, *wire.range_from_proto(each.range), each.tolerance_m) for each in last.holds]
     assert not draft.holds
     assert_allclose(holds, [(0, 0, 1, 0.045), (0, 0, 2, 0.135), (1, 0, 1, 0.045), (1, 0, 2, 0.135)])
+
+
+def test_the_planned_track_is_given_to_the_denoiser_and_is_what_physics_follows(watched):
+    client, relay = watched
+    client.generate("a person walks", path=[(0, 2), (0, 0)], seconds=6, steps=6, schedule="end:1", seed=0)
+    ((to_encode, encoded),) = relay.exchanges("Encode")
+    (window,) = relay.exchanges("Denoise")[-6][0].windows
+    known = np.frombuffer(window.known, bool).reshape(to_encode.frames, -1)
+    assert window.given == encoded.features and known[:, sk.PATH].all()
+
+    ((_, request, _),) = relay.projections
+    planned, followed = (Track.of(wire.motion_from_proto(each)) for each in (to_encode.motion, request.motions[0]))
+    assert np.abs(followed.positions - planned.positions).max() < 0.1
+    assert np.degrees(np.abs(wrapped(followed.headings - planned.headings))).max() < 15
 
 
 def test_a_plain_prompt_is_sampled_once_and_goes_to_physics_as_it_was_decoded(watched):

@@ -166,6 +166,8 @@ def test_a_path_that_doubles_back_is_walked_with_one_turn(client):
     motion = client.generate("a person walks", path=[(0, 3), (0, 0)], **FAST)
     track = Track.of(motion)
     assert simulated(motion) and abs(track.positions.real.max() - 3) < 0.15 and abs(track.positions[-1]) < 0.15
+    straight = client.generate("a person walks", path=[(0, 6)], steps=1, schedule="none", **FAST)
+    assert motion.seconds > straight.seconds + 1
     assert 140 < np.degrees(np.ptp(track.headings)) < 230
     assert np.degrees(np.abs(np.diff(track.headings)).max()) * motion.fps < 300
 

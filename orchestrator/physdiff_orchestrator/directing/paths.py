@@ -24,6 +24,8 @@ _DIRECTION_SMOOTHING_M = 0.1  # a kink in the curve that is smaller than a foot 
 _STANDING_M_S = 0.25  # the pelvis moves about as fast in a body that sways, bends or turns on the spot
 _STANDING_SHARE = 0.3  # of its top speed: what counts as standing on a path that is slow from end to end
 _SHORTEST_TRAVEL_M = 0.6  # sitting down or lunging moves the pelvis by less
+_SLOWEST_TURN_RAD_S = math.radians(5)  # tells where one turn ends and the next begins
+_SMALLEST_TURN_RAD = math.radians(70)  # a body that picks something up drifts round by less, and a quarter turn is more
 _LEAST_PACE = 0.1  # of its own, to which a body is slowed at one moment before it is slowed everywhere
 _PACE_SMOOTHING_S = 0.1  # rounds off the change of pace at a timed waypoint, and misses it by little
 _TURN_SMOOTHING_S = 0.15  # spreads a corner over about one footstep
@@ -131,8 +133,7 @@ def _facing(
     else:
         moving = speeds > min(_STANDING_M_S, _STANDING_SHARE * speeds.max())
     own_travel = _travelling(np.abs(own_velocity), fps)
-    # Turning that came with the motion's own travel gives way to the path's. Turning on the spot is the prompt's.
-    on_the_spot = np.cumsum(np.diff(own_facing, prepend=own_facing[0]) * ~own_travel)
+    on_the_spot = _turns_on_the_spot(own_facing, own_travel, fps)
     if not moving.any():
         return own_facing[0] + on_the_spot
 
@@ -152,6 +153,20 @@ def _travelling(speeds: np.ndarray, fps: float) -> np.ndarray:
     for first, stop in runs(speeds > _STANDING_M_S):
         travelling[first:stop] = speeds[first:stop].sum() / fps > _SHORTEST_TRAVEL_M
     return travelling
+
+
+def _turns_on_the_spot(facing: np.ndarray, travelling: np.ndarray, fps: float) -> np.ndarray:
+    """How far a body has turned by each frame, counting only the clear turns that it made while not travelling.
+
+    Those are the prompt's, and are kept at a stop. The rest is drift, or gives way to the path's own bends.
+    """
+    turns = np.diff(facing, prepend=facing[0])
+    kept = np.zeros(len(facing))
+    for way in turns, -turns:
+        for first, stop in runs(~travelling & (way * fps > _SLOWEST_TURN_RAD_S)):
+            if way[first:stop].sum() > _SMALLEST_TURN_RAD:
+                kept[first:stop] = turns[first:stop]
+    return np.cumsum(kept)
 
 
 def _travel_angles(facing: np.ndarray, velocity: np.ndarray, travelling: np.ndarray) -> np.ndarray:

@@ -22,9 +22,8 @@ if TYPE_CHECKING:
     from physdiff_client.sdk.aio import AsyncPhysDiffClient
     from physdiff_client.sdk.blocking import PhysDiffClient
     from physdiff_client.sdk.settings import Key
-    from physdiff_client.smpl import SmplBody as SmplBody
+    from physdiff_client.smpl import SmplBody
 
-# SmplBody is left out, since it needs the smpl extra and `import *` must work without that.
 __all__ = [
     "AsyncPhysDiffClient",
     "AuthenticationError",
@@ -38,6 +37,7 @@ __all__ = [
     "OverloadedError",
     "PhysDiffClient",
     "PhysDiffError",
+    "SmplBody",
     "UnavailableError",
     "physical_errors",
     "read_recipe",

@@ -22,7 +22,7 @@ _SERVER_MODULES = (
     "grpc_reflection",
     "prometheus_client",
 )
-_EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"smplx": "smpl", "opentelemetry": "otel"}
+_EXTRAS = dict.fromkeys(_SERVER_MODULES, "server") | {"opentelemetry": "otel"}
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
 PREFIX = "physdiff: "
 # How the command line words the remedy of an InvalidInputError.
@@ -30,6 +30,8 @@ REMEDIES = {
     "insist": "to try it anyway, use --insist",
     "fps": "give one with --fps",
     "input_fps": "give one with --input-fps",
+    "animation": "pick one with --animation",
+    "up": "name it with --up=AXIS",
     "names": "name it with --map JOINT=NAME",
 }
 

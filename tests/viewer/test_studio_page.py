@@ -76,9 +76,7 @@ def test_a_clip_is_cleaned_up(tab, walk, tmp_path, monkeypatch):
     monkeypatch.setenv("PHYSDIFF_BLENDER", str(tmp_path / "absent"))
     page = tab.page
     np.save(path := tmp_path / "gehen & <b>.npy", [walk.joints, walk.joints + np.array([0, 0.1, 0])])
-    assert clean_up(page, path).endswith(
-        "<b>.npy: a bare array of joints has no frame rate; give one under “Frame rate”"
-    )
+    assert clean_up(page, path).endswith("<b>.npy: states no frame rate; give one under “Frame rate”")
     page.get_by_label("Frame rate (fps)").fill("30")
     assert "holds 2 motions" in run(page, "Clean up")
     page.get_by_label("Motion number").fill("1")

@@ -108,6 +108,12 @@ def test_a_readers_warning_reaches_the_page(studio, walk, tmp_path):
     assert "betas are unused" in reply["note"] and len(reply["takes"]) == 2
 
 
+def test_bridged_frames_are_reported_on_the_page(studio, walk):
+    jumping = walk.moved(np.outer(np.arange(walk.frames) >= 45, (3, 0, 0)))
+    reply = events(studio, "clean", formats.encode(jumping, "npz"), name="walk.npz")
+    assert "root jumps at frame 45" in reply["note"] and "error" not in reply
+
+
 def test_the_clip_is_shown_even_if_the_services_are_down(start_studio, walk):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 
 from physdiff import formats, limits, sheet
 from physdiff.errors import InvalidInputError
+from physdiff.motion import glitches
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Segment
 from physdiff_client.sdk.settings import Arguments, Key, Settings
 
 if TYPE_CHECKING:
     from physdiff.rigs.character import Character
+
+_SMPL_MODELS = ("SMPL*", "*/SMPL*", "*/model.npz", "*/*/model.npz")  # in a folder, by their official names
 
 
 def of_generate(options: argparse.Namespace) -> Arguments:
@@ -33,10 +36,15 @@ def rig(options: argparse.Namespace) -> "Character | None":
     return Character.load(options.rig, dict(options.rig_map or options.map))
 
 
+def reading(options: argparse.Namespace) -> Arguments:
+    """The arguments of `Motion.load`, besides the frame rate."""
+    return {"names": dict(options.map), "animation": options.animation, "up": options.up}
+
+
 def clip(options: argparse.Namespace, path: Path) -> Motion:
     """A clip that goes into a generated shot."""
     try:
-        return Motion.load(path, fps=options.input_fps, names=dict(options.map))
+        return Motion.load(path, fps=options.input_fps, **reading(options))
     except InvalidInputError as error:
         if error.remedy == "fps":  # in these commands, --fps is the result's
             error.remedy = "input_fps"
@@ -49,7 +57,7 @@ def input_files(options: argparse.Namespace) -> list[Path]:
     for name in "clip", "pose":
         paths += [Path(values[0]) for values in getattr(options, name, ())]
     if models := getattr(options, "smpl", None):  # which may be a folder of them
-        paths += models.glob("[Ss][Mm][Pp][Ll]*")
+        paths += [path for pattern in _SMPL_MODELS for path in models.glob(pattern)]
     if examples := getattr(options, "examples", None):
         table = sheet.read(examples, ["file"], needed=[["file"]])
         paths += [table.file(row.cells["file"]) for row in table.rows if "file" in row.cells]
@@ -89,7 +97,7 @@ def _read_waypoints(path: Path) -> list[tuple[float, ...]]:
 def _keys(options: argparse.Namespace) -> list[Key]:
     keys = []
     for path, at in getattr(options, "clip", ()):
-        keys.append(Key(clip(options, path), sheet.number("--clip", at)))
+        keys.append(Key(glitches.bridged(clip(options, path)), sheet.number("--clip", at)))
     for path, second, at in getattr(options, "pose", ()):
         keys.append(Key(clip(options, path), sheet.number("--pose", at), pose=sheet.number("--pose", second)))
     return sorted(keys, key=lambda key: key.at)

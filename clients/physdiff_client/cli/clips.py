@@ -9,9 +9,10 @@ from tqdm import tqdm
 
 from physdiff import command, limits
 from physdiff.errors import CannotFollowError, InvalidInputError
-from physdiff.motion import bodies, metrics
+from physdiff.motion import glitches, metrics
 from physdiff.motion.clip import Motion
 from physdiff_client.cli import arguments, outputs
+from physdiff_client.summary import clip_name
 
 if TYPE_CHECKING:
     from physdiff_client.smpl import SmplBody
@@ -46,7 +47,7 @@ def project(options: argparse.Namespace) -> None:
                 command.tell(f"{paths[0]} was not written: {error}")
                 failures += 1
             else:
-                outputs.save(options, result, paths, str(result.report))
+                outputs.save(options, result, paths, f"{_label(motion, motions)}{result.report}")
     if failures:
         raise CannotFollowError(f"{failures} of {len(motions)} motions could not be followed")
 
@@ -56,17 +57,24 @@ def convert(options: argparse.Namespace) -> None:
     destinations = outputs.for_each(options, motions)
     rig = arguments.rig(options)
     for motion, paths in zip(motions, destinations, strict=True):
+        result = glitches.bridged(motion)
         if rig:
-            motion = rig.dress(bodies.onto(motion, rig.offsets))
-        outputs.save(options, motion, paths, f"{motion.frames} frames at {motion.fps:g} fps")
+            result = rig.retarget(result)
+        outputs.save(options, result, paths, f"{_label(motion, motions)}{motion.frames} frames at {motion.fps:g} fps")
 
 
 def score(options: argparse.Namespace) -> None:
     smpl, motions = _read(options)
     for index, motion in enumerate(motions):
-        label = f"{index}: " if len(motions) > 1 else ""
+        number = f"{index}: " if len(motions) > 1 else ""
         errors = smpl.physical_errors(motion) if smpl else metrics.physical_errors(motion)
-        print(f"{label}{errors}; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm")
+        print(f"{number}{_label(motion, motions)}{errors}; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm")
+
+
+def _label(motion: Motion, motions: list[Motion]) -> str:
+    """What a line starts with, to say which of a file's motions it is about."""
+    name = clip_name(motion)
+    return f"{name}: " if name and len(motions) > 1 else ""
 
 
 def _read(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion]]:
@@ -74,6 +82,6 @@ def _read(options: argparse.Namespace) -> tuple[SmplBody | None, list[Motion]]:
     if options.smpl:
         from physdiff_client.smpl import SmplBody
 
-        body, motion = SmplBody.load_amass(options.input, options.smpl)
+        body, motion = SmplBody.load_amass(options.input, options.smpl, options.fps, options.up)
         return body, [motion]
-    return None, Motion.load_all(options.input, fps=options.fps, names=dict(options.map))
+    return None, Motion.load_all(options.input, fps=options.fps, **arguments.reading(options))

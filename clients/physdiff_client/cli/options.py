@@ -6,12 +6,12 @@ from pathlib import Path
 from physdiff.serving.options import add_credentials, add_hardware
 
 FILES = "the extension picks the format: .npz, .bvh, .glb, .usd, .fbx, .gif, .mp4, .html and more"
-CLIPS = ".bvh, .npz (PhysDiff's or AMASS) or .npy"
+CLIPS = ".bvh, .fbx, .glb, .vrm, .npz or .npy"
 _WEIGHTS = {
     "model": "weights from `physdiff train denoiser`, or an MDM checkpoint",
     "policy": "weights from `physdiff train policy`",
 }
-_UNSTATED_FPS = "the frame rate of a file that does not state one"
+_INPUT_FPS = "the frame rate of a file that states none, or a wrong one"
 
 
 def _mapping(text: str) -> tuple[str, str]:
@@ -25,10 +25,17 @@ def add_map(parser: argparse.ArgumentParser, flag: str = "--map", what: str = "a
     parser.add_argument(flag, type=_mapping, action="append", default=[], metavar="JOINT=NAME", help=what)
 
 
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read a clip, besides its frame rate."""
+    add_map(parser)
+    parser.add_argument("--animation", default="", metavar="NAME", help="the one to read, of an FBX or GLB file's")
+    parser.add_argument("--up", default="", metavar="AXIS", help="of an array, if it is in doubt: --up=z, --up=-y")
+
+
 def add_input(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="IN", help=CLIPS)
-    parser.add_argument("--fps", type=float, help=_UNSTATED_FPS)
-    add_map(parser)
+    parser.add_argument("--fps", type=float, help=_INPUT_FPS)
+    add_reading(parser)
     parser.add_argument("--smpl", type=Path, metavar="MODEL", help="your SMPL model, to use an AMASS file's own body")
 
 
@@ -44,7 +51,7 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 
 
 def add_rig(parser: argparse.ArgumentParser, purpose: str = "to simulate and save on") -> None:
-    parser.add_argument("--rig", type=Path, metavar="FILE", help=f"your character, .bvh or .glb, {purpose}")
+    parser.add_argument("--rig", type=Path, metavar="FILE", help=f"your character, .bvh, .fbx, .glb or .vrm, {purpose}")
     add_map(parser, "--rig-map", "as --map, where the rig's names differ from the input's")
 
 
@@ -63,10 +70,10 @@ def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
     add("--then", nargs=2, action="append", metavar=("PROMPT", "S"), help="what follows, and for how long; repeatable")
     add("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
     add("--fps", type=float, help="default: 30, or the clip's")
-    add("--input-fps", type=float, metavar="FPS", help=_UNSTATED_FPS)
+    add("--input-fps", type=float, metavar="FPS", help=_INPUT_FPS)
     add_outputs(parser)
     add_body(parser)
-    add_map(parser)
+    add_reading(parser)
 
     add = parser.add_argument_group("the floor plan, in metres").add_argument
     add("--start", type=float, nargs=2, metavar=("X", "Z"), help="default: 0 0")

@@ -8,6 +8,7 @@ import numpy as np
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
+from physdiff.motion import glitches
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe
 from physdiff_client.sdk import requests
@@ -18,9 +19,14 @@ _ROUNDING_S = 0.05  # how far off a time may be, so that it can be typed with on
 _FEWEST_FRAMES = 2  # of a motion
 
 
+def mended(field: str, clip: Motion) -> Motion:
+    """A user's clip, checked, and with any few bad frames bridged. A warning says which."""
+    return glitches.bridged(requests.checked_motion(field, clip))
+
+
 def extend(clip: Motion, arguments: Arguments) -> Arguments:
     """A shot that opens with the clip. With a path and no length, the orchestrator decides how long it goes on."""
-    requests.checked_motion("clip", clip)
+    clip = mended("clip", clip)
     arguments = _checked(arguments)
     seconds = _given_seconds(arguments)
     if seconds is None and arguments.get("path") is None:
@@ -30,8 +36,7 @@ def extend(clip: Motion, arguments: Arguments) -> Arguments:
 
 def between(first: Motion, second: Motion, move: bool, arguments: Arguments) -> Arguments:
     """A shot that opens with the first clip and closes with the second."""
-    requests.checked_motion("first", first)
-    requests.checked_motion("second", second)
+    first, second = mended("first", first), mended("second", second)
     arguments = _checked(arguments)
     seconds = _given_seconds(arguments)
     if seconds is None:
@@ -50,7 +55,7 @@ def regenerate(clip: Motion, during: tuple[float, float] | None, upper_body: boo
     """A shot as long as the clip, with a key for each part of it that is kept."""
     if during is None and not upper_body:
         raise InvalidInputError("say which seconds to regenerate, or ask for the upper body", "during")
-    requests.checked_motion("clip", clip)
+    clip = mended("clip", clip)
     arguments = _checked(arguments)
     first, stop = (0, clip.frames) if during is None else _frames_during(clip, during)
     seconds = (stop - first) / clip.fps

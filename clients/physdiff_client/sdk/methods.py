@@ -10,6 +10,7 @@ import numpy as np
 
 from physdiff import wire
 from physdiff.errors import InvalidInputError
+from physdiff.motion import in_place
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe
 from physdiff.v1 import orchestrator_pb2 as pb
@@ -73,7 +74,8 @@ class Methods:
     ) -> Motion:
         """The clip, and `seconds` more after it."""
         arguments = {"prompt": prompt, "action": action, "seed": seed, **settings}
-        return await self._generate_one(edits.extend(clip, arguments), on_progress)
+        shot = await self._connection.compute(edits.extend, clip, arguments)
+        return await self._generate_one(shot, on_progress)
 
     async def between(
         self,
@@ -89,7 +91,8 @@ class Methods:
     ) -> Motion:
         """Both clips, with `seconds` in between. The second stays where it is, unless it may `move`."""
         arguments = {"prompt": prompt, "action": action, "seed": seed, **settings}
-        return await self._generate_one(edits.between(first, second, move, arguments), on_progress)
+        shot = await self._connection.compute(edits.between, first, second, move, arguments)
+        return await self._generate_one(shot, on_progress)
 
     async def regenerate(
         self,
@@ -104,9 +107,10 @@ class Methods:
         **settings: Unpack[Settings],
     ) -> Motion:
         """The clip with a range of its seconds made anew, or its upper body, or its upper body in a range."""
-        arguments = {"prompt": prompt, "action": action, "seed": seed, **settings}
-        result = await self._generate_one(edits.regenerate(clip, during, upper_body, arguments), on_progress)
-        return _on_own_rig(result, clip)
+        rig = await self._character(settings.get("rig"))
+        arguments = {"prompt": prompt, "action": action, "seed": seed, **settings, "rig": rig}
+        shot = await self._connection.compute(edits.regenerate, clip, during, upper_body, arguments)
+        return _in_place_of(clip, await self._generate_one(shot, on_progress), rig)
 
     async def remake(self, recipe: Recipe, *, rig: Rig = None, on_progress: OnProgress | None = None) -> Motion:
         """The motion that a recipe describes. A recipe has the proportions of its `rig`, but not the character."""
@@ -119,9 +123,14 @@ class Methods:
     async def project(self, motion: Motion, *, height: float | None = None, rig: Rig = None) -> Motion:
         """The simulated body's imitation of a motion, with its place, frame rate, length and, by default, bones."""
         character = await self._character(rig)
-        response = await self._unary("Project", requests.project(motion, height, character))
+        clip = await self._connection.compute(edits.mended, "motion", motion)
+        travel = await self._connection.compute(in_place.travel, clip)  # a cycle on the spot is simulated moving
+        moving = clip if travel is None else clip.moved(travel)
+        response = await self._unary("Project", requests.project(moving, height, character))
         result = await self._connection.compute(wire.motion_from_proto, response.motion)
-        return character.dress(result) if character else _on_own_rig(result, motion)
+        if travel is not None:
+            result = in_place.without_travel(result, travel, clip.offsets)
+        return _in_place_of(motion, result, character)
 
     async def actions(self) -> list[str]:
         """The labels that `generate(action=...)` takes."""
@@ -153,8 +162,10 @@ def _delivered(motion: Motion, rig: "Character | None") -> Motion:
     return rig.dress(motion) if rig else motion
 
 
-def _on_own_rig(result: Motion, original: Motion) -> Motion:
-    """A result with the exact bones and the rig of the original, unless it was put on another body."""
-    if result.source or not np.allclose(result.offsets, original.offsets, atol=_SAME_BONES_M):
-        return result
-    return replace(result, offsets=original.offsets, source=original.source)
+def _in_place_of(original: Motion, result: Motion, rig: "Character | None") -> Motion:
+    """A result with its original's fingers, on `rig` or else, if it kept the original's body, on the original's rig."""
+    if rig:
+        return rig.dress(result, original)
+    if np.allclose(result.offsets, original.offsets, atol=_SAME_BONES_M):
+        return replace(result, offsets=original.offsets, source=original.source)
+    return result

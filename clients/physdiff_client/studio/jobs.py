@@ -3,20 +3,23 @@
 A job tells the page {"stage", "done", "total"} as it goes, {"note"} for a warning, and {"takes"} to show a result.
 """
 
+import contextlib
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any
 
 from physdiff import formats, limits
 from physdiff.errors import InvalidInputError, PhysDiffError
+from physdiff.motion import glitches
 from physdiff.motion.clip import Motion
 from physdiff.render.player import playback
 from physdiff_client.sdk.blocking import PhysDiffClient
 from physdiff_client.studio.fields import Fields
 from physdiff_client.studio.shelf import Shelf
+from physdiff_client.summary import clip_name
 
 Tell = Callable[[dict[str, Any]], None]
 _CATCHING_WARNINGS = threading.Lock()
@@ -56,14 +59,15 @@ class Jobs:
     def clean(self, fields: Fields, data: bytes, tell: Tell) -> None:
         """Project an uploaded clip. If that fails, the clip is still shown, so that the user can see why."""
         name = fields.text("name")
-        with formats.blaming(name):
-            motion = _read(name, data, fields, tell)
-        limits.check_length(name, motion.frames, motion.seconds)
+        with formats.blaming(name), _warnings_as_notes(tell):
+            motion = _read(name, data, fields)
+            limits.check_length("", motion.frames, motion.seconds)
+            mended = glitches.bridged(motion)  # here, so that the page hears of it
         tell({"stage": "Simulating"})
         stem = PurePath(name).stem
         takes = [self._take(motion, "As loaded", f"{stem}-as-loaded")]
         try:
-            takes.append(self._take(self._client.project(motion), "Cleaned up", f"{stem}-clean"))
+            takes.append(self._take(self._client.project(mended), "Cleaned up", f"{stem}-clean"))
         except PhysDiffError:
             tell({"takes": takes})
             raise
@@ -81,16 +85,23 @@ class Jobs:
         return playback.of(motion) | {"name": name, "key": self._shelf.put(motion), "files": files}
 
 
-def _read(name: str, data: bytes, fields: Fields, tell: Tell) -> Motion:
-    """The chosen motion of an upload. Its name only gives the format; nothing on this machine is opened."""
-    hints = formats.Hints(fields.number("fps"), fields.names())
+@contextlib.contextmanager
+def _warnings_as_notes(tell: Tell) -> Iterator[None]:
     with _CATCHING_WARNINGS, warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        motions = formats.decode(data, formats.extension(name), hints)
+        yield
     for warning in caught or ():
         tell({"note": str(warning.message)})
+
+
+def _read(name: str, data: bytes, fields: Fields) -> Motion:
+    """The chosen motion of an upload. Its name only gives the format; nothing on this machine is opened."""
+    hints = formats.Hints(fields.number("fps"), fields.names(), up=fields.text("up"))
+    motions = formats.decode(data, formats.extension(name), hints)
     number = fields.whole("motion")
     if number is None and len(motions) > 1:
-        raise InvalidInputError(f"holds {len(motions)} motions; choose a motion number from 0 to {len(motions) - 1}")
+        named = [f"{index} ({label})" for index, motion in enumerate(motions) if (label := clip_name(motion))]
+        reason = f"holds {len(motions)} motions; choose a motion number from 0 to {len(motions) - 1}"
+        raise InvalidInputError(reason, choices=named)
     limits.within("motion number", number or 0, 0, len(motions) - 1)
     return motions[number or 0]
 

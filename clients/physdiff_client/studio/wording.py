@@ -5,6 +5,7 @@ from physdiff.errors import InvalidInputError, PhysDiffError
 _REMEDIES = {
     "insist": "to try it anyway, tick “Insist on an unfamiliar prompt”",
     "fps": "give one under “Frame rate”",
+    "up": "name it under “Up axis”",
     "names": "name it under “Joint names”, as JOINT=NAME",
 }
 

@@ -47,8 +47,7 @@ def test_a_jump_of_the_root_is_bridged_and_reported(client, walk, jumping, capsy
     with pytest.warns(UserWarning, match="root jumps at frame 45"):
         assert np.abs(client.extend(jumping, seconds=0.5, **FAST).root[: walk.frames] - walk.root).max() < 0.2
     jumping.save("take.npz")
-    with pytest.warns(UserWarning, match="root jumps"):
-        assert main(["convert", "take.npz", "out.npz"]) == 0
+    assert main(["convert", "take.npz", "out.npz"]) == 0 and "root jumps" in capsys.readouterr().err
     assert_allclose(Motion.load("out.npz").root, walk.root, atol=0.02)
 
 

@@ -19,7 +19,8 @@ from physdiff_client import InvalidInputError, Motion
 
 @pytest.mark.parametrize("group", fuzz_files.GROUPS)
 def test_damaged_input_is_refused_or_read(group):
-    tallies = capped(fuzz_files.fuzz, group, 100, 0).values()
+    count = 6 if group == "fbx" else 100  # each FBX file is read by a process of its own
+    tallies = capped(fuzz_files.fuzz, group, count, 0).values()
     assert [fault for tally in tallies for fault in tally.faults] == []
     assert all(tally.refused for tally in tallies) and any(tally.read for tally in tallies)
 

@@ -24,17 +24,20 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+from tests.formats import samples
 from tests.harness import fuzz_damage as damage
 from tests.harness.fuzz_messages import WALK
 
 from physdiff import formats, wire
 from physdiff.errors import InvalidInputError
 from physdiff.formats import humanml3d
-from physdiff.motion import bodies
+from physdiff.formats.bvh import syntax
+from physdiff.motion import quaternion as quat
 from physdiff.motion.report import Constraint, KeyRecord, Start, Waypoint
 from physdiff.rigs.character import Character
 
 CPU_SECONDS, GROWTH_MIB, ADDRESS_SPACE_GIB = 10, 500, 12
+COCO = [15, 15, 15, 15, 15, 16, 17, 18, 19, 20, 21, 1, 2, 4, 5, 7, 8]
 
 Damage = Callable[[bytes, Random], bytes]
 
@@ -68,12 +71,12 @@ def use_motions(path: Path) -> None:
     for motion in formats.load_all(path, formats.Hints(fps=20)):
         wire.motion_to_proto(motion).SerializeToString()
         str(motion.report)
-        formats.encode(motion, "bvh")
+        formats.encode(motion.mirrored(), "glb" if path.suffix == ".glb" else "bvh")
 
 
 def use_rig(path: Path) -> None:
     character = Character.load(path)
-    formats.encode(character.dress(bodies.onto(CLIP, character.offsets)), character.kind)
+    formats.encode(character.retarget(replace(CLIP, hands=np.ones((6, 2)))), character.kind)
 
 
 def use_recipe(path: Path) -> None:
@@ -85,8 +88,18 @@ def _motions(folder: Path) -> Iterator[Parser]:
     yield Parser("motion.bvh", formats.encode(CLIP, "bvh"), use_motions, [damage.wordwise] * 3)
     for name, kind in ("native.npz", "npz"), ("motion.amass.npz", "amass"):
         yield Parser(name, formats.encode(CLIP, kind), use_motions, [damage.npz] * 3)
+    yield Parser("motion.glb", formats.encode(CLIP, "glb"), use_motions, [damage.glb] * 5)
+    yield Parser("fingers.bvh", syntax.unparse(samples.with_fingers(CLIP)), use_motions, [damage.wordwise] * 3)
+    turns = quat.to_rotvec(CLIP.rotations)
+    np.savez(parts := io.BytesIO(), global_orient=turns[:, 0], body_pose=turns[:, 1:], transl=CLIP.root, betas=[1])
+    yield Parser("parts.npz", parts.getvalue(), use_motions, [damage.npz] * 3)
     yield Parser("results.npy", formats.encode(CLIP, "npy"), use_motions, [damage.npy])
-    for name, values in ("joints.npy", CLIP.joints), ("features.npy", humanml3d.from_joints(CLIP.joints)):
+    arrays = {
+        "joints.npy": CLIP.joints,
+        "17.npy": CLIP.joints[:, COCO],
+        "features.npy": humanml3d.from_joints(CLIP.joints),
+    }
+    for name, values in arrays.items():
         np.save(file := io.BytesIO(), values)
         yield Parser(name, file.getvalue(), use_motions, [damage.npy])
 
@@ -94,6 +107,11 @@ def _motions(folder: Path) -> Iterator[Parser]:
 def _rigs(folder: Path) -> Iterator[Parser]:
     yield Parser("rig.bvh", formats.encode(CLIP, "bvh"), use_rig, [damage.wordwise] * 3)
     yield Parser("rig.glb", formats.encode(CLIP, "glb"), use_rig, [damage.glb] * 5)
+    yield Parser("fingers.glb", samples.glb_of(samples.with_fingers(CLIP)).to_bytes(), use_rig, [damage.glb] * 5)
+
+
+def _fbx(folder: Path) -> Iterator[Parser]:
+    yield Parser("motion.fbx", samples.fbx_of({"Walk": CLIP}), use_motions, [damage.wordwise] * 3)
 
 
 def _recipes(folder: Path) -> Iterator[Parser]:
@@ -171,7 +189,7 @@ def _models(folder: Path) -> Iterator[Parser]:
     yield Parser("denoiser.safetensors", small.read_bytes(), use_denoiser, [damage.safetensors] * 3)
 
 
-GROUPS = {"motions": _motions, "rigs": _rigs, "recipes": _recipes, "text": _text, "models": _models}
+GROUPS = {"motions": _motions, "rigs": _rigs, "fbx": _fbx, "recipes": _recipes, "text": _text, "models": _models}
 
 
 def capped(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -23,6 +23,7 @@ _SUDDEN = 3.0  # times the steps just before and after; a real flip gathers spee
 _ROOT_JUMP_M, _ROOT_JUMP_M_S = 0.3, 10.0
 _POSE_JUMP_M, _POSE_JUMP_M_S = 0.04, 6.0  # the mean over the joints, as seen from the pelvis
 _FLIP_RADIANS, _FLIP_RADIANS_S = 1.0, 45.0
+_OPENING_M, _OPENING_M_S = 0.05, 12.0  # of any joint, from the very first frame: the arms of a T-pose coming down
 _FLIP_M = 0.35  # that a flip must move some joint; a twist about a bone harms nothing
 _CUT_M = 0.3  # a lasting jump of the pose that is this large is a cut between takes
 _MAY_FLIP = [sk.PELVIS, *sk.SPINE, sk.NECK, *sk.HIPS, *sk.KNEES, *sk.ANKLES, *sk.SHOULDERS]
@@ -78,9 +79,10 @@ def _bad_frames(motion: Motion) -> np.ndarray:
     turns = quat.norm(quat.to_rotvec(quat.relative(rotations[:-1], rotations[1:]))).max(axis=(1, 2))
     leaps = steps > np.maximum(_ABRUPT * _usual(steps, fps), max(_POSE_JUMP_M, _POSE_JUMP_M_S / fps))
     flips = (turns > max(_FLIP_RADIANS, _FLIP_RADIANS_S / fps)) & (moves.max(axis=1) > _FLIP_M)
-    jumps = np.flatnonzero(leaps | flips)  # step n leads from frame n to the next
-
     bad, reach = np.zeros(motion.frames, bool), max(round(_LONGEST_GLITCH_S * fps), 1)
+    opening = np.logical_and.accumulate(moves.max(axis=1) > max(_OPENING_M, _OPENING_M_S / fps))
+    opening[reach:] = False
+    jumps = np.flatnonzero(leaps | flips | opening)  # step n leads from frame n to the next
     for group in np.split(jumps, np.flatnonzero(np.diff(jumps) > reach) + 1) if len(jumps) else []:
         before, after = group[0], group[-1] + 1
         beside = [step for step in (before - 1, after) if 0 <= step < len(steps)]

@@ -102,24 +102,29 @@ def _add_mesh(glb: Glb, node: ufbx.Node, mesh: ufbx.Mesh) -> None:
     layers = {name: layer for name, layer in kept(layers).items() if layer.exists}
     corners = np.column_stack([each(layer.indices) for layer in layers.values()])
     vertices, vertex_of_corner = np.unique(corners, axis=0, return_inverse=True)
+    # glTF has a skinned mesh in the world's frame, and at the top of the scene.
+    clusters = [cluster for skin in each(mesh.skin_deformers)[:1] for cluster in each(skin.clusters)]
+    placing = _matrix(node.geometry_to_world) if clusters else np.eye(4)
     attributes = {}
     for (name, layer), chosen in zip(layers.items(), vertices.T, strict=True):
         values = np.array(each(layer.values))[chosen]
+        if name == "POSITION":
+            values = values @ placing[:3, :3] + placing[3, :3]
         if name == "NORMAL":
-            values = quat.unit(values)
+            values = quat.unit(values @ np.linalg.inv(placing[:3, :3]).T)
         if name == "TEXCOORD_0":
             values[:, 1] = 1 - values[:, 1]
         attributes[name] = glb.store(values, target=VERTICES, bounds=name == "POSITION")
 
     holder = glb.tree["nodes"][node.typed_id]
-    if clusters := [cluster for skin in each(mesh.skin_deformers)[:1] for cluster in each(skin.clusters)]:
+    if clusters:
         slots, weights = _influences(clusters, mesh.num_vertices)
         attributes["JOINTS_0"] = glb.store(slots[vertices[:, 0]], "<u2", VERTICES)
         attributes["WEIGHTS_0"] = glb.store(weights[vertices[:, 0]], target=VERTICES)
-        unbind = [np.column_stack([cluster.geometry_to_bone, (0, 0, 0, 1)]) for cluster in clusters]
+        unbind = [np.linalg.solve(placing, _matrix(cluster.geometry_to_bone)) for cluster in clusters]
         joints = [kept(cluster.bone_node).typed_id for cluster in clusters]
         skin = glb.add("skins", {"joints": joints, "inverseBindMatrices": glb.store(unbind)})
-        holder = {"name": holder.pop("name"), "skin": skin}  # glTF wants a skinned mesh at the top of the scene
+        holder = {"name": holder.pop("name"), "skin": skin}
         glb.scene["nodes"].append(glb.add("nodes", holder))
 
     faces, materials, primitives = each(mesh.faces), each(node.materials), []
@@ -129,6 +134,11 @@ def _add_mesh(glb: Glb, node: ufbx.Node, mesh: ufbx.Mesh) -> None:
             material = {"material": materials[part.index].typed_id} if part.index < len(materials) else {}
             primitives.append({"attributes": attributes, "indices": indices} | material)
     holder["mesh"] = glb.add("meshes", {"name": mesh.name, "primitives": primitives})
+
+
+def _matrix(columns: ufbx.Matrix) -> np.ndarray:
+    """(4, 4), transposed, as glTF stores it."""
+    return np.column_stack([columns, (0, 0, 0, 1)])
 
 
 def _fan(first: int, count: int) -> list[int]:

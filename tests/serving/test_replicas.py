@@ -158,7 +158,7 @@ def test_deadlines_and_cancellation_reach_the_worker(start, connect, in_front):
 def test_an_absent_worker_s_address_is_logged_and_not_sent(start):
     with socket.socket() as closed:
         closed.bind((host := own_loopback(), 0))
-        impatient = patched("from physdiff_orchestrator import replicas; replicas.PATIENCE_S = 0.1")
+        impatient = patched("from physdiff_orchestrator.workers import replicas; replicas.PATIENCE_S = 0.1")
         front = start("orchestrator", impatient, diffusion=f"{host}:{closed.getsockname()[1]}").ready()
         with open_channel(front.address, Credentials()) as channel, pytest.raises(grpc.RpcError) as failure:
             OrchestratorServiceStub(channel).GetModel(GetModelRequest())

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from argparse import Namespace
 
 import pytest
 import torch
@@ -43,9 +44,8 @@ def test_what_is_missing_is_named(with_a_gpu, monkeypatch, owner, name, cause):
 @pytest.mark.parametrize(
     ("capability", "torch_builds", "warp_builds", "cause"),
     [
-        ((6, 1), "sm_75 sm_80 compute_90", (52, 61, 75), "torch has no code for this GPU, of compute capability 6.1"),
-        ((8, 0), "sm_75 sm_86", (75, 80), "torch has no code"),
-        ((12, 0), "sm_80 sm_90a", (75, 120), "torch has no code"),
+        ((6, 1), "sm_75 sm_80 compute_90", (52, 61, 75), "torch finds no CUDA device that it supports"),
+        ((7, 5), "sm_80 sm_90", (75, 80), "torch finds no CUDA device that it supports"),
         ((7, 0), "sm_70 sm_80", (52, 70), "7.0, and simulating needs 7.5"),  # CUDA 13 compiles the controller
         ((7, 5), "sm_75 sm_80", (80, 90), "7.5, and simulating needs 8.0"),
         ((7, 5), "sm_75 sm_80", (75, 80), None),
@@ -59,12 +59,10 @@ def test_auto_takes_only_a_gpu_that_the_libraries_support(with_a_gpu, capability
     assert cause in reason if cause else reason is None
 
 
-def test_the_trainer_s_network_keeps_off_a_gpu_that_torch_does_not_support(with_a_gpu):
-    assert run.network_device("auto") == "cuda" and run.network_device("cpu") == "cpu"
+def test_the_trainer_refuses_a_gpu_that_torch_does_not_support(with_a_gpu):
     with_a_gpu(capability=(6, 1))
-    assert run.network_device("auto") == "cpu"
-    with pytest.raises(InvalidInputError, match=r"compute capability 6\.1"):
-        run.network_device("cuda")
+    with pytest.raises(InvalidInputError, match="no CUDA device that it supports"):
+        run.train(Namespace(device="cuda"))
 
 
 def test_the_service_says_what_it_picked_and_refuses_an_absent_gpu(monkeypatch):

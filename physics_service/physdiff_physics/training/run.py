@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from physdiff import formats, training, weights
-from physdiff.errors import InvalidInputError
 from physdiff.training import corpus
 from physdiff_physics import backends, devices, policy
 from physdiff_physics.backends import Backend
@@ -26,7 +25,7 @@ _NEW_REFERENCES_EVERY = 50_000_000  # samples
 
 
 def train(options: argparse.Namespace) -> None:
-    device = network_device(options.device)
+    device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
     torch.manual_seed(options.seed)
     learner = Learner(device)
     network, optimiser = learner.network, learner.optimiser
@@ -76,16 +75,6 @@ def train(options: argparse.Namespace) -> None:
         samples += groups * GROUP * ppo.HORIZON
         clock.report(samples_m=samples / 1e6, **figures)
     print(f"Wrote {served}")
-
-
-def network_device(asked: str) -> str:
-    """Return where the network is to train, given `--device`."""
-    if asked == "cpu":
-        return "cpu"
-    reason = devices.why_not_torch_gpu()
-    if reason and asked == "cuda":
-        raise InvalidInputError(f"--device: {reason}")
-    return training.pick_device(asked, not reason)
 
 
 def _simulator(options: argparse.Namespace, device: str) -> tuple[Backend, int]:

@@ -12,6 +12,7 @@ from physdiff.formats.bvh.tree import Bvh, Node
 from physdiff.motion import glitches, retiming
 
 _MAX_NODES = 2000
+_LARGEST = 1e12  # of any length or angle, in any unit
 _FEWEST_BONES = 4  # with position channels, from which to tell what those mean
 _CHANNELS = {f"{axis}{kind}".lower(): f"{axis}{kind}" for axis in "XYZ" for kind in ("position", "rotation")}
 _STATEMENT = re.compile(
@@ -73,6 +74,8 @@ def parse(data: bytes, min_frames: int = 1) -> Bvh:
     ):
         raise InvalidInputError("its offsets must be finite, and its Frame Time greater than 0")
     bvh = _without_gaps(Bvh(nodes, _table(text[found.end() :], int(found["frames"]), columns, min_frames), frame_time))
+    if max(np.abs(bvh.values).max(initial=0), np.abs([node.offset for node in nodes]).max()) > _LARGEST:
+        raise InvalidInputError(f"is damaged: it holds a number larger than {_LARGEST:g}")
     return replace(bvh, positions_add=_positions_add(bvh))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from physdiff.motion.clip import Motion
 from physdiff.motion.metrics import physical_errors
-from physdiff.motion.report import Recipe, Report
+from physdiff.motion.report import Move, Recipe, Report
 from physdiff_orchestrator.directing import measuring, planning
 from physdiff_orchestrator.directing.constraining import Constrained, constrain
 from physdiff_orchestrator.request.shot import Shot, check_total_length
@@ -53,7 +53,7 @@ async def generate(
 
 
 async def _plan(shot: Shot, model: Model, workers: Workers) -> Plan:
-    plan = Plan(shot, model, moves=shot.recipe.segments)
+    plan = Plan(shot, model, moves=await workers.interpret(model, shot.recipe))
     if shot.constraints:
         return await planning.directed(plan, workers)
     return await bridges.bridged(plan, workers)
@@ -79,7 +79,8 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
     results = []
     for n, (motion, plan) in enumerate(zip(motions, batch.plans, strict=True)):
         report = await asyncio.to_thread(_report, motion, plan, constrained.get(n), batch.failed_steps[n])
-        results.append(Result(motion, report, replace(plan.shot.recipe, policy=workers.policy)))
+        moves = tuple(Move(move.prompt or move.action, move.seconds, move.example) for move in plan.moves)
+        results.append(Result(motion, report, replace(plan.shot.recipe, policy=workers.policy, moves=moves)))
     return results
 
 

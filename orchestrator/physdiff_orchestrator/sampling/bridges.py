@@ -13,12 +13,12 @@ import numpy as np
 
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Segment
 from physdiff.motion.signal import runs
 from physdiff_orchestrator.request.constraints import Key
 from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.workers.calls import Workers
+from physdiff_orchestrator.workers.messages import Clause
 
 UP, DOWN = "get up", "kneel"  # a model needs both of these labels
 _BRIDGE_S = 2.0  # about what getting up takes
@@ -90,7 +90,7 @@ def needed(heads_m: np.ndarray, fps: float, joins: Sequence[Join]) -> list[Bridg
     return bridges
 
 
-def inserted(moves: Sequence[Segment], bridges: Sequence[Bridge]) -> tuple[Segment, ...]:
+def inserted(moves: Sequence[Clause], bridges: Sequence[Bridge]) -> tuple[Clause, ...]:
     """The moves, as long as before in all, with each bridge instead of what was there."""
     ends = np.cumsum([move.seconds for move in moves])
     times = [0, *ends, *(bridge.start for bridge in bridges), *(bridge.end for bridge in bridges)]
@@ -109,7 +109,7 @@ def inserted(moves: Sequence[Segment], bridges: Sequence[Bridge]) -> tuple[Segme
         pieces = list(group)
         seconds = pieces[-1][1] - pieces[0][0]
         if isinstance(owner, Bridge):
-            timeline.append(Segment(seconds, action=owner.action))
+            timeline.append(Clause(seconds, action=owner.action))
         else:
             timeline.append(replace(moves[owner], seconds=seconds))
     return tuple(timeline)

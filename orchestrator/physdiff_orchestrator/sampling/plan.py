@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from physdiff.motion import skeleton as sk
-from physdiff.motion.report import Segment, TimeRanges
+from physdiff.motion.known import COARSE_PARTS
+from physdiff.motion.report import TimeRanges
 from physdiff.motion.track import Track
 from physdiff_orchestrator.request.constraints import Key
 from physdiff_orchestrator.request.shot import Shot
 from physdiff_orchestrator.sampling.windows import Window, cut
-from physdiff_orchestrator.workers.messages import NoisyWindow
+from physdiff_orchestrator.workers.messages import Clause, NoisyWindow
 from physdiff_orchestrator.workers.model import Model
 
 # Below this share of the noise levels the model may adjust a given path, to suit each footstep.
@@ -25,7 +26,7 @@ _PATH_FREE_BELOW = 0.25
 class Plan:
     shot: Shot
     model: Model
-    moves: tuple[Segment, ...]  # what the windows are conditioned on, in order; together as long as the shot
+    moves: tuple[Clause, ...]  # what the windows are conditioned on, in order; together as long as the shot
     given: np.ndarray | None = None  # (rows, columns) clean features, which count where the keys are
     path_is_given: bool = False  # whether the path in `given` counts in every row, too
     track: Track | None = None  # of a shot with waypoints: the given path on the floor, for the shot's own body
@@ -46,7 +47,7 @@ class Plan:
     @cached_property
     def known(self) -> np.ndarray:
         """(rows, parts): what the keys give."""
-        return known_parts(self.shot.constraints.keys, self.rows, self.shot.fps / self.model.fps, self.model.parts)
+        return known_parts(self.shot.constraints.keys, self.rows, self.shot.fps / self.model.fps, COARSE_PARTS)
 
     @property
     def keyed(self) -> np.ndarray:
@@ -75,7 +76,8 @@ class Plan:
         recipe = self.shot.recipe
         path_is_known = self.path_is_given and noise_level >= _PATH_FREE_BELOW * len(self.model.sigmas)
         for window in self.windows:
-            noisy = NoisyWindow(x[window.rows], noise_level, window.move, recipe.guidance, recipe.insist)
+            first, stop = (row - window.rows.start for row in window.move_rows)
+            noisy = NoisyWindow(x[window.rows], noise_level, window.move, (first, stop), recipe.guidance)
             if self.given is not None:
                 known = self.known[window.rows].copy()
                 known[:, sk.PATH] |= path_is_known

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from physdiff.motion.report import Segment
 from physdiff.motion.signal import runs, taper
+from physdiff_orchestrator.workers.messages import Clause
 
 _OVERLAP_S = 1.5  # more than a stride, so that neighbours fall into step
 
@@ -17,13 +17,12 @@ _OVERLAP_S = 1.5  # more than a stride, so that neighbours fall into step
 class Window:
     rows: slice
     own_rows: tuple[int, int]  # the first and the stop of its rows, without the overlaps
-    move: Segment
+    move: Clause
+    move_rows: tuple[int, int]  # the same of the stretch of that move which this and other windows share
     weights: np.ndarray  # (rows, 1); over all windows, a covered row's add up to 1
 
 
-def cut(
-    moves: Sequence[Segment], rows: int, fps: float, max_rows: int, keyed: np.ndarray | None = None
-) -> list[Window]:
+def cut(moves: Sequence[Clause], rows: int, fps: float, max_rows: int, keyed: np.ndarray | None = None) -> list[Window]:
     """Windows over `rows` rows of features at `fps`, none longer than `max_rows`.
 
     Of a long run of `keyed` rows, they cover only as much as a neighbour's would: enough for the model to go on from.
@@ -33,21 +32,21 @@ def cut(
     def with_margins(first: int, stop: int) -> slice:
         return slice(max(first - margin, 0), min(stop + margin, rows))
 
-    shares: list[tuple[Segment, tuple[int, int]]] = []
+    shares: list[tuple[tuple[int, int], Clause, tuple[int, int]]] = []
     for move, first, stop in _stretches(moves, _rows_to_denoise(rows, keyed, margin)):
         whole = with_margins(first, stop)
         count = 1 if whole.stop - whole.start <= max_rows else math.ceil((stop - first) / (max_rows - 2 * margin))
         edges = np.linspace(first, stop, count + 1).astype(int).tolist()
-        shares += [(move, own_rows) for own_rows in pairwise(edges)]
+        shares += [(own_rows, move, (first, stop)) for own_rows in pairwise(edges)]
 
-    spans = [with_margins(*own_rows) for _, own_rows in shares]
+    spans = [with_margins(*own_rows) for own_rows, _, _ in shares]
     fades = [taper(span.stop - span.start, max(2 * margin, 1)) for span in spans]
     total = np.zeros(rows)
     for span, fade in zip(spans, fades, strict=True):
         total[span] += fade
     return [
-        Window(span, own_rows, move, (fade / total[span]).astype(np.float32)[:, None])
-        for (move, own_rows), span, fade in zip(shares, spans, fades, strict=True)
+        Window(span, *share, (fade / total[span]).astype(np.float32)[:, None])
+        for share, span, fade in zip(shares, spans, fades, strict=True)
     ]
 
 
@@ -61,7 +60,7 @@ def _rows_to_denoise(rows: int, keyed: np.ndarray | None, margin: int) -> np.nda
     return wanted
 
 
-def _stretches(moves: Sequence[Segment], wanted: np.ndarray) -> list[tuple[Segment, int, int]]:
+def _stretches(moves: Sequence[Clause], wanted: np.ndarray) -> list[tuple[Clause, int, int]]:
     """Each run of wanted rows within one move: the move, the first row and the stop."""
     seconds = np.cumsum([0, *(move.seconds for move in moves)])
     edges = np.round(seconds / seconds[-1] * len(wanted)).astype(int).tolist()

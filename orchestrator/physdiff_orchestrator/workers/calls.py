@@ -9,12 +9,15 @@ import numpy as np
 from physdiff import limits, wire
 from physdiff.errors import CannotFollowError, ModelChangedError
 from physdiff.motion.clip import Motion
+from physdiff.motion.report import Recipe
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc, motion_pb2, physics_pb2, physics_pb2_grpc
 from physdiff_orchestrator.workers import messages
-from physdiff_orchestrator.workers.messages import NoisyWindow
+from physdiff_orchestrator.workers.messages import Clause, NoisyWindow
 from physdiff_orchestrator.workers.model import Model
 from physdiff_orchestrator.workers.replicas import Replicas
+
+_MOVE_SEEDS = 2**62  # so that counting on from one stays within the wire's integers
 
 
 class Features(NamedTuple):
@@ -50,6 +53,13 @@ class Workers:
     async def describe(self) -> diffusion_pb2.Model:
         response = await self._diffusion.call("Describe", diffusion_pb2.DescribeRequest(), self._time_left)
         return response.model
+
+    async def interpret(self, model: Model, recipe: Recipe) -> tuple[Clause, ...]:
+        """The moves that a recipe's segments ask for, in order. One that the model does not know is refused."""
+        seed, segments = recipe.seed % _MOVE_SEEDS, map(wire.segment_to_proto, recipe.segments)
+        request = diffusion_pb2.InterpretRequest(model=model.name, segments=segments, seed=seed, insist=recipe.insist)
+        response = await self._diffusion.call("Interpret", request, self._time_left)
+        return messages.clauses_from_proto(response, recipe.segments, seed)
 
     async def denoise(self, model: Model, windows: Sequence[NoisyWindow]) -> list[np.ndarray]:
         """The estimate of each window's clean features."""

@@ -1,5 +1,7 @@
 """Between the workers' messages and the pipeline's types."""
 
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,14 +18,22 @@ from physdiff_orchestrator.workers.model import Model
 _source_messages: WeakKeyDictionary[Motion, motion_pb2.Motion] = WeakKeyDictionary()
 
 
+@dataclass(frozen=True)
+class Clause(Segment):
+    """A segment, or one move of it, as the diffusion service read it."""
+
+    seed: int = 0  # that picks its example, and varies it
+    example: str = ""  # the name of the clip that it starts from, if any
+
+
 class NoisyWindow(NamedTuple):
     """What the denoiser is told of one window at one step."""
 
     x: np.ndarray  # (rows, columns)
     noise_level: int
-    move: Segment
+    move: Clause
+    move_rows: tuple[int, int]  # the move's first and its stop, counted from the window's first
     guidance: float
-    insist: bool
     given: np.ndarray | None = None  # clean features like x
     known: np.ndarray | None = None  # (rows, parts) which of `given` count
 
@@ -53,13 +63,27 @@ def model_from_proto(message: diffusion_pb2.Model) -> Model:
     )
 
 
+def clauses_from_proto(
+    message: diffusion_pb2.InterpretResponse, segments: Sequence[Segment], seed: int
+) -> tuple[Clause, ...]:
+    """A segment of one move keeps its own condition, which may be an action label."""
+    clauses: list[Clause] = []
+    for segment, read in zip(segments, message.segments, strict=True):
+        for move in read.moves:
+            asked = segment if len(read.moves) == 1 else Segment(move.seconds, move.prompt)
+            clauses.append(Clause(**asdict(asked), seed=seed + len(clauses), example=move.example))
+    return tuple(clauses)
+
+
 def window_to_proto(window: NoisyWindow) -> diffusion_pb2.Window:
+    first, stop = window.move_rows
     message = diffusion_pb2.Window(
         features=wire.to_bytes(window.x),
         level=window.noise_level,
         condition=wire.segment_to_proto(window.move).condition,
         guidance=window.guidance,
-        insist=window.insist,
+        insist=True,  # the prompt was checked whole, when it was read
+        position=diffusion_pb2.Position(seed=window.move.seed, first_frame=-first, frames=max(stop - first, 1)),
     )
     if window.given is not None and window.known is not None:
         message.given = wire.to_bytes(window.given)

@@ -15,4 +15,3 @@ class Model:
     actions: frozenset[str] = frozenset()
     unguided: bool = False  # it never trained without its condition
     single_window: bool = False  # its windows cannot be joined, and it takes no known rows
-    parts: int = 3  # of a row, that can be known apart; the first are `skeleton.PATH`, `LOWER` and `UPPER`

@@ -14,7 +14,7 @@ from benchmarks.paper.recogniser import Recogniser
 from benchmarks.paper.samples import Result, Samples
 from benchmarks.paper.statistics import Scores
 from physdiff_client import Motion, PhysDiffClient
-from physdiff_client.requests import Settings
+from physdiff_client.sdk.settings import Settings
 
 _WITH_FLIGHT = [ACTIONS.index(action) for action in ("run", "jump")]
 

@@ -18,7 +18,7 @@ from physdiff import limits
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.metrics import physical_errors
 from physdiff_client import CannotFollowError, InvalidInputError, Motion, PhysDiffClient
-from physdiff_client.requests import Prompt, Settings
+from physdiff_client.sdk.settings import Prompt, Settings
 from physdiff_diffusion.models.native.weights_file import SHIPPED as SHIPPED_DENOISER
 from physdiff_physics.policy import SHIPPED as SHIPPED_POLICY
 
@@ -69,7 +69,7 @@ class Samples:
         return self._kept(digest(self._policy, *arrays), self._project, motions)
 
     def _generate(self, prompts: Sequence[Prompt], seed: int, settings: Settings) -> list[Result]:
-        """One motion that is not followed, or is refused, fails its whole call, so the call is halved until that one is alone."""
+        """One motion that fails takes its whole call with it, so the call is halved until that one is alone."""
         try:
             return list(self._client.generate_many(prompts, seed=seed, **settings))
         except (CannotFollowError, InvalidInputError):

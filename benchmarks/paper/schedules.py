@@ -9,7 +9,7 @@ from benchmarks.paper.samples import Samples
 from benchmarks.paper.statistics import Scores
 from benchmarks.paper.unseen import QUALITY, Unseen
 from physdiff_client import PhysDiffClient
-from physdiff_client.requests import Settings
+from physdiff_client.sdk.settings import Settings
 
 SCHEDULES = ("none", "uniform:4", "start:2,end:2", "end:4,space:3")
 # Projecting at the last step alone is the same as projecting once afterwards.

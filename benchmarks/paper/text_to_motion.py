@@ -1,4 +1,4 @@
-"""Text to motion on people's captions of the test performers, with physics and without; and a check of its evaluator."""
+"""Text to motion on people's captions of the test performers, with physics and without."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -16,7 +16,7 @@ from benchmarks.paper.statistics import Scores
 from physdiff.files import write_atomically
 from physdiff.motion.floor import implied_floor
 from physdiff_client import Motion
-from physdiff_client.requests import Settings
+from physdiff_client.sdk.settings import Settings
 
 QUALITY = {"FID": 4, "R-precision, top 1": 3, "R-precision, top 3": 3, "Diversity": 3}  # with their decimals
 

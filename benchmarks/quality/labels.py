@@ -81,7 +81,7 @@ def main() -> None:
     print(Counter(_status(motion) for own in motions.values() for motion in own))
     print("Failed:", {label: own.count(None) for label, own in motions.items() if None in own})
     apart = [_seed_distance_mm(own[0], own[1]) for own in motions.values() if len(own) > 1 and own[0] and own[1]]
-    print("Between two seeds, mm: least {:.0f}, 5th percentile {:.0f}, median {:.0f}".format(*np.percentile(apart, (0, 5, 50))))
+    print("Between two seeds, mm (least, 5th percentile, median):", np.percentile(apart, (0, 5, 50)).round())
     rows = [[(f"{label}: {_status(motion)}", motion) for motion in own] for label, own in motions.items()]
     save_sheets(options.character, rows, options.out)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from physdiff import command, training
 from physdiff.serving import cpus
-from physdiff.serving.options import add_listening
+from physdiff.serving.options import add_hardware, add_listening
 from physdiff_diffusion.training.options import add_options
 
 
@@ -52,8 +52,7 @@ def main() -> int:
         "--model", type=Path, metavar="FILE", help="weights from `physdiff train denoiser`, or an MDM checkpoint"
     )
     serve.add_argument("--examples", type=Path, metavar="TABLE", help="a captions table of your own moves, to add")
-    serve.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
-    serve.add_argument("--precision", choices=("auto", "fp32"), default="auto", help="auto: 16 bits where that is safe")
+    add_hardware(serve)
     serve.set_defaults(run=_serve)
 
     train = commands.add_parser("train", prog="physdiff train denoiser")

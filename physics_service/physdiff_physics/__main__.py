@@ -41,10 +41,10 @@ def _serve(options: argparse.Namespace) -> None:
     serve(physics_pb2.DESCRIPTOR.services_by_name["PhysicsService"], options, install)
 
 
-def _train(options: argparse.Namespace) -> None:
+def _train(options: argparse.Namespace) -> int:
     from physdiff_physics.training.run import train
 
-    train(options)
+    return training.run(train, options, "policy")
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ from physdiff_diffusion.denoiser import Denoiser, Window
 from physdiff_diffusion.models.mdm import model
 from physdiff_diffusion.models.mdm.datasets import ACTION_DATASETS
 from physdiff_diffusion.models.mdm.text import Clip
-from physdiff_orchestrator.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample
 
 
 def rows(array):

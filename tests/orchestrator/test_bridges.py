@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from physdiff.motion.report import Segment
 from physdiff_orchestrator.sampling.bridges import DOWN, UP, Bridge, Join, head_heights, inserted, needed
+from physdiff_orchestrator.workers.messages import Clause
 
 
 def test_a_bridge_takes_at_most_half_of_a_stretch_and_nothing_of_a_key(make):
@@ -14,6 +14,6 @@ def test_a_bridge_takes_at_most_half_of_a_stretch_and_nothing_of_a_key(make):
 
 
 def test_bridges_replace_part_of_a_timeline_and_keep_its_length():
-    timeline = inserted([Segment(4, "a"), Segment(1, "b"), Segment(9, "c")], [Bridge(3, 4.5, UP), Bridge(8, 10, DOWN)])
+    timeline = inserted([Clause(4, "a"), Clause(1, "b"), Clause(9, "c")], [Bridge(3, 4.5, UP), Bridge(8, 10, DOWN)])
     assert [each.prompt or each.action for each in timeline] == ["a", UP, "b", "c", DOWN, "c"]
     assert [each.seconds for each in timeline] == pytest.approx([3, 1.5, 0.5, 3, 2, 4])

@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from physdiff import wire
 from physdiff.errors import InvalidInputError
 from physdiff.motion import skeleton as sk
-from physdiff.motion.report import Segment
 from physdiff.v1 import motion_pb2 as pb
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff_orchestrator.request.parsing import parse
 from physdiff_orchestrator.sampling.bridges import head_heights
 from physdiff_orchestrator.sampling.plan import Plan
+from physdiff_orchestrator.workers.messages import Clause
 from physdiff_orchestrator.workers.model import Model
 
 MODEL = Model("any", sigmas=tuple(range(100)), columns=2, fps=30, max_rows=120, parts=5)
@@ -22,7 +22,7 @@ MODEL = Model("any", sigmas=tuple(range(100)), columns=2, fps=30, max_rows=120, 
 
 def planned(**fields):
     (shot,) = parse([GenerateRequest(prompt="a person walks", **fields)], MODEL)
-    return Plan(shot, MODEL, shot.recipe.segments)
+    return Plan(shot, MODEL, tuple(Clause(each.seconds, each.prompt) for each in shot.recipe.segments))
 
 
 def key(motion, at, **options):
@@ -46,14 +46,14 @@ def test_the_denoiser_is_given_the_parts_that_each_key_has(walk):
 
 
 def test_overlapping_windows_cross_fade():
-    plan = replace(planned(seconds=4), moves=(Segment(2, "a"), Segment(2, "b")))
+    plan = replace(planned(seconds=4), moves=(Clause(2, "a"), Clause(2, "b")))
     estimate = plan.blend([np.full((len(window.weights), 2), n) for n, window in enumerate(plan.windows)])[:, 0]
     assert_allclose(estimate[[0, -1]], (0, 1))
     assert np.diff(estimate).min() >= 0 and np.diff(estimate).max() < 0.05
 
 
 def test_moves_keep_their_shares_of_a_new_length():
-    plan = replace(planned(seconds=4), moves=(Segment(1, "a"), Segment(3, "b"))).lasting(8)
+    plan = replace(planned(seconds=4), moves=(Clause(1, "a"), Clause(3, "b"))).lasting(8)
     assert [move.seconds for move in plan.moves] == [2, 6] and plan.rows == 240
 
 

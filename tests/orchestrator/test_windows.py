@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from physdiff.motion.report import Segment
 from physdiff_orchestrator.sampling.windows import cut
+from physdiff_orchestrator.workers.messages import Clause
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_windows_fit_and_their_weights_add_up_to_one(seed):
     rng = np.random.default_rng(seed)
-    segments = [Segment(seconds, str(n)) for n, seconds in enumerate(np.exp(rng.uniform(-2.3, 4, rng.integers(1, 6))))]
+    segments = [Clause(seconds, str(n)) for n, seconds in enumerate(np.exp(rng.uniform(-2.3, 4, rng.integers(1, 6))))]
     total = np.zeros(max(2, round(20 * sum(each.seconds for each in segments))))
     windows = cut(segments, len(total), 20, 201)
     for window in windows:
@@ -19,10 +19,10 @@ def test_windows_fit_and_their_weights_add_up_to_one(seed):
 
 
 def test_what_fits_is_one_window():
-    assert [window.rows for window in cut([Segment(10, "walk")], 201, 20, 201)] == [slice(0, 201)]
+    assert [window.rows for window in cut([Clause(10, "walk")], 201, 20, 201)] == [slice(0, 201)]
 
 
 def test_only_the_edges_of_a_long_kept_stretch_are_denoised():
     kept = np.ones(12_000, dtype=bool)
     kept[6000:6060], kept[6020:6025] = False, True
-    assert [window.rows for window in cut([Segment(600, "walk")], len(kept), 20, 201, kept)] == [slice(5985, 6075)]
+    assert [window.rows for window in cut([Clause(600, "walk")], len(kept), 20, 201, kept)] == [slice(5985, 6075)]

@@ -155,4 +155,5 @@ def _sent_frames(key: Key) -> Motion:
         limits.within("pose", key.pose, 0, motion.seconds)
         first = round(key.pose * motion.fps)
         frames = np.minimum([first, first + 1], motion.frames - 1)
-    return Motion(motion.root[frames], motion.rotations[frames], motion.fps, motion.offsets)
+    hands = None if motion.hands is None else motion.hands[frames]
+    return Motion(motion.root[frames], motion.rotations[frames], motion.fps, motion.offsets, hands=hands)

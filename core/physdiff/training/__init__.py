@@ -7,6 +7,8 @@ import re
 import signal
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +44,7 @@ def add_options(parser: argparse.ArgumentParser, name: str, needs_data: bool = T
 
 
 def run(train: Callable[[argparse.Namespace], None], options: argparse.Namespace, name: str) -> int:
-    """Call a trainer, and give the exit status. No other may use its folder meanwhile, nor may it replace its --init."""
+    """Call a trainer, and give the exit status. It has its folder to itself, and cannot replace its --init."""
     import filelock  # which torch brings
 
     with files.protecting([options.init]):
@@ -60,8 +62,13 @@ def run(train: Callable[[argparse.Namespace], None], options: argparse.Namespace
     return 0
 
 
+def process_pool() -> ProcessPoolExecutor:
+    """To prepare data on every core. Its processes are spawned, since torch's threads do not survive a fork."""
+    return ProcessPoolExecutor(mp_context=get_context("spawn"))
+
+
 def supports_gpu(cuda: Any) -> bool:
-    """Whether `torch.cuda`, which core may not import, has a GPU that this build of torch has code for."""
+    """Whether `torch.cuda`, which core may not import, has a GPU that is not too old for this build of torch."""
     if not cuda.is_available():
         return False
     major, minor = cuda.get_device_capability()

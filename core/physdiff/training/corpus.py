@@ -1,8 +1,6 @@
 """A training corpus: a folder of motion files, listed in clips.csv. Both trainers learn from its clean clips."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +13,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.signal import runs, smooth
+from physdiff.training import process_pool
 
 FPS = 30.0
 # Never trained on. They cover the common actions and hold few of the rare ones.
@@ -69,7 +68,7 @@ def entries(folder: Path) -> list[Entry]:
             row.check()
             if "file" not in row.cells:
                 raise InvalidInputError("file: is empty")
-        path = folder / row.cells["file"].replace("\\", "/")
+        path = table.file(row.cells["file"])
         found.append(Entry(path, row.cells.get("performer", ""), row.cells.get("description", "")))
     table.warn_of_unknown()
     return found
@@ -78,7 +77,7 @@ def entries(folder: Path) -> list[Entry]:
 def load(folder: Path, test: bool | None = None) -> list[Clip]:
     """The clips of the test performers, of the others, or by default of all."""
     wanted = [entry for entry in entries(folder) if test in (None, entry.is_test)]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with process_pool() as pool:
         clips = [clip for found in pool.map(clips_of, wanted, chunksize=16) for clip in found]
     if not clips or (test is None and all(clip.is_test for clip in clips)):
         raise InvalidInputError(f"{folder}: has no usable clip {'of' if test else 'outside'} the test performers")

@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
+from physdiff.training import process_pool
 from physdiff.training.corpus import Clip
 from physdiff_diffusion.data import captions, cutting, dataset, stories, table
 from physdiff_diffusion.data.captions import Facts
@@ -54,7 +53,7 @@ def build(clips: Sequence[Clip], written: dict[Path, list[table.Row]], seed: int
     """`variety` scales the numbers of stories and captions, which cost memory and start-up time."""
     rng = Random(seed)
     rows = [written.get(clip.entry.path, []) for clip in clips]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with process_pool() as pool:
         cuts = list(pool.map(cutting.cut, clips, rows, range(seed, seed + len(clips)), chunksize=32))
         library = stories.library((piece for _, found in cuts for piece in found), rng)
         compose = partial(stories.compose, library, round(variety * _STORIES_PER_CLIP * len(clips) / _JOBS))

@@ -28,7 +28,7 @@ def read(path: Path) -> list[Row]:
     for row in table.rows:
         with formats.blaming(f"{path}: row {row.number}"):
             row.check()
-            rows.append(_row(row.number, row.cells, path.parent))
+            rows.append(_row(row.number, row.cells, table))
     table.warn_of_unknown()
     return rows
 
@@ -39,7 +39,7 @@ def mirrored(caption: str) -> str:
     return _SIDED.sub(lambda match: opposite.get(match[0].lower(), "clockwise"), caption)
 
 
-def _row(number: int, cells: dict[str, str], folder: Path) -> Row:
+def _row(number: int, cells: dict[str, str], table: sheet.Sheet) -> Row:
     file, caption, action, start, end = (cells.get(name, "") for name in _COLUMNS)
     if not file or not caption:
         raise InvalidInputError(f"{'caption' if file else 'file'}: is empty")
@@ -47,7 +47,7 @@ def _row(number: int, cells: dict[str, str], folder: Path) -> Row:
         raise InvalidInputError(f"caption: has {len(caption)} characters; the limit is {limits.MAX_PROMPT_CHARACTERS}")
     row = Row(
         number,
-        folder / file.replace("\\", "/"),
+        table.file(file),
         " ".join(caption.split()),
         as_label(action),
         _seconds("start", start or "0"),

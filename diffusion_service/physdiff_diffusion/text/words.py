@@ -19,10 +19,11 @@ _FUNCTION_WORDS = (
     | _set(
         "him them me us himself herself themselves themself itself yourself myself self something somewhere s "
         "to of in on at by for from with into onto as and or but so if then than like towards toward who which "
-        "left right very quite just also again still now there here first next finally please both few several little bit time "
+        "left right very quite just also again now there here first next finally please both few several little "
+        "bit time "
         "times twice thrice once two three four five six seven eight nine ten each other another not no"
     )
-) - {"still"}
+)
 _IRREGULAR = {
     "ran": "run", "sat": "sit", "stood": "stand", "threw": "throw", "thrown": "throw", "fell": "fall", "took": "take",
     "got": "get", "went": "go", "goes": "go", "came": "come", "bent": "bend", "knelt": "kneel", "spun": "spin",

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from physdiff import limits
 from physdiff.motion import bodies
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
@@ -17,7 +18,6 @@ from physdiff.motion.track import Track
 from physdiff_orchestrator.directing import paths, steering
 from physdiff_orchestrator.directing.constraining import constrain
 from physdiff_orchestrator.request.constraints import Constraints
-from physdiff_orchestrator.request.shot import WALKING_M_S
 from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
@@ -53,7 +53,7 @@ async def _at_own_pace(plan: Plan, workers: Workers) -> Plan:
     rough = await rough_sample(unconstrained.lasting(_PACE_SAMPLE_S), workers, _ROUGH_STEPS)
     pace = steering.length(Track.of(rough), rough.fps) / _PACE_SAMPLE_S
     if pace <= _SLOWEST_M_S:
-        pace = WALKING_M_S
+        pace = limits.WALKING_M_S
     elif constraints.offsets is not None:
         pace *= bodies.stride(rough.offsets, constraints.offsets)
     pace = min(pace, paths.top_speed([target.position for target in constraints.targets()]))

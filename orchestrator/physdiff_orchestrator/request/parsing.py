@@ -16,7 +16,7 @@ from physdiff_orchestrator.request import keys
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.fields import blaming, inside
 from physdiff_orchestrator.request.output import Output
-from physdiff_orchestrator.request.shot import WALKING_M_S, Shot, check_total_length, frames_in
+from physdiff_orchestrator.request.shot import Shot, check_total_length, frames_in
 from physdiff_orchestrator.sampling import schedules
 from physdiff_orchestrator.workers.model import Model
 
@@ -74,7 +74,7 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
     if not states_length:
         shot = replace(shot, untimed_m=constraints.untimed_m())
     if shot.untimed_m:
-        shot = shot.lasting(shot.seconds_to_go(shot.untimed_m, WALKING_M_S))
+        shot = shot.lasting(shot.seconds_to_go(shot.untimed_m, limits.WALKING_M_S))
     constraints.check_reachable(shot.frames)
     return shot
 

@@ -9,7 +9,6 @@ from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.output import Output
 from physdiff_orchestrator.sampling.schedules import Schedule
 
-WALKING_M_S = 1.1  # a path is timed at this pace unless the prompt has one of its own
 _SHORTEST_JOURNEY_S = 1.5  # however near the end of a path is, a body needs time to set off and to arrive
 
 

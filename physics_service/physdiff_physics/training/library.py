@@ -1,10 +1,8 @@
 """The references to train on: every clip and its mirror image, on varied bodies; clean, spoilt or projected."""
 
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.bodies import stride
 from physdiff.motion.clip import Motion
 from physdiff.motion.signal import smooth
+from physdiff.training import process_pool
 from physdiff_physics import projection, reference
 from physdiff_physics.body import CONTROL_HZ, DOFS, HINGE_AXES, Body
 from physdiff_physics.policy import Policy
@@ -39,7 +38,7 @@ def build(motions: Sequence[Motion], bodies: int, seed: int, policy: Policy | No
     motions = [*motions, *(motion.mirrored() for motion in motions)]
     shares = np.array_split(rng.permutation(len(motions)), min(bodies, len(motions)))
     offsets = [sk.OFFSETS if n < _DEFAULT_BODIES * len(shares) else random_offsets(rng) for n in range(len(shares))]
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with process_pool() as pool:
         dealt = [[motions[n] for n in share] for share in shares]
         groups = list(pool.map(partial(_prepare, policy), dealt, offsets, rng.spawn(len(shares))))
     states, clearance = zip(*(clip for group in groups for clip in group), strict=True)

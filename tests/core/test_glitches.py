@@ -19,7 +19,7 @@ def test_flipped_frames_are_bridged(walk, joint, frames, listed):
     rotations[frames, joint] = quat.multiply(quat.about(quat.X, 3.0), rotations[frames, joint])
     with pytest.warns(UserWarning, match=listed):
         mended = glitches.bridged(replace(walk, rotations=rotations))
-    assert_allclose(mended.joints, walk.joints, atol=0.15 if frames == [89] else 0.04)
+    assert_allclose(mended.joints, walk.joints, atol=0.04)
     assert_allclose(np.delete(mended.joints, frames, 0), np.delete(walk.joints, frames, 0), atol=1e-9)
 
 
@@ -28,7 +28,7 @@ def test_an_opening_t_pose_that_is_eased_out_of(walk):
     rotations = fast.rotations.copy()
     rotations[:4] = quat.slerp(quat.IDENTITY, rotations[:4], np.arange(4)[:, None, None] / 4)
     with pytest.warns(UserWarning, match="frames 0-3"):
-        assert_allclose(glitches.bridged(replace(fast, rotations=rotations)).joints, fast.joints, atol=0.15)
+        assert_allclose(glitches.bridged(replace(fast, rotations=rotations)).joints, fast.joints, atol=0.03)
 
 
 @pytest.mark.parametrize("frames", [slice(40, None), slice(40, 41)])

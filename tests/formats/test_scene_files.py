@@ -6,6 +6,7 @@ from dataclasses import replace
 import meshopt
 import numpy as np
 import pytest
+from benchmarks.quality import skinned
 from numpy.testing import assert_allclose
 from tests.formats import samples
 
@@ -159,3 +160,12 @@ def test_real_characters(data, shot, name, motions):
     assert_allclose(back.joints[:, sk.HEAD], worn.joints[:, sk.HEAD], atol=0.05)
     if motions:
         assert len(Motion.load_all(data / "characters" / name)) == motions
+
+
+def test_a_picture_shows_the_character_where_the_motion_has_it(make, tmp_path):
+    make.standing(2).save(tmp_path / "a.glb")
+    rotations = make.standing(2).rotations.copy()
+    rotations[1, sk.SHOULDERS[0]] = 0, 0, np.sin(0.7), np.cos(0.7)
+    pictures = skinned.draw(tmp_path / "a.glb", replace(make.standing(2), rotations=rotations), [0, 1], 96, azimuth=0)
+    level, raised = (np.argwhere(np.diff(np.asarray(each, int))[..., 0] > 40) for each in pictures)  # what is green
+    assert level[:, 1].min() > 46 and raised[:, 0].min() < level[:, 0].min() - 15

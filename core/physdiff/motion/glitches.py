@@ -49,8 +49,11 @@ def bridged(motion: Motion) -> Motion:
     result = motion
     if bad.any() and bad.mean() <= MOST_BAD_SHARE and (~bad).sum() >= 2:
         warnings.warn(f"the body jumps in {_listed(runs(bad))}, which are bridged", stacklevel=2)
-        rotations = quat.unit(retiming.filled(quat.continuous(motion.rotations[~bad]), ~bad))
-        result = replace(motion.moved(0), root=retiming.filled(motion.root[~bad], ~bad), rotations=rotations)
+        root = retiming.filled(motion.root[~bad], ~bad, carry_on=True)
+        rotations = retiming.filled(quat.continuous(motion.rotations[~bad]), ~bad, carry_on=True)
+        result = replace(
+            motion, root=root, rotations=quat.unit(rotations), report=None, recipe=None, ground_forces=None
+        )
     jumps = _root_jumps(result)
     frames = np.flatnonzero(jumps.any(axis=1)) + 1
     if 0 < len(frames) <= MOST_BAD_SHARE * motion.frames:

@@ -24,8 +24,14 @@ def rotations_at(rotations: np.ndarray, at: np.ndarray) -> np.ndarray:
     return quat.unit(values_at(quat.continuous(rotations), at))
 
 
-def filled(values: np.ndarray, good: np.ndarray) -> np.ndarray:
-    """A value for every frame, from those of the frames where `good` is true. The first and last of them are held."""
-    known = np.flatnonzero(good)
-    at = np.clip(np.arange(len(good)), known[0], known[-1])
-    return scipy.interpolate.PchipInterpolator(known, values)(at)
+def filled(values: np.ndarray, good: np.ndarray, carry_on: bool = False) -> np.ndarray:
+    """A value for every frame, from those of the frames where `good` is true.
+
+    Before the first of them and after the last, the value is held, or with `carry_on` keeps changing as it did there.
+    """
+    known, frames = np.flatnonzero(good), np.arange(len(good))
+    curve = scipy.interpolate.PchipInterpolator(known, values)
+    nearest = np.clip(frames, known[0], known[-1])
+    if not carry_on:
+        return curve(nearest)
+    return 2 * curve(nearest) - curve(np.clip(2 * nearest - frames, known[0], known[-1]))

@@ -19,6 +19,10 @@ from physdiff.rigs import landmarks
 
 SHORTEST_FOOT_M = 0.03  # from ankle to toe joint, on a body of size 1
 
+_UPRIGHT_COSINE = 0.85  # between the up axis and the trunk, thighs and shins of a pose that stands
+_SQUARE_COSINE = 0.95  # between its hips and its shoulders, and its hips and its ankles
+_BACKWARD_COSINE = -0.3
+_MOST_TOE_BEND = 1.3  # radians
 _BENT = np.sin(np.radians(20))  # a limb bent further than this shows its own hinge
 _SPREAD = np.radians(12)  # feet under legs spread further than this are taken to lean with them, not to lie flat
 _TOE_HEIGHTS = (-0.01, 0.06)  # metres, on a body of size 1: where a toe joint can be if its sole is at 0
@@ -53,9 +57,9 @@ def facing(pose: Pose, named: dict[int, int]) -> np.ndarray | None:
     left = quat.unit(hips[0] - hips[1])
     upright = quat.unit(np.array([trunk, *(hips - knees), *(knees - ankles)])) @ up
     square = quat.unit(np.array([shoulders[0] - shoulders[1], ankles[0] - ankles[1]])) @ left
-    if not (upright.min() > 0.85 and square.min() > 0.95):
+    if not (upright.min() > _UPRIGHT_COSINE and square.min() > _SQUARE_COSINE):
         return None
-    if (quat.unit(feet - ankles) @ np.cross(left, up)).max() < -0.3:
+    if (quat.unit(feet - ankles) @ np.cross(left, up)).max() < _BACKWARD_COSINE:
         raise InvalidInputError("its feet point backwards, or its left and right sides are swapped")
     return quat.align(up, quat.Y, left, quat.X)
 
@@ -118,10 +122,11 @@ def bind(
     offsets, to_toes = quat.rotate(turns[sk.PARENTS], offsets), quat.rotate(turns[sk.ANKLES], to_toes)
 
     # Our foot joint moves up or down from the rig's, until the sole that hangs from it is the rig's own.
+    height = _toe_height(toe_heights, size)
     if feet and all(map(len, feet)):
         soles = (quat.rotate(turns[ankle], each - joints[ankle]) for ankle, each in zip(sk.ANKLES, feet, strict=True))
         depths = np.array([-each[:, 1].min() for each in soles])
-    elif (height := _toe_height(toe_heights, size)) is not None and not toeless.any():
+    elif height is not None and not toeless.any():
         depths = height - to_toes[:, 1]
     else:
         depths = surface.sole_depth(offsets)
@@ -180,5 +185,5 @@ def _bent_by_floor(world: np.ndarray, to_tip: np.ndarray, height: np.ndarray) ->
     reach = np.maximum(np.hypot(level, raised), 1e-9)
     angle = np.arcsin(np.clip(-height / reach, -1, 0.3)) - np.arctan2(level, raised)
     # The bend sets in smoothly, and fades out as the foot points backwards and lies on the top of its toes.
-    most = np.clip(np.minimum(-8 * (height + level) / reach, 1.3 + 2 * raised / reach), 0, 1.3)
+    most = np.clip(np.minimum(-8 * (height + level) / reach, _MOST_TOE_BEND + 2 * raised / reach), 0, _MOST_TOE_BEND)
     return quat.multiply(world, quat.about(quat.X, -np.clip(angle, 0, most)))

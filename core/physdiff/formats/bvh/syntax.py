@@ -69,9 +69,8 @@ def parse(data: bytes, min_frames: int = 1) -> Bvh:
     if not found or not found["frames"] or open_nodes or not columns:
         raise refuse("out of place, or not understood")
     frame_time = numbers(found["time"]).item()
-    if not (0 < frame_time < np.inf or (frame_time == 0 and not min_frames)) or not all(
-        np.isfinite(node.offset).all() for node in nodes
-    ):
+    has_rate = 0 < frame_time < np.inf or (frame_time == 0 and not min_frames)
+    if not has_rate or not np.isfinite([node.offset for node in nodes]).all():
         raise InvalidInputError("its offsets must be finite, and its Frame Time greater than 0")
     bvh = _without_gaps(Bvh(nodes, _table(text[found.end() :], int(found["frames"]), columns, min_frames), frame_time))
     if max(np.abs(bvh.values).max(initial=0), np.abs([node.offset for node in nodes]).max()) > _LARGEST:
@@ -126,7 +125,8 @@ def unparse(bvh: Bvh) -> bytes:
     """The nodes must be in depth-first order."""
     lines, depth = ["HIERARCHY"], 0
     for index, node in [*enumerate(bvh.nodes), (-1, None)]:
-        while depth > (len(bvh.lineage(index)) - 1 if node else 0):
+        ancestors = len(bvh.lineage(index)) - 1 if node else 0
+        while depth > ancestors:
             depth -= 1
             lines.append("\t" * depth + "}")
         if node:

@@ -21,7 +21,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.report import PhysicalErrors
 
 if TYPE_CHECKING:
-    from physdiff_client.client import PhysDiffClient
+    from physdiff_client import PhysDiffClient
 
 _GENDERS = ("neutral", "female", "male")
 _FRAMES_PER_PASS = 256

@@ -130,7 +130,7 @@ def _text(folder: Path) -> Iterator[Parser]:
     from physdiff.serving import channels
     from physdiff.serving.credentials import Credentials
     from physdiff_client import directing
-    from physdiff_client.shots import table
+    from physdiff_client.shot_list import table
     from physdiff_orchestrator.sampling import schedules
 
     def use_path(path: Path) -> None:

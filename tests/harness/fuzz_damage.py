@@ -79,6 +79,12 @@ def wordwise(data: bytes, rng: Random) -> bytes:
     return data
 
 
+def numberwise(data: bytes, rng: Random) -> bytes:
+    """Text with one of its decimal numbers changed, so that it still parses."""
+    found = rng.choice(list(re.finditer(rb"-?\d+\.\d+(?![.\d])", data)))
+    return data[: found.start()] + str(number(float(found[0]), rng)).encode() + data[found.end() :]
+
+
 def floats(data: bytes, rng: Random) -> bytes:
     """Of an array of float32."""
     if len(data) < 4 or len(data) % 4 or rng.random() < 0.35:

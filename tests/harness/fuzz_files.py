@@ -111,7 +111,7 @@ def _rigs(folder: Path) -> Iterator[Parser]:
 
 
 def _fbx(folder: Path) -> Iterator[Parser]:
-    yield Parser("motion.fbx", samples.fbx_of({"Walk": CLIP}), use_motions, [damage.wordwise] * 3)
+    yield Parser("motion.fbx", samples.fbx_of({"Walk": CLIP}), use_motions, [damage.wordwise, *[damage.numberwise] * 3])
 
 
 def _recipes(folder: Path) -> Iterator[Parser]:
@@ -129,12 +129,9 @@ def _recipes(folder: Path) -> Iterator[Parser]:
 def _text(folder: Path) -> Iterator[Parser]:
     from physdiff.serving import channels
     from physdiff.serving.credentials import Credentials
-    from physdiff_client import directing
+    from physdiff_client.cli import arguments
     from physdiff_client.shot_list import table
     from physdiff_orchestrator.sampling import schedules
-
-    def use_path(path: Path) -> None:
-        directing.arguments(argparse.Namespace(path=path, waypoint=[], rig=None, height=None, then=None))
 
     def use_target(path: Path) -> None:
         with mock.patch("grpc.insecure_channel"):  # so that nothing is looked up or dialled
@@ -149,7 +146,7 @@ def _text(folder: Path) -> Iterator[Parser]:
     )
     words = [damage.wordwise] * 3
     yield Parser("shots.csv", shots.encode(), partial(table.read, defaults={}, kinds=["bvh"]), words)
-    yield Parser("path.csv", b"A path\nx,z,seconds\n0,1,\n1.5,2,3\n", use_path, words)
+    yield Parser("path.csv", b"A path\nx,z,seconds\n0,1,\n1.5,2,3\n", arguments._read_waypoints, words)
     yield Parser("schedule", b"start:2,end:4,space:3", use_schedule, words)
     yield Parser("steps", b"steps:0,3,6", use_schedule, words)
     yield Parser("target", b"127.0.0.1:1,localhost:2", use_target, words)

@@ -1,5 +1,6 @@
 """What a prompt asks of the denoiser beyond its words: moves in order, an example to start from, a stated turn."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -26,6 +27,7 @@ class Intent(NamedTuple):
     times: int = 0  # if it is stated
     turn_degrees: int = 0
     in_place: bool = False
+    goes_round: bool = False
 
 
 class Interpreter:
@@ -69,7 +71,12 @@ class Interpreter:
             examples = [example for example in examples if example.side]
         # Consecutive seeds take the examples in turn, so that a few tries show them all.
         example = examples[(seed + Random(text).randrange(len(examples))) % len(examples)] if examples else None
-        return Intent(example, side, clauses.times(text), clauses.turn_degrees(text), clauses.in_place(text))
+        goes_round = (
+            reading.name in ("walk", "run") and clauses.goes_round(text) and not re.search("sideways|facing", text)
+        )
+        return Intent(
+            example, side, clauses.times(text), clauses.turn_degrees(text), clauses.in_place(text), goes_round
+        )
 
     def _usual_seconds(self, reading: Reading, seed: int) -> float:
         intent = self.intent(reading.text, seed)

@@ -15,6 +15,7 @@ from physdiff_diffusion.models.native import features as native
 # Down to this share of the noise levels, the estimate is the example. From there the network varies it, and joins it
 # to its neighbours. Any higher, and small gestures are lost.
 _EXAMPLE_UNTIL = 0.4
+_TIGHTEST_CIRCLE_RAD_S = 1.6
 _SWAY_S = 0.6  # movement that is quicker than this is not travel
 
 
@@ -45,12 +46,14 @@ class Steering:
         if not window.position or not window.prompt:
             return estimate
         intent = self._intent(window.prompt, window.position.seed)
-        if not (intent.turn_degrees or intent.in_place):
+        if not (intent.turn_degrees or intent.in_place or intent.goes_round):
             return estimate
         path = slice(native.HEIGHT)
         steps = estimate[:, path] * self._deviation[path] + self._mean[path]
         if intent.turn_degrees:
             steps[:, native.TURN] = _turned(steps[:, native.TURN], intent, window.position)
+        elif intent.goes_round:
+            steps[:, native.TURN] = _circling(steps[:, native.TURN], intent, window.position.frames, self._features.fps)
         if intent.in_place:
             steps[:, native.STEP] -= smooth(steps[:, native.STEP], _SWAY_S * self._features.fps)
         return np.hstack([(steps - self._mean[path]) / self._deviation[path], estimate[:, path.stop :]])
@@ -67,9 +70,21 @@ def _turned(turns: np.ndarray, intent: Intent, position: Position) -> np.ndarray
     """The turns per frame, changed to add up to the stated angle. Most changes where the model already turns."""
     frames = position.first_frame + np.arange(len(turns))
     own = (frames >= 0) & (frames < position.frames)
-    sign = {"left": 1, "right": -1}.get(intent.side) or np.copysign(1, turns[own].sum())
+    sign = _sign(intent, turns[own])
     wanted = sign * np.radians(intent.turn_degrees) * own.sum() / position.frames
     middle = np.zeros(len(turns))
     middle[own] = np.hanning(own.sum() + 2)[1:-1]
     weights = middle**0.5 * (np.maximum(sign * smooth(turns, 3), 0) + 1e-3 * middle)
     return turns + (wanted - turns[own].sum()) * weights / max(weights.sum(), 1e-12)
+
+
+def _circling(turns: np.ndarray, intent: Intent, frames: int, fps: float) -> np.ndarray:
+    """The turns per frame, raised if need be to close a circle within the move."""
+    sign = _sign(intent, turns)
+    least = min(2 * np.pi / frames, _TIGHTEST_CIRCLE_RAD_S / fps)
+    return turns + sign * max(least - sign * turns.mean(), 0)
+
+
+def _sign(intent: Intent, turns: np.ndarray) -> float:
+    """1 for a turn to the left. Where the prompt leaves it open, the way that the model goes."""
+    return {"left": 1, "right": -1}.get(intent.side) or float(np.copysign(1, turns.sum()))

@@ -197,7 +197,7 @@ def phrases(action: str) -> list[str]:
         "floor": ("floor", "ground"),
     }
     found = set()
-    wordings = [patterns for key, patterns in entry.items() if isinstance(patterns, list) and key != "examples"]
+    wordings = [patterns for patterns in entry.values() if isinstance(patterns, list)]
     for pattern in chain(*wordings):
         lacks_object = any(f"<{name}>" in pattern for name in _SCENERY)
         for _ in range(10 * pattern.count("|") + 1):

@@ -1,12 +1,18 @@
 """The examples that ship with a model, chosen from its corpus; and a user's own, from a captions table."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from physdiff.motion import quaternion as quat
+from physdiff.training import corpus
 from physdiff.training.corpus import Clip
 from physdiff_diffusion.data import cutting, fitting, from_table, splicing
 from physdiff_diffusion.data.phases import ACTIVITIES, UNUSABLE, Phases, activity_of
@@ -22,17 +28,25 @@ _BUSIER = 2.5  # times the other limb's squared speed
 _SAME_POSTURE_M = 0.2  # between the pelvis's first and last heights
 
 
+class _Part(NamedTuple):
+    clip: Clip
+    start_s: float | None = None  # by default, its best stretch
+
+
 def from_corpus(clips: Sequence[Clip]) -> list[Example]:
-    """Up to three of each activity: the clips that its entry names, or else ones by different performers."""
-    by_activity = defaultdict(list)
+    """Up to three of each activity: the clips that examples.toml names, or else ones by different performers."""
+    choices = tomllib.loads(Path(__file__).with_name("examples.toml").read_text(encoding="utf-8"))
+    by_activity, by_file = defaultdict(list), defaultdict(list)
     for clip in clips:
+        by_file[f"{clip.entry.path.parent.name}/{clip.entry.path.stem}"].append(clip)
         if not UNUSABLE.search(clip.entry.description) and not cutting.on_a_treadmill(clip):
             by_activity[activity_of(clip.entry.description)].append(clip)
     examples = []
-    for activity, entry in ACTIVITIES.items():
-        named = list(_named(entry.get("examples", ()), clips))
-        for clip, start in named or [(clip, None) for clip in _varied(by_activity[activity])]:
-            examples.append(_example(activity, clip, start))
+    for activity in ACTIVITIES:
+        choice = choices.get(activity, {})
+        named = [found for name in choice.get("clips", ()) if (found := _named(name, by_file))]
+        for parts in named or [[_Part(clip)] for clip in _varied(by_activity[activity])]:
+            examples.append(_example(activity, parts, choice))
     return examples
 
 
@@ -59,46 +73,82 @@ def _play_of(rows: np.ndarray) -> fitting.Play:
     return "once" if abs(rows[0, features.HEIGHT] - rows[-1, features.HEIGHT]) < _SAME_POSTURE_M else "final"
 
 
-def _named(names: Sequence[str], clips: Sequence[Clip]) -> Iterator[tuple[Clip, float | None]]:
-    """Each name is a file's folder and stem, and may add the second at which to start: "cmu/13_33@4.5"."""
-    for name in names:
-        stem, _, second = name.partition("@")
-        own = [clip for clip in clips if stem == f"{clip.entry.path.parent.name}/{clip.entry.path.stem}"]
-        if second:
-            own = [clip for clip in own if 0 <= float(second) - clip.start_s < clip.motion.seconds]
-        if own:
-            clip = max(own, key=lambda clip: clip.motion.frames)
-            yield clip, float(second) - clip.start_s if second else None
+def _named(name: str, by_file: Mapping[str, list[Clip]]) -> list[_Part]:
+    """Empty if this corpus lacks one of them."""
+    parts = []
+    for each in name.split(" + "):
+        file, _, second = each.partition("@")
+        own = [c for c in by_file.get(file, ()) if not second or 0 <= float(second) - c.start_s < c.motion.seconds]
+        if not own:
+            return []
+        clip = max(own, key=lambda clip: clip.motion.frames)
+        parts.append(_Part(clip, float(second) - clip.start_s if second else None))
+    return parts
 
 
 def _varied(clips: Sequence[Clip]) -> list[Clip]:
-    """Whole files before fragments, and one of each performer before a second of any."""
-    seen: dict[str, int] = defaultdict(int)
-    ranks = []
-    for clip in Random(0).sample(clips, len(clips)):
-        ranks.append((clip.start_s > 0, seen[clip.entry.performer], len(ranks), clip))
+    """One of each performer before a second of any. What a glitch left of a file is taken only for want of another."""
+    pieces = Counter(clip.entry for clip in clips)
+    whole = [clip for clip in clips if pieces[clip.entry] == 1 and clip.start_s == 0]
+    candidates = whole or sorted(clips, key=lambda clip: clip.motion.frames)[-1:]
+    seen: Counter[str] = Counter()
+    ranked = []
+    for clip in Random(0).sample(candidates, len(candidates)):
+        ranked.append((seen[clip.entry.performer], clip))
         seen[clip.entry.performer] += 1
-    return [rank[-1] for rank in sorted(ranks)[:_PER_MOVE]]
+    return [clip for _, clip in sorted(ranked, key=lambda pair: pair[0])[:_PER_MOVE]]
 
 
-def _example(activity: str, clip: Clip, start_s: float | None) -> Example:
-    entry, play = ACTIVITIES[activity], cutting.play_of(activity)
-    tempo = entry.get("tempo", 1)
+def _example(activity: str, parts: Sequence[_Part], choice: Mapping[str, Any]) -> Example:
+    entry, play, tempo = ACTIVITIES[activity], cutting.play_of(activity), choice.get("tempo", 1)
     longest = round(tempo * (_LONGEST_STEADY if play == "steady" else _LONGEST_MOVE))
-    phases = Phases(clip.motion, clip.entry.description)
+    stretches = [_stretch(activity, part, longest) for part in parts]
+    if tempo != 1:
+        stretches = [splicing.at_tempo(rows, tempo) for rows in stretches]
+    rows = reduce(splicing.joined, stretches)
+    if "gain" in choice:
+        rows[:, features.ROTATIONS] += (choice["gain"] - 1) * (rows - rows[0])[:, features.ROTATIONS]
+        rows = splicing.settled(rows)
+    if "tilt" in choice:
+        rows = _tilted(rows, choice["tilt"])
+    path, named_side = parts[0].clip.entry.path, clauses.side(parts[0].clip.entry.description)
+    side = named_side if named_side and "limb" not in entry else _busier_side(rows, entry.get("limb", ""))
+    return Example(f"{path.parent.name}/{path.name}", activity, play, side, "handed" in entry, rows)
+
+
+def _stretch(activity: str, part: _Part, longest: int) -> np.ndarray:
+    """The features of the best part of a clip."""
+    play, motion = cutting.play_of(activity), part.clip.motion
+    phases = Phases(motion, part.clip.entry.description)
     phases.actions[:] = activity
-    rows = cutting.encode(clip.motion, np.zeros(clip.motion.frames), phases)
-    start = fitting.liveliest(rows, longest) if start_s is None else frames(start_s)
-    if start_s is None and play == "final":
-        start = min(start + longest // 4, max(len(rows) - longest, 0))  # so that it is seen to end
+    rows = cutting.encode(motion, np.zeros(motion.frames), phases)
+    if part.start_s is not None:
+        start = frames(part.start_s)
+    elif play == "steady":
+        start = _most_engaged(rows, longest)
+    else:
+        start = fitting.liveliest(rows, longest) + (longest // 4 if play == "final" else 0)  # so that it is seen to end
+        start = min(start, max(len(rows) - longest, 0))
     rows = rows[start : start + longest]
-    if play in ("once", "final"):
-        rows = _trimmed(rows)
-    side = phases.side if phases.side and "limb" not in entry else _busier_side(rows, entry.get("limb", ""))
-    name = f"{clip.entry.path.parent.name}/{clip.entry.path.name}"
-    return Example(
-        name, activity, play, side, "handed" in entry, splicing.at_tempo(rows, tempo) if tempo != 1 else rows
-    )
+    return _trimmed(rows) if play in ("once", "final") else rows
+
+
+def _most_engaged(rows: np.ndarray, length: int) -> int:
+    """The start of a stretch in the thick of it: moving, and far from the poses that the clip starts and ends in."""
+    limbs, length = rows[:, features.LIMBS], min(length, len(rows))
+    away = np.minimum(np.linalg.norm(limbs - limbs[0], axis=1), np.linalg.norm(limbs - limbs[-1], axis=1))
+    speed = np.linalg.norm(np.gradient(limbs, axis=0), axis=1)
+    # Capped, so that one outburst does not outweigh a steady spell.
+    score = sum(np.minimum(each / (np.percentile(each, 60) + 1e-6), 1) for each in (away, away, speed))
+    return int(np.convolve(score, np.ones(length), "valid").argmax())
+
+
+def _tilted(rows: np.ndarray, degrees: float) -> np.ndarray:
+    motion = features.decode(rows)
+    rotations = motion.rotations.copy()
+    rotations[:, 0] = quat.multiply(quat.about(quat.X, -np.radians(degrees)), rotations[:, 0])
+    still = np.broadcast_to(motion.root[0], motion.root.shape)
+    return features.encode(corpus.grounded(replace(motion, root=still, rotations=rotations))[0])
 
 
 def _busier_side(rows: np.ndarray, limb: str) -> str:

@@ -20,6 +20,10 @@ _TURNS = re.compile(r"\b(turn|spin|spun|rotat|pivot|veer|swivel|twirl)")
 _ONE_PART_TURNS = re.compile(r"\b(head|neck|torso|waist|upper body|arms?|wrists?|hands?|knees?|hips|ankles?)\b")
 _DEGREES = re.compile(r"\b(\d{2,3})(?:[ -]?(?:degrees?|deg\b|°)|\s*(?:$|to\b|left|right|turn|spin))")
 _NAMED_TURNS = {"quarter turn": 90, "ninety degree": 90, "half turn": 180, "half a turn": 180, "full turn": 360}
+_ABOUT_TURN = re.compile(r"\bturn\w* a?round\b(?!.*\b(circle|corner|around|again|back around))")
+_CIRCLES = re.compile(
+    r"\b(in|around) an? (?!half|semi|partial|quarter)([\w-]+ ){0,3}(?<!half )(?<!semi )(circle|loop)\b"
+)
 _LEFTWARD = re.compile(r"\b(left|leftwards?|(counter|anti)[- ]?clockwise)\b")
 _RIGHTWARD = re.compile(r"\b(right(?! (t?here|now|away|down|back|up))|rightwards?|clockwise)\b")
 _IN_PLACE = re.compile(r"\b(in[- ](one |the same )?(place|spot)|on the spot|treadmill|stationary)\b")
@@ -90,7 +94,14 @@ def turn_degrees(clause: str) -> int:
     if not _TURNS.search(text) or _ONE_PART_TURNS.search(text):
         return 0
     stated = [*map(int, _DEGREES.findall(text)), *(size for name, size in _NAMED_TURNS.items() if name in text)]
+    if not stated and _ABOUT_TURN.search(text):
+        stated = [180]
     return stated[0] * max(times(clause), 1) if len(stated) == 1 else 0
+
+
+def goes_round(clause: str) -> bool:
+    """Whether the body is to go round a whole circle."""
+    return _CIRCLES.search(clause.lower()) is not None and not _ONE_PART_TURNS.search(clause.lower())
 
 
 def in_place(clause: str) -> bool:

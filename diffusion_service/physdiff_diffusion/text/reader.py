@@ -69,6 +69,8 @@ class Reader:
         before, match = self._main_match(earlier.text), self._match(clause.text)
         if not before or not match or _AT_ONCE.search(clause.text):
             return False
+        if clauses.has_subject(clause.text) and not clauses.has_subject(earlier.text) and clause.link.strip() == ",":
+            return False  # the earlier one only sets the scene: "facing front, she steps aside"
         together = self._main_match(earlier.text + clause.link + clause.text)
         if together and together.stems > before.stems and not together.stems.isdisjoint(words.stems(clause.text)):
             return False  # one phrase spans both: "slips and falls"

@@ -24,7 +24,7 @@ _LIGHT = frozenset(
     words.stems(
         "perform play practise practice ride use make go get take give pretend act mimic imitate mime appear seem "
         "begin start continue try attempt keep execute show demonstrate swing shoot hit work want animation "
-        "motion character npc move come finish end proceed"
+        "motion character npc move come finish end"
     )
 )
 # Verbs that mean the same whatever their object is. With others it matters: to shuffle cards is not to shuffle.
@@ -34,62 +34,18 @@ _TRANSITIVE = frozenset(
         "leave approach follow chase pass reach touch put raise lower place greet block dodge open read wash fix jump"
     )
 )
-_BODY_PARTS = frozenset(words.stems("arm hand leg foot knee hip head elbow wrist shoulder finger ankle torso palm"))
-_MODIFIER_ENDING = re.compile(r"(ly|zy|ppy|ful|ive|ous|ish|less|ed|al|ic|ant|ent|able|wards?|wise|side)$")
-_MODIFIERS = frozenset(
-    [
-        "quick",
-        "fast",
-        "slow",
-        "big",
-        "small",
-        "short",
-        "long",
-        "low",
-        "high",
-        "deep",
-        "wide",
-        "hard",
-        "soft",
-        "light",
-        "heavy",
-        "single",
-        "double",
-        "full",
-        "half",
-        "huge",
-        "tiny",
-        "nice",
-        "good",
-        "perfect",
-        "simple",
-        "basic",
-        "gentle",
-        "strong",
-        "sharp",
-        "brief",
-        "sudden",
-        "funny",
-        "angry",
-        "up",
-        "down",
-        "back",
-        "out",
-        "over",
-        "around",
-        "past",
-        "loop",
-        "cycle",
-        "idle",
-        "pose",
-        "move",
-        "exercise",
-        "routine",
-        "action",
-        "gesture",
-        "dance",
-        "step",
-    ]
+_BODY_PARTS = frozenset(
+    words.stems("arm hand leg foot knee hip head elbow wrist shoulder finger fist ankle torso palm")
+)
+_MODIFIER_ENDING = re.compile(r"(ly|zy|ppy|ful|ive|ous|ish|less|ed|ing|al|ic|ant|ent|able|wards?|wise|side)$")
+# A clause that says where the body or a limb goes describes a movement, whatever its verb: "lashes out with a leg".
+_SAYS_WHERE = re.compile(
+    r"\b(left|right|forwards?|backwards?|sideways|circles?|ground|floor|arms?|legs?|knees?|feet|foot|waist|shoulders?)\b"
+)
+_MODIFIERS = words.word_set(
+    "broad vertical quick fast slow big small short long low high deep wide hard soft light heavy single double "
+    "full half huge tiny nice good perfect simple basic gentle strong sharp brief sudden funny angry up down back "
+    "out over around past loop cycle idle pose move exercise routine action gesture dance step"
 )
 _MAX_NAMES = 512
 _CAPTIONS_PER_NAME = 12
@@ -178,6 +134,8 @@ class Repertoire:
             return Match("")
         if len(whole := words.stems(clause)) > len(stems) and (named := self._by_phrase(whole, 0, clause)):
             return named  # what looked like its subject was the move
+        if _SAYS_WHERE.search(text):
+            return Match("")
         if head > 0:  # its verb is light, so the unknown word is a thing, and no other thing will do
             return None
         nearness = self._nearness(text)
@@ -242,6 +200,10 @@ class Repertoire:
         )
         other_limb = not _BODY_PARTS.isdisjoint(set(stems) - self._stems_of[name])
         is_sure = is_main and (is_exact or nearness.get(name, 0) >= (_SAME_WITH_OTHER_LIMB if other_limb else _CHANCE))
+        moves_a_limb = not _BODY_PARTS.isdisjoint(
+            set(stems[head + 1 : head + 2]) - set(tied[name])
+        )  # "throws his arms up"
+        is_sure &= not (moves_a_limb and "with" not in text.split())
         return Match(name, is_main, is_sure, frozenset(tied[name]))
 
     def _nearness(self, text: str) -> np.ndarray:

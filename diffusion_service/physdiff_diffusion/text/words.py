@@ -5,19 +5,21 @@ import unicodedata
 from functools import lru_cache
 
 
-def _set(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-DETERMINERS = _set("a an the this that our my your his her their its some one")
-PRONOUNS = _set("he she they it someone somebody i we you person man woman figure guy")
-AUXILIARIES = _set("is are was were be been being has have had will would should can could must do does did doing")
+DETERMINERS = word_set("a an the this that our my your his her their its some one")
+PRONOUNS = word_set("he she they it someone somebody i we you person man woman figure guy")
+AUXILIARIES = word_set(
+    "is are was were be been being has have had will would should can could must don do does did doing"
+)
 _FUNCTION_WORDS = (
     DETERMINERS
     | PRONOUNS
     | AUXILIARIES
-    | _set(
-        "him them me us himself herself themselves themself itself yourself myself self something somewhere s "
+    | word_set(
+        "him them me us himself herself themselves themself itself yourself myself self something somewhere s t "
         "to of in on at by for from with into onto as and or but so if then than like towards toward who which "
         "left right very quite just also again now there here first next finally please both few several little "
         "bit time "
@@ -42,7 +44,7 @@ _PASSIVE = re.compile(
 _ON_A_LIMB = re.compile(r"\bon(?= (?:\w+ ){0,2}(?:hands|foot|leg|knee|toes|fours)\b)")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 # Short, frequent words of other languages that are written in Latin letters, and that English does not use.
-_FOREIGN = _set(
+_FOREIGN = word_set(
     "una uno un el la los las y con hacia persona hombre mujer del se que por para luego "
     "une le les et des du avec vers homme femme personne puis il elle est sur "
     "ein eine einer der das und mit nach mann frau dann er sie auf zu sich "

@@ -70,17 +70,15 @@ class Denoiser:
 
     def denoise(self, windows: Sequence[Window]) -> list[np.ndarray]:
         """Each window's estimate of the clean features."""
-        if not (steering := self._model.steering):
-            return self._guided(windows, self._passes)
-        from_examples = [steering.example_estimate(window) for window in windows]
-        others = [window for window, found in zip(windows, from_examples, strict=True) if found is None]
-        guided = iter(self._guided(others, self._passes) if others else ())
-        estimates = []
-        for window, found in zip(windows, from_examples, strict=True):
-            estimate = next(guided) if found is None else self._with_given(found, window, window.known)
-            # A path that is given overrules the prompt's turn.
-            estimates.append(self._with_given(steering.steered(estimate, window), window, self._forced(window)))
-        return estimates
+        guided = partial(self._guided, estimate=self._passes)
+        if not self._model.steering:
+            return guided(windows)
+        estimates = self._model.steering.estimates(windows, guided)
+        # A path that is given overrules the prompt's turn.
+        return [
+            self._with_given(each, window, self._forced(window))
+            for each, window in zip(estimates, windows, strict=True)
+        ]
 
     def _guided(self, windows: Sequence[Window], estimate: Callable[[list[Row]], list[np.ndarray]]) -> list[np.ndarray]:
         """Guidance in one batch, which holds each window once for each of its terms."""

@@ -7,9 +7,14 @@ from typing import Any, get_args
 
 import numpy as np
 
+from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff_diffusion.data import fitting
 from physdiff_diffusion.models.native import features
+
+_UPPER_ROTATIONS = np.r_[features.ROTATIONS][features.PARTS[features.ROTATIONS] == sk.UPPER]
+_GAINS = (-0.08, 0.12)
+_CARRIAGE_RADIANS = 0.025  # of each joint; more would part hands that should meet
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +31,19 @@ class Example:
         return len(self.rows) / features.FPS
 
     def motion(self, frames: int, side: str, times: int, rng: Random) -> Motion:
-        """So many frames at the features' rate. `rng` varies the tempo, the timing, and a side that is left open."""
+        """So many frames at the features' rate. `rng` varies the style, the timing, and a side that is left open."""
         mirror = side != (self.side or "right") if side else not self.handed and rng.random() < 0.5
-        motion = features.decode(fitting.fitted(self.rows.astype(np.float32), self.play, frames, rng, times))
+        motion = features.decode(fitting.fitted(_restyled(self.rows, rng), self.play, frames, rng, times))
         return motion.mirrored() if mirror else motion
+
+
+def _restyled(rows: np.ndarray, rng: Random) -> np.ndarray:
+    """With the upper body moving a little more or less, and carried a little differently."""
+    styled = rows.astype(np.float32)
+    upper = styled[:, _UPPER_ROTATIONS]
+    carriage = [rng.gauss(0, _CARRIAGE_RADIANS) for _ in _UPPER_ROTATIONS]
+    styled[:, _UPPER_ROTATIONS] += rng.uniform(*_GAINS) * (upper - upper.mean(axis=0)) + carriage
+    return styled
 
 
 def packed(examples: Sequence[Example]) -> tuple[np.ndarray, list[dict[str, Any]]]:

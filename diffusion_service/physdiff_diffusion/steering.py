@@ -1,6 +1,7 @@
 """Holds a window's estimate to what its move states: the example to start from, a turn's size, staying in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from random import Random
 
@@ -14,9 +15,11 @@ from physdiff_diffusion.models.native import features as native
 
 # Down to this share of the noise levels, the estimate is the example. From there the network varies it, and joins it
 # to its neighbours. Any higher, and small gestures are lost.
-_EXAMPLE_UNTIL = 0.4
+_EXAMPLE_UNTIL = 0.3
 _TIGHTEST_CIRCLE_RAD_S = 1.6
 _SWAY_S = 0.6  # movement that is quicker than this is not travel
+
+Denoise = Callable[[Sequence[Window]], list[np.ndarray]]
 
 
 class Steering:
@@ -32,17 +35,44 @@ class Steering:
         self._mean, self._deviation = scale
         self._example = lru_cache(maxsize=128)(self._encoded_example)
 
-    def example_estimate(self, window: Window) -> np.ndarray | None:
-        """The estimate, if it is an example's and the network need not be asked."""
-        if not window.position or window.level < _EXAMPLE_UNTIL * self._levels:
-            return None
-        if not self._intent(window.prompt, window.position.seed).example:
+    def estimates(self, windows: Sequence[Window], denoise: Denoise) -> list[np.ndarray]:
+        """Each window's estimate, from the network's unless it starts from an example.
+
+        The network draws a rare move badly even from the clean example e. So only its answer to how x differs from e
+        is used: the estimate is e + D(x) − D(e).
+        """
+        examples = [self._example_in(window) for window in windows]
+        asked = [self._questions(window, example) for window, example in zip(windows, examples, strict=True)]
+        flat = [question for questions in asked for question in questions]
+        answers = iter(denoise(flat) if flat else ())
+        estimates = []
+        for window, example, questions in zip(windows, examples, asked, strict=True):
+            if example is None:
+                estimate = next(answers)
+            else:
+                estimate = example + next(answers) - next(answers) if questions else example
+            estimates.append(self._steered(estimate, window))
+        return estimates
+
+    def _questions(self, window: Window, example: np.ndarray | None) -> list[Window]:
+        if example is None:
+            return [window]
+        if window.level >= _EXAMPLE_UNTIL * self._levels:
+            return []
+        return [replace(window, guidance=1), replace(window, guidance=1, x=example)]
+
+    def _example_in(self, window: Window) -> np.ndarray | None:
+        """The window's rows of its move's example, if it has one, but for what is known."""
+        if not window.position or not window.prompt or not self._intent(window.prompt, window.position.seed).example:
             return None
         rows = self._example(window.prompt, window.position.seed, window.position.frames)
         frames = window.position.first_frame + np.arange(len(window.x))
-        return rows[frames.clip(0, len(rows) - 1)]
+        own = rows[frames.clip(0, len(rows) - 1)]
+        if window.known is None or window.given is None:
+            return own
+        return np.where(window.known[:, self._features.parts], window.given, own)
 
-    def steered(self, estimate: np.ndarray, window: Window) -> np.ndarray:
+    def _steered(self, estimate: np.ndarray, window: Window) -> np.ndarray:
         if not window.position or not window.prompt:
             return estimate
         intent = self._intent(window.prompt, window.position.seed)

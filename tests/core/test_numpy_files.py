@@ -39,7 +39,7 @@ def test_npz_round_trip_is_exact(walk, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 3}, "format version 3"), ({"joints": np.ones((90, 22, 3))}, "joints do not match")],
+    [({"format_version": 4}, "format version 4"), ({"joints": np.ones((90, 22, 3))}, "joints do not match")],
 )
 def test_newer_or_edited_npz_is_refused(stored, tmp_path, change, message):
     np.savez(tmp_path / "a.npz", **dict(np.load(stored / "walk-format-1.npz")) | change)

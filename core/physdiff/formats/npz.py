@@ -12,7 +12,7 @@ from physdiff.formats.arrays import Archive
 from physdiff.motion import checks, skeleton
 from physdiff.motion.clip import Motion
 
-FORMAT_VERSION = 2  # version 1 has no contacts or forces, and fewer fields in its report and recipe
+FORMAT_VERSION = 3  # 2 has no hands, and no moves in its recipe; 1 also lacks contacts, forces and some fields
 
 
 def write(motion: Motion) -> bytes:

@@ -50,11 +50,21 @@ def build(
 
 def motions(path: Path, fps: float | None = None) -> Iterator[tuple[table.Row, list[Motion]]]:
     """Each row of a table, with its stretch of each motion in its file: on the default body, on the floor."""
-    load = cache(lambda file: [_prepare(each) for each in Motion.load_all(file, fps=fps)])
+    load = cache(lambda file: [_prepare(each) for each in _read(file, fps)])
     for row in table.read(path):
         with formats.blaming(f"{path}: row {row.number}"):
             stretches = [_stretch(motion, row) for motion in load(row.file)]
         yield row, stretches
+
+
+def _read(file: Path, fps: float | None) -> list[Motion]:
+    """`fps` is only for a file that states no rate."""
+    try:
+        return Motion.load_all(file)
+    except InvalidInputError as error:
+        if error.remedy != "fps" or not fps:
+            raise
+        return Motion.load_all(file, fps=fps)
 
 
 def _prepare(motion: Motion) -> Motion:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
 from physdiff.training import corpus
 from physdiff.training.corpus import Clip
 from physdiff_diffusion.data import cutting, fitting, from_table, splicing
@@ -106,12 +107,15 @@ def _example(activity: str, parts: Sequence[_Part], choice: Mapping[str, Any]) -
     if tempo != 1:
         stretches = [splicing.at_tempo(rows, tempo) for rows in stretches]
     rows = reduce(splicing.joined, stretches)
+    if "planted" in choice:
+        rows = _planted(rows)
     if "gain" in choice:
         rows[:, features.ROTATIONS] += (choice["gain"] - 1) * (rows - rows[0])[:, features.ROTATIONS]
         rows = splicing.settled(rows)
     if "tilt" in choice:
         rows = _tilted(rows, choice["tilt"])
-    path, named_side = parts[0].clip.entry.path, clauses.side(parts[0].clip.entry.description)
+    main = max(parts, key=lambda part: part.clip.motion.frames).clip.entry
+    path, named_side = main.path, clauses.side(main.description)
     side = named_side if named_side and "limb" not in entry else _busier_side(rows, entry.get("limb", ""))
     return Example(f"{path.parent.name}/{path.name}", activity, play, side, "handed" in entry, rows)
 
@@ -141,6 +145,16 @@ def _most_engaged(rows: np.ndarray, length: int) -> int:
     # Capped, so that one outburst does not outweigh a steady spell.
     score = sum(np.minimum(each / (np.percentile(each, 60) + 1e-6), 1) for each in (away, away, speed))
     return int(np.convolve(score, np.ones(length), "valid").argmax())
+
+
+def _planted(rows: np.ndarray) -> np.ndarray:
+    """The spine takes over the pelvis's turns."""
+    motion = features.decode(rows)
+    rotations = np.where((sk.PARTS == sk.LOWER)[:, None], motion.rotations[0], motion.rotations)
+    rotations[:, sk.SPINE1] = quat.relative(rotations[:, sk.PELVIS], motion.world_rotations[:, sk.SPINE1])
+    return features.encode(
+        replace(motion, root=np.broadcast_to(motion.root[0], motion.root.shape), rotations=rotations)
+    )
 
 
 def _tilted(rows: np.ndarray, degrees: float) -> np.ndarray:

@@ -12,6 +12,9 @@ from physdiff.serving import cpus
 from physdiff.serving.options import add_hardware, add_listening
 from physdiff_diffusion.training.options import add_options
 
+# A small call waits for one slice of a long one, so a slice is as short as still makes full use of the hardware.
+_SLICE_FRAMES_PER_CORE, _GPU_SLICE_FRAMES = 600, 19_200
+
 
 def _serve(options: argparse.Namespace) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on torch's cores
@@ -34,7 +37,8 @@ def _serve(options: argparse.Namespace) -> None:
         )
         hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
         print(f"Denoising on {hardware}, in {str(denoiser.precision).removeprefix('torch.')}", flush=True)
-        servicer = Servicer(denoiser, options.capacity)
+        slice_frames = _GPU_SLICE_FRAMES if device == "cuda" else _SLICE_FRAMES_PER_CORE * cpus.available()
+        servicer = Servicer(denoiser, options.capacity, slice_frames)
         diffusion_pb2_grpc.add_DiffusionServiceServicer_to_server(servicer, server)
         return lambda: servicer.batcher.fault
 

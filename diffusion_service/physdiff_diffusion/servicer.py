@@ -15,6 +15,7 @@ from physdiff.motion import checks
 from physdiff.motion.known import COARSE_PARTS, PARTS, refined
 from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
+from physdiff.serving.turns import Sliced
 from physdiff.v1 import diffusion_pb2 as pb
 from physdiff.v1 import diffusion_pb2_grpc
 from physdiff.v1.motion_pb2 import Condition
@@ -28,9 +29,11 @@ _OVERRUN_S = 1.0  # how far a result may go on past what it is made from
 
 
 class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
-    def __init__(self, denoiser: Denoiser, capacity_s: float) -> None:
+    def __init__(self, denoiser: Denoiser, capacity_s: float, slice_frames: int) -> None:
+        """A batch can be set aside for lighter work after every `slice_frames` frames of its windows."""
+        self._slice_frames = slice_frames
         self._denoiser, self._admission = denoiser, Admission(capacity_s)
-        self.batcher = Batcher(denoiser.denoise, limits.MAX_BATCH, lambda window: len(window.x) / denoiser.fps)
+        self.batcher = Batcher(self._denoising, limits.MAX_BATCH)
         self._prompts: dict[tuple[str, str, bool, bool], str] = {}
         blank = np.zeros((8, denoiser.columns), dtype=np.float32)
         self.batcher.warm_up([Window(blank, 0, denoiser.warm_up_prompt, 1.0)])
@@ -86,6 +89,15 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
     async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:
         with self._admitted(request.model, len(request.estimate)):
             return pb.EncodeResponse(features=wire.to_bytes(await asyncio.to_thread(self._encode, request)))
+
+    def _denoising(self, windows: list[Window]) -> Sliced[list[np.ndarray]]:
+        slices = math.ceil(sum(len(window.x) for window in windows) / self._slice_frames)
+        size = math.ceil(len(windows) / slices)
+        estimates = self._denoiser.denoise(windows[:size])
+        for start in range(size, len(windows), size):
+            yield
+            estimates += self._denoiser.denoise(windows[start : start + size])
+        return estimates
 
     def _encode(self, request: pb.EncodeRequest) -> np.ndarray:
         motion, rows = wire.motion_from_proto(request.motion, records=False), request.frames

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from physdiff.motion.clip import Motion
-from physdiff.motion.metrics import physical_errors
 from physdiff.motion.report import Move, Recipe, Report
+from physdiff.serving import blocks
 from physdiff_orchestrator.directing import measuring, planning
 from physdiff_orchestrator.directing.constraining import Constrained, constrain
 from physdiff_orchestrator.request.shot import Shot, check_total_length
@@ -19,6 +19,7 @@ from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.sampling.sampler import sample
 from physdiff_orchestrator.workers.calls import Hold, Workers
 from physdiff_orchestrator.workers.model import Model
+from physdiff_orchestrator.workers.together import together
 
 
 class Result(NamedTuple):
@@ -32,7 +33,7 @@ async def generate(
 ) -> list[Result]:
     """One result for each shot. The shots share their schedule, steps and eta."""
     recipe, schedule = shots[0].recipe, shots[0].schedule
-    plans = await asyncio.gather(*(_plan(shot, model, workers) for shot in shots))
+    plans = await together(_plan(shot, model, workers) for shot in shots)
     check_total_length([plan.shot for plan in plans], "path")  # only now is it known how long each path takes
     batch = Batch(plans, workers)
     results: list[Result] = []
@@ -86,7 +87,7 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
 
 def _report(motion: Motion, plan: Plan, constrained: Constrained | None, failed_steps: set[int]) -> Report:
     """What physics reported of the motion, with what only the orchestrator knows."""
-    physics = motion.report or Report("kinematic", physical_errors(motion))
+    physics = motion.report or Report("kinematic", blocks.physical_errors(motion))
     regrounded_keys = [seconds for key in plan.shot.constraints.keys for seconds in key.regrounded_ranges]
     return replace(
         physics,

@@ -10,6 +10,7 @@ from physdiff import formats, wire
 from physdiff.errors import ModelChangedError, UnavailableError
 from physdiff.motion import bodies
 from physdiff.motion.clip import Motion
+from physdiff.serving import blocks
 from physdiff.serving.admission import Admission
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import orchestrator_pb2 as pb
@@ -107,6 +108,6 @@ def _generate_response(result: pipeline.Result, output: Output) -> pb.GenerateRe
     message = messages.motion_to_proto(result.motion)
     message.report.CopyFrom(wire.report_to_proto(result.report))
     message.recipe.CopyFrom(wire.recipe_to_proto(result.recipe))
-    message.contacts = result.motion.contacts.tobytes()
+    message.contacts = blocks.contacts(result.motion).tobytes()
     message, file = output.packed(message)
     return pb.GenerateResponse(motion=message, file=file)

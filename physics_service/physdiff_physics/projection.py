@@ -1,9 +1,10 @@
 """The paper's P: a motion goes in, and a simulated body's imitation of it comes out."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -11,19 +12,23 @@ import numpy as np
 from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import regrounded_ranges
-from physdiff.motion.metrics import errors_on_surface, physical_errors
+from physdiff.motion.metrics import errors_on_surface
 from physdiff.motion.report import PhysicalErrors, Report, Residual, Status
 from physdiff.motion.signal import interpolate_straight, time_ranges
 from physdiff.motion.surface import GRAVITY, sole_depth
+from physdiff.serving import blocks
+from physdiff.serving.turns import Sliced, finish
 from physdiff_physics import assistance, backends, reference
 from physdiff_physics.backends import Backend
 from physdiff_physics.body import CONTROL_HZ, Body
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Hold
-from physdiff_physics.rollout import Rollout, roll_out
+from physdiff_physics.rollout import Rollout, rolling_out
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_SLICE_S = 0.015  # about what a short clip takes, which is the longest that one should wait for a long clip
 
 
 @lru_cache(maxsize=64)  # a sampler sends the same bones at every step, and an engine's model is kept with its body
@@ -58,24 +63,44 @@ def project(
 ) -> list[Motion | CannotFollowError]:
     """Return each job's simulated motion, with its input's bones, frame rate and frame count, or why there is none.
 
-    Drafts (see `roll_out`) come with no report.
+    Drafts (see `rolling_out`) come with no report.
     """
+    return make_results(jobs, finish(following(policy, jobs, threads, backend)), threads)
 
-    def follow(share: list[Job]) -> dict[Job, Motion | CannotFollowError]:
+
+def following(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backend) -> Sliced[list[Rollout]]:
+    """Return each job's rollout. It pauses every `_SLICE_S`, which changes no result."""
+    rollouts: dict[Job, Rollout] = {}
+
+    def follow(share: list[Job]) -> Sliced[None]:
         bodies = [job.body for job in share]
         references = [job.reference for job in share]
         drafts = [job.draft for job in share]
-        rollouts = roll_out(policy, bodies, references, drafts, backend)
-        return {job: _result(job, rollout) for job, rollout in zip(share, rollouts, strict=True)}
+        followed = yield from rolling_out(policy, bodies, references, drafts, backend)
+        rollouts.update(zip(share, followed, strict=True))
 
-    # Each thread takes its share through every stage, and never waits for another. Dealing by length evens them.
+    # Each thread steps its own share, and waits for the others only at a pause. Dealing by length evens them.
     parts = min(threads, len(jobs)) if backend.concurrent else 1
     longest_first = sorted(jobs, key=lambda job: len(job.reference.states), reverse=True)
-    shares = [longest_first[part::parts] for part in range(parts)]
-    results: dict[Job, Motion | CannotFollowError] = {}
-    for followed in _map_on_threads(follow, shares, parts):
-        results.update(followed)
-    return [results[job] for job in jobs]
+    shares = [follow(longest_first[part::parts]) for part in range(parts)]
+    with ThreadPoolExecutor(parts) as pool:
+        on_threads = pool.map if parts > 1 else map
+        while True:
+            list(on_threads(partial(_advance, until=time.perf_counter() + _SLICE_S), shares))
+            if len(rollouts) == len(jobs):
+                return [rollouts[job] for job in jobs]
+            yield
+
+
+def _advance(computation: Sliced[None], until: float) -> None:
+    for _ in computation:
+        if time.perf_counter() >= until:
+            return
+
+
+def make_results(jobs: Sequence[Job], rollouts: Sequence[Rollout], threads: int) -> list[Motion | CannotFollowError]:
+    """Return each job's rollout as `project` does, made on `threads`."""
+    return _map_on_threads(lambda index: _result(jobs[index], rollouts[index]), range(len(jobs)), threads)
 
 
 def _map_on_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
@@ -127,6 +152,6 @@ def _status(helped: np.ndarray, supported: np.ndarray) -> Status:
 
 def _errors(simulated: Motion, rollout: Rollout, body: Body) -> PhysicalErrors:
     if simulated.fps != CONTROL_HZ:  # its frames are not the rollout's
-        return physical_errors(simulated)
+        return blocks.physical_errors(simulated)
     lowest, _ = reference.heights(rollout.states, body)
     return errors_on_surface(simulated, lowest, sole_depth(simulated.offsets))

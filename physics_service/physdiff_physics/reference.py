@@ -12,6 +12,7 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import floor_under
+from physdiff.serving import blocks
 from physdiff_physics.body import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, ROOT_TURN_AT, Body
 from physdiff_physics.compute.cpu import CpuCompute
 from physdiff_physics.compute.vectors import subroutine
@@ -56,7 +57,7 @@ def prepare(motion: Motion, body: Body | None = None, holds: Sequence[Hold] = ()
     """Return the motion as a reference. Pass its body, if there is one, to save building it again."""
     # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
     steps = math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6)
-    resampled = motion.resample(CONTROL_HZ, max(2, steps + 1))
+    resampled = blocks.resample(motion, CONTROL_HZ, max(2, steps + 1))
     hinged, angles = _with_hinges(resampled)
     states = _states(hinged, angles)
 
@@ -82,11 +83,13 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, _HINGE_ANGLES])
     rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
     simulated = Motion(states[:, _ROOT_POSITION], rotations, CONTROL_HZ, original.offsets)
-    simulated = simulated.resample(original.fps, original.frames)
+    simulated = blocks.resample(simulated, original.fps, original.frames)
 
-    rotations = simulated.rotations.copy()
+    root, rotations = simulated.root, simulated.rotations.copy()
+    del simulated  # at a high rate, each copy of a long motion counts
     rotations[:, _UNSIMULATED] = original.rotations[:, _UNSIMULATED]
-    return Motion(simulated.root, quat.continuous(rotations), original.fps, original.offsets, hands=original.hands)
+    blocks.make_continuous(rotations)
+    return Motion(root, rotations, original.fps, original.offsets, hands=original.hands)
 
 
 def heights(states: np.ndarray, body: Body) -> tuple[np.ndarray, np.ndarray]:

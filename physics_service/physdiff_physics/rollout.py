@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from physdiff.motion.surface import GRAVITY
+from physdiff.serving.turns import Sliced, finish
 from physdiff_physics import assistance, scene
 from physdiff_physics.backends import Backend
 from physdiff_physics.body import NQ, NV, Body
@@ -52,6 +53,13 @@ class _Log(NamedTuple):
 def roll_out(
     policy: Policy, bodies: Sequence[Body], references: Sequence[Reference], drafts: Sequence[bool], backend: Backend
 ) -> list[Rollout]:
+    """Return one rollout per reference: `rolling_out`, without a pause."""
+    return finish(rolling_out(policy, bodies, references, drafts, backend))
+
+
+def rolling_out(
+    policy: Policy, bodies: Sequence[Body], references: Sequence[Reference], drafts: Sequence[bool], backend: Backend
+) -> Sliced[list[Rollout]]:
     """Return one rollout per reference, all stepped together. A draft gets generous help or more, and no second try.
 
     The others start with no help. Where a body slips, its world goes back and takes that stretch again with more,
@@ -73,6 +81,7 @@ def roll_out(
             decide()
             tracker.move()
             after_step()
+        yield
     tracker.engine.check()
 
     log = map_arrays(compute.get, log)

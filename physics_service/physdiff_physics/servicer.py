@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import math
+import threading
 from collections.abc import Sequence
 
 import grpc
@@ -15,14 +16,16 @@ from physdiff.motion.clip import Motion
 from physdiff.serving import metrics
 from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
+from physdiff.serving.turns import Sliced
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
 from physdiff.v1.motion_pb2 import Status
 from physdiff_physics import backends
 from physdiff_physics.backends import Backend
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import Job, make_jobs, project
+from physdiff_physics.projection import Job, following, make_jobs, make_results
 from physdiff_physics.reference import Hold
+from physdiff_physics.rollout import Rollout
 
 _HOLD_TOLERANCES_M = (0.01, 1)  # a tighter one is under the policy's own error, and would only call up help
 
@@ -42,9 +45,10 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         self._name = _name(policy)
         self._threads = threads
         self._gpu = gpu
+        self._gpu_in_use = threading.Lock()
         self._fewest_on_gpu = fewest_on_gpu
         self._admission = Admission(capacity_s)
-        self.batcher = Batcher(self._project, batch, lambda job: job.motion.seconds)
+        self.batcher = Batcher(self._following, batch)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
         self.batcher.warm_up([Job(at_rest)])
         if gpu:  # one world's arrays have another layout, and so other kernels
@@ -59,16 +63,21 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
             motions, holds = await asyncio.to_thread(_checked, request)
             with formats.blaming("motion"):  # one at the edge of the world may leave it
                 jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, holds)
-                projections = await self.batcher(jobs)
+                rollouts = await self.batcher(jobs)
+                projections = await asyncio.to_thread(self._projections, jobs, rollouts)
         for projection in projections:
             metrics.PROJECTIONS.labels(_outcome(projection, request.draft)).inc()
         return pb.PhysicsServiceProjectResponse(projections=projections, policy=self._name)
 
-    def _project(self, jobs: Sequence[Job]) -> list[pb.Projection]:
-        backend = backends.DEFAULT
-        if self._gpu and len(jobs) >= self._fewest_on_gpu:
-            backend = self._gpu
-        return [_to_proto(result) for result in project(self._policy, jobs, self._threads, backend)]
+    def _following(self, jobs: Sequence[Job]) -> Sliced[list[Rollout]]:
+        """The GPU's engines are kept and used again, so a batch that comes during another's pause gets the CPU."""
+        if not self._gpu or len(jobs) < self._fewest_on_gpu or self._gpu_in_use.locked():
+            return (yield from following(self._policy, jobs, self._threads, backends.DEFAULT))
+        with self._gpu_in_use:
+            return (yield from following(self._policy, jobs, self._threads, self._gpu))
+
+    def _projections(self, jobs: Sequence[Job], rollouts: Sequence[Rollout]) -> list[pb.Projection]:
+        return [_to_proto(result) for result in make_results(jobs, rollouts, self._threads)]
 
 
 def _to_proto(result: Motion | CannotFollowError) -> pb.Projection:

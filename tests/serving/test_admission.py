@@ -1,3 +1,4 @@
+import contextvars
 import math
 
 import pytest
@@ -5,7 +6,9 @@ from prometheus_client import REGISTRY
 
 from physdiff.errors import OverloadedError, UnavailableError
 from physdiff.serving.admission import Admission
+from physdiff.serving.channels import REQUEST_COST
 from physdiff.serving.options import CAPACITY_S
+from physdiff.serving.turns import request_cost
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff_orchestrator.request import load, parsing
 from physdiff_orchestrator.workers.model import Model
@@ -41,3 +44,31 @@ def test_length_steps_and_projections_all_weigh():
 
     assert weight() == weight(preset="fast") == load.of_requests([GenerateRequest()] * 2) == 10
     assert weight(seconds=50) == 100 and weight(steps=500) > 50 and weight(schedule="end:50") > 50
+
+
+@pytest.mark.parametrize("lighter", [5, 60, 900])
+def test_two_calls_of_a_thousand_projected_steps_lock_out_only_their_like(lighter):
+    admission = Admission(CAPACITY_S["orchestrator"])
+
+    def beside_them(cost):
+        with admission.place(cost):
+            return request_cost.get()
+
+    with admission.place(100_000), admission.place(100_000):
+        assert contextvars.Context().run(beside_them, lighter) == lighter
+        with pytest.raises(OverloadedError):
+            contextvars.Context().run(beside_them, 100_000)
+    assert REGISTRY.get_sample_value("physdiff_load_seconds") == 0
+
+
+def test_workers_are_told_the_cost_of_the_whole_request(start, connect, in_front):
+    costs = {}
+
+    def handle(method, data, context, forward):
+        costs[method] = int(dict(context.invocation_metadata())[REQUEST_COST])
+        return forward(data)
+
+    address = in_front(handle)
+    client = connect(start("orchestrator", diffusion=address, physics=address).ready())
+    client.generate("a person walks", seconds=1, steps=20, schedule="end:20", seed=0)
+    assert costs["Denoise"] == costs["Project"] > 1

@@ -2,37 +2,58 @@
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from physdiff.errors import OverloadedError
 from physdiff.limits import MAX_SECONDS
 from physdiff.serving import metrics
 from physdiff.serving.status import OVERLOADED
+from physdiff.serving.turns import MAX_COST, lane_of, request_cost
+
+_HEAVIER_SHARE = 0.75  # of the capacity: the most that heavier lanes, however full, take from a lighter one
 
 
 class Admission:
-    """A call of any size gets in while the load is under the capacity, so small calls cannot starve a large one."""
+    """A call of any size gets in while the load is under the capacity, so small calls cannot starve a large one.
+
+    Nor can large ones lock a small one out, since they count against it for only a share of the capacity.
+    """
 
     def __init__(self, capacity_s: float = math.inf) -> None:
-        self._capacity, self._load = capacity_s, 0
+        self._capacity = capacity_s
+        self._loads: Counter[int] = Counter()  # by lane
         metrics.CAPACITY.set(capacity_s)
-        metrics.LOAD.set_function(lambda: self._load)
+        metrics.LOAD.set_function(self._loads.total)
 
     @contextlib.contextmanager
     def place(self, seconds: float) -> Iterator[Callable[[float], None]]:
-        """Hold a place, by a weight that need not have been checked. Gives a function that corrects the weight."""
-        held = 0
+        """Hold a place, by a cost that need not have been checked. Gives a function that corrects the cost.
+
+        Meanwhile `request_cost` is this cost, or that of the request which the call is part of if that is more.
+        """
+        inherited = request_cost.get()
+        lane, held = 0, 0
 
         def weigh(seconds: float) -> None:
-            nonlocal held
-            weight = math.ceil(min(seconds, MAX_SECONDS)) if seconds > 1 else 1
-            if weight > held and self._load - held >= self._capacity:
+            nonlocal lane, held
+            cost = min(seconds, MAX_COST) if seconds > 1 else 1
+            request_cost.set(max(cost, inherited))
+            new_lane, weight = lane_of(request_cost.get()), math.ceil(min(cost, MAX_SECONDS))
+            others = self._loads - Counter({lane: held})
+            if (weight > held or new_lane > lane) and self._is_full(others, new_lane):
                 raise OverloadedError(f"{OVERLOADED}the service has all the work that it takes; try again shortly")
-            self._load += weight - held
-            held = weight
+            self._loads[lane] -= held
+            lane, held = new_lane, weight
+            self._loads[lane] += held
 
-        weigh(seconds)
         try:
+            weigh(seconds)
             yield weigh
         finally:
-            self._load -= held
+            self._loads[lane] -= held
+            request_cost.set(inherited)
+
+    def _is_full(self, loads: Counter[int], lane: int) -> bool:
+        heavier = sum(load for other, load in loads.items() if other > lane)
+        return loads.total() - heavier + min(heavier, _HEAVIER_SHARE * self._capacity) >= self._capacity

@@ -13,8 +13,8 @@ from google.protobuf.message import DecodeError
 
 from physdiff import wire
 from physdiff.errors import InvalidInputError, PhysDiffError
-from physdiff.serving import logs, metrics, tracing
-from physdiff.serving.channels import REQUEST_ID, new_request_id
+from physdiff.serving import logs, metrics, tracing, turns
+from physdiff.serving.channels import REQUEST_COST, REQUEST_ID, new_request_id
 from physdiff.serving.security import Tokens
 from physdiff.serving.status import Status, status_from_error
 
@@ -23,6 +23,7 @@ Context = grpc.aio.ServicerContext
 _STEPS = {"Denoise", "Decode", "Encode"}  # dozens for each motion, so they are logged for debugging only
 _LATE_S = 0.01  # a caller that leaves this near its deadline has timed out, by its own clock
 _GOOD_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
+_GOOD_COST = re.compile(r"[0-9]{1,7}")
 
 
 class CallInterceptor(grpc.aio.ServerInterceptor):
@@ -83,6 +84,8 @@ async def _call(method: str, context: Context) -> AsyncIterator[None]:
     given = metadata.get(REQUEST_ID, "")
     request_id = given if _GOOD_ID.fullmatch(given) else new_request_id()
     logs.request_id.set(request_id)
+    if _GOOD_COST.fullmatch(cost := metadata.get(REQUEST_COST, "")):
+        turns.request_cost.set(int(cost))
     status, start = Status(grpc.StatusCode.OK), time.perf_counter()
     facts: dict[str, Any] = {"request_id": request_id, "method": method}
     with tracing.span(method, metadata, facts):

@@ -1,6 +1,5 @@
 """Several plans as the sampler sees them: one x, in which their features lie end to end."""
 
-import asyncio
 from collections.abc import Sequence
 from itertools import islice
 
@@ -10,6 +9,7 @@ from physdiff.motion.clip import Motion
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.sampling.sampler import sample
 from physdiff_orchestrator.workers.calls import Features, Workers
+from physdiff_orchestrator.workers.together import together
 
 
 class Batch:
@@ -48,7 +48,7 @@ class Batch:
     async def decode(self, estimate: np.ndarray) -> list[Motion]:
         """Each shot's motion, on the model's own body."""
         features = [_features(plan, own) for plan, own in self._split(estimate)]
-        return await asyncio.gather(*(self._workers.decode(self._model, each) for each in features))
+        return await together(self._workers.decode(self._model, each) for each in features)
 
     def _split(self, x: np.ndarray) -> list[tuple[Plan, np.ndarray]]:
         """Each plan, with a view of its rows."""

@@ -16,6 +16,7 @@ from physdiff_orchestrator.workers import messages
 from physdiff_orchestrator.workers.messages import Clause, NoisyWindow
 from physdiff_orchestrator.workers.model import Model
 from physdiff_orchestrator.workers.replicas import Replicas
+from physdiff_orchestrator.workers.together import together
 
 _MOVE_SEEDS = 2**62  # so that counting on from one stays within the wire's integers
 
@@ -89,9 +90,9 @@ class Workers:
                 return None
             return await self._encode(model, draft.motion, len(estimate.x), wire.to_bytes(estimate.x))
 
-        motions = await asyncio.gather(*(self._decode(model, each) for each in estimates))
+        motions = await together(self._decode(model, each) for each in estimates)
         drafts = await self._project(motions, draft=True)
-        return await asyncio.gather(*map(encoded, drafts, estimates))
+        return await together(map(encoded, drafts, estimates))
 
     async def draft(self, motions: Sequence[Motion]) -> list[Motion]:
         """One rollout of each motion, with generous help. One that the body cannot follow comes back as it was."""

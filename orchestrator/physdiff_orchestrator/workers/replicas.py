@@ -9,8 +9,8 @@ from typing import Any
 import grpc
 
 from physdiff.errors import AuthenticationError, ModelChangedError, OverloadedError, UnavailableError
-from physdiff.serving import logs, metrics, tracing
-from physdiff.serving.channels import call_metadata, open_aio_channel, pauses
+from physdiff.serving import logs, metrics, tracing, turns
+from physdiff.serving.channels import REQUEST_COST, call_metadata, open_aio_channel, pauses
 from physdiff.serving.credentials import Credentials
 from physdiff.serving.secrets import Rotating
 from physdiff.serving.status import error_from_status
@@ -35,8 +35,9 @@ class Replicas:
             raise UnavailableError(f"{self._name} was not started")
         # Work that the orchestrator has admitted waits for a busy worker for as long as its caller does.
         while_busy, while_away, other_models = pauses(math.inf), pauses(PATIENCE_S), 0
+        cost = REQUEST_COST, str(math.ceil(turns.request_cost.get()))
         while True:
-            metadata = call_metadata(self._credentials, logs.request_id.get()) + tracing.headers()
+            metadata = (*call_metadata(self._credentials, logs.request_id.get()), cost, *tracing.headers())
             try:
                 return await getattr(self._stub(), method)(request, timeout=time_left(), metadata=metadata)
             except grpc.aio.AioRpcError as failure:

@@ -1,4 +1,9 @@
+import os
+import shutil
+import subprocess
+import sys
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,6 +54,26 @@ def test_the_compiled_mlp_is_the_plain_one(rows):
         plain = expected @ weight.T + bias
         expected = plain * expit(plain)
     assert_allclose(mlp.forward(x, tuple(mlp.pack(*layer) for layer in layers)), plain, atol=1e-4)
+
+
+def test_an_action_is_the_same_to_the_bit_whatever_it_is_batched_with():
+    shipped = policy.Policy()
+    observations = shipped.mean + np.random.default_rng(0).standard_normal((11, len(shipped.mean)), np.float32)
+    alone = np.concatenate([shipped(each[None]) for each in observations])
+    for rows in range(2, 12):
+        assert np.array_equal(shipped(observations[:rows]), alone[:rows])
+
+
+def test_code_compiles_where_no_cache_can_be_written(tmp_path):
+    """Files stand where the folders would be, which stops root too."""
+    package = shutil.copytree(
+        Path(policy.__file__).parent, tmp_path / "physdiff_physics", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    (package / "compute/__pycache__").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "policy.py"))
+    script = "from physdiff_physics.compute import cpu, mlp; cpu._compiled_loop(len); print(mlp._silu(0), mlp.__file__)"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | nowhere, text=True)
+    assert printed.startswith(f"0.0 {package}")
 
 
 def test_a_policy_of_the_wrong_shape_is_refused(tmp_path):

@@ -8,10 +8,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 
 from physdiff.motion import skeleton, surface
+from physdiff_physics.compute.compiling import compiled
 from physdiff_physics.policy import Policy
 
 _WORLDS_PER_THREAD = 128  # fewer than this, and handing a loop to a thread costs more than it saves
@@ -73,7 +73,7 @@ def _compiled_loop(function: Callable[..., None]) -> Callable[..., None]:
     loop.__qualname__ = function.__name__  # names the cache's files
     # Nothing here allocates, and counting references to the arrays would take a third of the time. The option that
     # turns it off is private, which is why pyproject.toml bounds Numba's version.
-    return numba.njit(cache=True, nogil=True, _nrt=False)(loop)
+    return compiled(loop, _nrt=False)
 
 
 @cache

@@ -4,10 +4,12 @@ There, a product's time goes on fetching the matrix, so weights stay at the 16 b
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from physdiff_physics.compute.compiling import compiled
 
 _BLOCK = 4  # outputs, and rows, whose sums are kept in registers together
 # A packed weight's bits, as they lie in a float32.
@@ -17,7 +19,7 @@ _CONSTANT_BITS = 0x30000000  # the top of the exponent
 
 Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_compiled = partial(compiled, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 class Layer(NamedTuple):
@@ -57,25 +59,24 @@ def _add(sums: Four, x: np.float32, weights: Four) -> Four:
 
 @_compiled
 def _affine(x: np.ndarray, layer: Layer) -> np.ndarray:
-    """Apply a layer to each row, four outputs of four rows at a time, and then to the rows that are left."""
+    """Apply a layer to each row, four outputs of four rows at a time.
+
+    The last block is filled up with the last row. A loop for fewer rows would add in another order, and a simulation
+    grows that rounding into centimetres, so a motion would depend on what it is batched with.
+    """
     rows, inputs = x.shape
-    bits, zero = layer.bits, np.float32(0)
-    y = np.empty((rows, len(bits)), dtype=np.float32)
-    blocked = rows - rows % _BLOCK
+    bits, zero, last = layer.bits, np.float32(0), rows - 1
+    y = np.empty((rows + -rows % _BLOCK, len(bits)), dtype=np.float32)
     for j in range(0, len(bits), _BLOCK):
-        for row in range(0, blocked, _BLOCK):
+        for row in range(0, rows, _BLOCK):
+            second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
             a = b = c = d = (zero, zero, zero, zero)
             for k in range(inputs):
                 weights = _column(bits, j, k)
-                a, b = _add(a, x[row, k], weights), _add(b, x[row + 1, k], weights)
-                c, d = _add(c, x[row + 2, k], weights), _add(d, x[row + 3, k], weights)
+                a, b = _add(a, x[row, k], weights), _add(b, x[second, k], weights)
+                c, d = _add(c, x[third, k], weights), _add(d, x[fourth, k], weights)
             for n, sums in enumerate((a, b, c, d), row):
                 y[n, j], y[n, j + 1], y[n, j + 2], y[n, j + 3] = sums
-        for row in range(blocked, rows):
-            sums = (zero, zero, zero, zero)
-            for k in range(inputs):
-                sums = _add(sums, x[row, k], _column(bits, j, k))
-            y[row, j], y[row, j + 1], y[row, j + 2], y[row, j + 3] = sums
     result = np.empty((rows, len(layer.bias)), dtype=np.float32)
     for row in range(rows):
         for j in range(len(layer.bias)):

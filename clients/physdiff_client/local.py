@@ -9,6 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
+from pathlib import Path
 from typing import IO, Any, cast
 
 from physdiff import command
@@ -43,9 +44,17 @@ class Service:
 
     def __init__(self, name: str, **options: object) -> None:
         self.name = name
+        self.is_killed = False  # on purpose, so that it is not started again
+        self._options = {"log_level": "warning"} | options
+        self._folder = Path.cwd()  # that relative paths are from, wherever this process goes later
+        self._changing = threading.Lock()
+        self._start()
+
+    def _start(self) -> None:
         self.said: list[str] = []
         self.process = subprocess.Popen(
-            [*self.command(), "serve", "--exit-with-stdin", *_as_flags({"log_level": "warning"} | options)],
+            [*self.command(), "serve", "--exit-with-stdin", *_as_flags(self._options)],
+            cwd=self._folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -54,6 +63,21 @@ class Service:
             start_new_session=True,  # so that Ctrl-C reaches only the parent, which stops them in order
         )
         self._output = cast(IO[str], self.process.stdout)
+
+    def restart(self, **options: object) -> None:
+        """Start a service that has ended, with these of its options changed, and wait until it is ready."""
+        with self._changing:
+            if self.is_killed:
+                raise UnavailableError(f"the {self.name} service was stopped")
+            cast(IO[str], self.process.stdin).close()
+            self._options |= options
+            self._start()
+        self.wait_until("ready")
+
+    def kill(self) -> None:
+        with self._changing:
+            self.is_killed = True
+            self.process.kill()
 
     def command(self) -> list[str]:
         return module_command(self.name)
@@ -67,7 +91,7 @@ class Service:
         for line in self._output:
             if announced := re.fullmatch(rf"physdiff\.\S+ {stage} on (\S+)\n", line):
                 if stage == "ready":
-                    threading.Thread(target=self._read_on, daemon=True).start()
+                    threading.Thread(target=self._read_on, args=[self._output], daemon=True).start()
                 return announced[1]
             self.said.append(line.strip())
         self._output.close()
@@ -77,16 +101,16 @@ class Service:
             raise InvalidInputError(cause)
         raise UnavailableError(f"the {self.name} service did not start: {cause}")
 
-    def _read_on(self) -> None:
-        with self._output:
-            for line in self._output:
+    def _read_on(self, output: IO[str]) -> None:
+        with output:
+            for line in output:
                 self.relay(line)
 
 
 def kill(services: Sequence[Service]) -> None:
     """End services at once. They hold no state, so there is nothing for them to save."""
     for service in services:
-        service.process.kill()
+        service.kill()
     for service in services:
         service.process.wait()
         cast(IO[str], service.process.stdin).close()
@@ -101,7 +125,10 @@ def _worker_options(front: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 class LocalServices:
-    """All the services, started and ready when this is constructed. The workers stay on loopback."""
+    """All the services, started and ready when this is constructed. The workers stay on loopback.
+
+    A worker that dies or hangs is started again. Meanwhile, the orchestrator's health check fails.
+    """
 
     def __init__(
         self,
@@ -130,11 +157,14 @@ class LocalServices:
             self._services.append(
                 Service("physics", policy=policy, device=simulator, **_worker_options(front, "physics"))
             )
+            from physdiff_client.supervising import Supervisor  # gRPC loads while the workers do
+
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
             workers.setdefault("diffusion", "")  # or the orchestrator would look for one on the usual port
-            self._services.append(Service("orchestrator", **front, **workers))
+            self._services.append(Service("orchestrator", **front, **workers, watch_workers=True))
             self.addresses = {service.name: service.wait_until("ready") for service in reversed(self._services)}
+            self._supervisors = [Supervisor(worker, self.addresses[worker.name]) for worker in self._services[:-1]]
         except BaseException:
             self.stop()
             raise
@@ -146,13 +176,20 @@ class LocalServices:
     @property
     def hardware(self) -> list[str]:
         said = (line for service in self._services for line in service.said)
-        return [line for line in said if line.startswith(("Denoising on ", "Simulating on "))]
+        return [line for line in said if line.startswith(tuple(serving.HARDWARE_LINES.values()))]
+
+    @property
+    def is_recovering(self) -> bool:
+        """Whether a worker is being started again, or has only just been."""
+        return any(supervisor.is_recovering for supervisor in self._supervisors)
 
     def check(self) -> None:
-        """Raise if any service has ended."""
-        for service in self._services:
-            if (status := service.process.poll()) is not None:
-                raise UnavailableError(f"the {service.name} service ended with status {status}")
+        """Raise if any service has ended for good."""
+        if (status := self._services[-1].process.poll()) is not None:
+            raise UnavailableError(f"the orchestrator service ended with status {status}")
+        for supervisor in self._supervisors:
+            if supervisor.failure:
+                raise UnavailableError(supervisor.failure)
 
     def drain(self) -> None:
         """Stop, after the calls under way have been answered."""

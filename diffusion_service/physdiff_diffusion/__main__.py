@@ -9,7 +9,7 @@ from typing import Any
 
 from physdiff import command, training
 from physdiff.serving import cpus
-from physdiff.serving.options import add_hardware, add_listening
+from physdiff.serving.options import HARDWARE_LINES, add_hardware, add_listening
 from physdiff_diffusion.training.options import add_options
 
 # A small call waits for one slice of a long one, so a slice is as short as still makes full use of the hardware.
@@ -36,7 +36,8 @@ def _serve(options: argparse.Namespace) -> None:
             options.model or SHIPPED, options.text_encoder, device, options.precision == "fp32", options.examples
         )
         hardware = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
-        print(f"Denoising on {hardware}, in {str(denoiser.precision).removeprefix('torch.')}", flush=True)
+        precision = str(denoiser.precision).removeprefix("torch.")
+        print(HARDWARE_LINES["diffusion"], f"{hardware}, in {precision}", flush=True)
         slice_frames = _GPU_SLICE_FRAMES if device == "cuda" else _SLICE_FRAMES_PER_CORE * cpus.available()
         servicer = Servicer(denoiser, options.capacity, slice_frames)
         diffusion_pb2_grpc.add_DiffusionServiceServicer_to_server(servicer, server)

@@ -13,6 +13,7 @@ from physdiff import formats, limits, wire
 from physdiff.errors import InvalidInputError, ModelChangedError, UnavailableError
 from physdiff.motion import checks
 from physdiff.motion.known import COARSE_PARTS, PARTS, refined
+from physdiff.serving import blocks
 from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
 from physdiff.serving.turns import Sliced
@@ -104,6 +105,8 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         _check_frames(rows, self._denoiser.fps, motion.seconds)
         estimate = self._features("estimate", request.estimate, rows, rows) if request.estimate else None
         with formats.blaming("motion"):
+            if motion.frames > max(blocks.BLOCK_FRAMES, rows + 1):  # some features need a pose past the last row
+                motion = blocks.resample(motion, self._denoiser.fps, rows + 1)
             return self._denoiser.encode(motion, rows, estimate)
 
     def _admitted(self, name: str, feature_bytes: int) -> AbstractContextManager[object]:

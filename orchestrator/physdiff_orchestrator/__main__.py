@@ -3,6 +3,8 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from physdiff import command
 from physdiff.serving.options import LOOPBACK, PORTS, add_credentials, add_listening
@@ -15,16 +17,15 @@ def _serve(options: argparse.Namespace) -> None:
     from physdiff.v1 import orchestrator_pb2, orchestrator_pb2_grpc
     from physdiff_orchestrator.servicer import Servicer
 
-    serve(
-        orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"],
-        options,
-        lambda server: orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(
-            Servicer(
-                options.diffusion, options.physics, Credentials.from_options(options, "worker-"), options.capacity
-            ),
-            server,
-        ),
-    )
+    def install(server: Any) -> Callable[[], str]:
+        credentials = Credentials.from_options(options, "worker-")
+        servicer = Servicer(options.diffusion, options.physics, credentials, options.capacity)
+        orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(servicer, server)
+        if options.watch_workers:
+            servicer.watch_workers()
+        return servicer.fault
+
+    serve(orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"], options, install, restartable=False)
 
 
 def main() -> int:
@@ -38,6 +39,8 @@ def main() -> int:
             metavar="TARGET",
             help="HOST:PORT, dns:///HOST:PORT or IP:PORT,IP:PORT; default: %(default)s",
         )
+    # For a parent process that starts all three as one service, whose health is then that of each.
+    serve.add_argument("--watch-workers", action="store_true", help=argparse.SUPPRESS)
     add_credentials(serve, "worker-")
     serve.set_defaults(run=_serve)
     return command.run(parser)

@@ -29,6 +29,14 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     def __init__(self, diffusion: str, physics: str, credentials: Credentials, capacity_s: float) -> None:
         self._replicas = connect(diffusion, physics, credentials)
         self._admission = Admission(capacity_s)
+        self._watches: list[asyncio.Task[None]] = []
+
+    def watch_workers(self) -> None:
+        """From now on, `fault` tells of a worker service that does not answer."""
+        self._watches = [asyncio.create_task(replicas.watch()) for replicas in self._replicas]
+
+    def fault(self) -> str:
+        return "; ".join(replicas.fault for replicas in self._replicas if replicas.fault)
 
     async def Generate(self, request: pb.GenerateRequest, context: Context) -> pb.GenerateResponse:
         (response,) = await self._generate([request], context, lambda progress: None)

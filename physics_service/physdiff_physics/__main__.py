@@ -10,7 +10,7 @@ from typing import Any
 from physdiff import command, limits, training
 from physdiff.errors import InvalidInputError
 from physdiff.serving import cpus
-from physdiff.serving.options import add_listening
+from physdiff.serving.options import HARDWARE_LINES, add_listening
 from physdiff_physics import devices
 
 
@@ -32,7 +32,7 @@ def _serve(options: argparse.Namespace) -> None:
         fewest = devices.fewest_gpu_worlds(options.device, options.threads)
         gpu = None if reason else backends.warp()
         picked = f"cuda, for batches of {fewest} or more" if gpu else f"cpu: {reason}"
-        print(f"Simulating on {picked}", flush=True)
+        print(HARDWARE_LINES["physics"], picked, flush=True)
         policy = Policy(options.policy or SHIPPED)
         servicer = Servicer(policy, options.threads, options.batch, gpu, fewest, options.capacity)
         physics_pb2_grpc.add_PhysicsServiceServicer_to_server(servicer, server)

@@ -59,7 +59,7 @@ def refusal(caller, request, data=None):
 def test_damaged_requests_get_clean_answers(caller):
     tally = caller.run(caller.damaged(seed=0), refusals=2000)
     assert tally.faults == [] and tally.refused.total() == 2000
-    assert len(tally.refused) == len(tally.served) == 7
+    assert len(tally.refused) == len(tally.served) == 8
 
 
 def test_awkward_direction_is_reported_or_refused(caller):

@@ -57,6 +57,15 @@ def valid(model: diffusion.Model) -> Iterator[Message]:
         diffusion.Window(features=x, condition=action, guidance=1, given=x, known=bytes([1, 0, 1] * 4)),
     ]
     yield diffusion.DenoiseRequest(model=model.name, windows=windows)
+    # Each of these has the service read a prompt's moves, and the last two have it steer by a position.
+    prompts = "a person walks, then claps twice", "a person does a cartwheel", "a person turns left 90 degrees"
+    conditions = [pb.Condition(prompt=prompt) for prompt in prompts]
+    segments = [pb.Segment(condition=each, seconds=8) for each in (*conditions, action)]
+    yield diffusion.InterpretRequest(model=model.name, segments=segments, seed=1, insist=True)
+    placed = {"features": x, "level": len(model.sigmas) - 1, "guidance": 1, "insist": True}
+    position = diffusion.Position(seed=1, first_frame=-1, frames=30)
+    windows = [diffusion.Window(condition=each, position=position, **placed) for each in conditions]
+    yield diffusion.DenoiseRequest(model=model.name, windows=windows)
     yield diffusion.DecodeRequest(model=model.name, features=x, fps=30, frames=5)
     yield diffusion.EncodeRequest(model=model.name, motion=motion, frames=4, estimate=x)
 

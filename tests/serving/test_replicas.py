@@ -1,5 +1,6 @@
 """Which replica a call reaches, and what reaches it."""
 
+import asyncio
 import itertools
 import shutil
 import socket
@@ -21,9 +22,12 @@ from physdiff.serving import channels
 from physdiff.serving.channels import open_channel, pauses
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import diffusion_pb2, physics_pb2
+from physdiff.v1.diffusion_pb2_grpc import DiffusionServiceStub
 from physdiff.v1.orchestrator_pb2 import GenerateRequest, GetModelRequest, StreamGenerateRequest
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from physdiff_diffusion.models.native import weights_file
+from physdiff_orchestrator.workers import link
+from physdiff_orchestrator.workers.replicas import Replicas
 from physdiff_physics import policy
 
 SHORT = {"seconds": 1, "preset": "fast"}
@@ -72,6 +76,33 @@ def test_a_replica_that_joins_a_name_gets_calls(start, workers, name_server):
         new = start("orchestrator", port=port, **workers).ready()
         hosts.append(new.options["host"])
         until(lambda: call(GetModelRequest()) and new.metric("physdiff_call_seconds_count") > 3)
+
+
+def test_a_worker_whose_name_returns_is_found_by_a_new_look_up(workers, name_server, monkeypatch):
+    """gRPC's own look-ups are put off for ever here. After some minutes without an answer, they are two apart."""
+    server, hosts = name_server
+    monkeypatch.setattr(channels, "_OPTIONS", [("grpc.dns_min_time_between_resolutions_ms", 10**8)])
+    monkeypatch.setattr(link, "LOST_S", 0.2)
+    target = f"dns://{server}/physdiff.test:{workers['diffusion'].rpartition(':')[2]}"
+
+    async def main():
+        hosts.append(own_loopback())  # where it was before
+        service = Replicas("diffusion", DiffusionServiceStub, target, Credentials())
+        call = asyncio.create_task(service.call("Describe", diffusion_pb2.DescribeRequest(), lambda: None))
+        await asyncio.sleep(0.5)
+        assert not call.done()
+        hosts[:] = ["127.0.0.1"]
+        assert (await call).model.name
+
+    asyncio.run(main())
+
+
+def test_a_seed_gives_the_same_motion_in_any_company(client):
+    prompts = ["a person dances", "a person runs", "a person jumps", "a person kicks", "a person waves"]
+    settings = {"seconds": 2, "steps": 6, "schedule": "end:2"}
+    for prompt, batched in zip(prompts, client.generate_many(prompts, seed=3, **settings), strict=True):
+        alone = client.generate(prompt, seed=batched.recipe.seed, **settings)
+        assert np.linalg.norm(alone.joints - batched.joints, axis=-1).max() < 0.005
 
 
 def test_one_request_keeps_to_one_denoiser_and_one_policy(start, connect, workers, tmp_path):

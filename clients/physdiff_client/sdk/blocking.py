@@ -5,11 +5,11 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from physdiff.serving.channels import open_channel
+from physdiff.serving.channels import HEALTH_CHECK, open_channel
 from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from physdiff_client.local import LocalServices
-from physdiff_client.sdk.connection import HEALTH_CHECK, Client, Connection, LocalOptions
+from physdiff_client.sdk.connection import Client, Connection, LocalOptions
 from physdiff_client.sdk.methods import Methods
 
 P = ParamSpec("P")

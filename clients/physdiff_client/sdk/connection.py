@@ -18,7 +18,6 @@ T = TypeVar("T")
 PATIENCE_S = 60.0  # of pauses in one call that has no timeout
 _FIRST_CONTACT_S = 4.0  # for an address that has never answered
 _HINT = "check the address, and whether the server takes TLS or needs a certificate"
-HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 
 
 class LocalOptions(TypedDict, total=False):
@@ -99,7 +98,9 @@ class Connection(abc.ABC):
 
     def _may_retry(self, error: UnavailableError, elapsed_s: float) -> bool:
         if self.services and not isinstance(error, OverloadedError):
-            return False  # nothing restarts local services
+            self.services.check()  # says why, if a service is down for good
+            if not self.services.is_recovering:
+                return False
         if not self._has_answered and elapsed_s > _FIRST_CONTACT_S:
             return False
         return self.timeout is None or elapsed_s < self.timeout

@@ -16,6 +16,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.serving.credentials import Credentials
 from physdiff.serving.options import LOOPBACK, MESSAGE_SIZES, is_loopback
 
+HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 REQUEST_ID = "x-request-id"
 REQUEST_COST = "x-request-cost"  # see `turns.request_cost`
 PING_MS = 10_000  # a replica whose machine has vanished closes no connection

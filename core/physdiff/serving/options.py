@@ -12,6 +12,7 @@ PORTS = {"orchestrator": 50051, "diffusion": 50052, "physics": 50053}
 LOOPBACK = "127.0.0.1"
 # Seconds of motion. One call never fills an orchestrator, and one orchestrator never fills a worker.
 CAPACITY_S = {"orchestrator": 2 * MAX_SECONDS, "diffusion": 4 * MAX_SECONDS, "physics": 4 * MAX_SECONDS}
+HARDWARE_LINES = {"diffusion": "Denoising on", "physics": "Simulating on"}  # how a worker starts to say what it picked
 DRAIN_S = 20.0
 CONNECTION_AGE_S = 30.0  # callers look a name up again only when a connection ends, so this finds new replicas
 

@@ -34,10 +34,13 @@ _WHOLE_SERVER = ""  # its name in a health check
 _Health = health_pb2.HealthCheckResponse
 
 
-def serve(service: ServiceDescriptor, options: argparse.Namespace, install: Install) -> NoReturn:
+def serve(
+    service: ServiceDescriptor, options: argparse.Namespace, install: Install, *, restartable: bool = True
+) -> NoReturn:
     """Serve until SIGTERM or Ctrl-C. `install` loads and warms the servicer, and adds it to the server.
 
     Prints "... starting on HOST:PORT" once the port is held, and "... ready on HOST:PORT" once calls are answered.
+    A child process with a fault ends, for its parent to start it again, unless it is not `restartable`.
     """
     if options.exit_with_stdin:
         _exit_with_stdin()
@@ -48,7 +51,7 @@ def serve(service: ServiceDescriptor, options: argparse.Namespace, install: Inst
     send_spans = tracing.start(name) if options.trace else lambda: None
 
     async def main() -> NoReturn:
-        status = await _serve(service.full_name, options, install)
+        status = await _serve(service.full_name, options, install, restartable)
         send_spans()
         logs.finish()
         os._exit(status)  # without waiting for a compute thread, whose work nobody wants any more
@@ -72,7 +75,7 @@ def _exit_with_stdin() -> None:
     threading.Thread(target=wait_for_the_end, daemon=True).start()
 
 
-async def _serve(name: str, options: argparse.Namespace, install: Install) -> int:
+async def _serve(name: str, options: argparse.Namespace, install: Install, restartable: bool) -> int:
     """Serve until a signal comes, and give the exit status."""
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(min(cpus.available() + 4, 32)))  # Python's rule, on our cores
@@ -113,7 +116,7 @@ async def _serve(name: str, options: argparse.Namespace, install: Install) -> in
     was_healthy = True
     while not await _is_set_within(stopping, _WATCH_S):
         is_healthy = not fault()
-        if not is_healthy and not is_probed:
+        if not is_healthy and restartable and not is_probed:
             return command.FAILED  # its parent watches only the process
         if is_healthy != was_healthy:
             for service in _WHOLE_SERVER, name:

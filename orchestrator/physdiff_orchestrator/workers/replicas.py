@@ -3,19 +3,21 @@
 import asyncio
 import math
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import grpc
 
 from physdiff.errors import AuthenticationError, ModelChangedError, OverloadedError, UnavailableError
 from physdiff.serving import logs, metrics, tracing, turns
-from physdiff.serving.channels import REQUEST_COST, call_metadata, open_aio_channel, pauses
+from physdiff.serving.channels import HEALTH_CHECK, REQUEST_COST, call_metadata, open_aio_channel, pauses
 from physdiff.serving.credentials import Credentials
 from physdiff.serving.secrets import Rotating
 from physdiff.serving.status import error_from_status
+from physdiff_orchestrator.workers.link import Link
 
 PATIENCE_S = 10.0  # with a service of which no replica answers
+ANSWER_S = 5.0  # for a health check
+_WATCH_S = 1.0  # between health checks
 _OTHER_MODELS = 24  # replies in a row, after which no replica is taken to serve a request's model
 
 
@@ -25,9 +27,38 @@ class Replicas:
     ) -> None:
         """An empty `target` stands for a service that was not started."""
         self._name, self._target, self._credentials = f"the {name} service", target, credentials
-        # New certificates take a new channel. The one before finishes its calls, and then goes idle.
-        opened = lru_cache(1)(lambda pem: stub(open_aio_channel(target, credentials)))
-        self._stub = Rotating(lambda: target and opened(credentials.pem()))
+        self.fault = ""  # what `watch` has found
+        self._make_stub = stub
+        self._opened: Link | None = None
+        self._closing: set[asyncio.Task[None]] = set()
+        if target:
+            self._link = Rotating(self._fit_link)
+
+    def _fit_link(self) -> Link:
+        """The channel to use. New certificates take a new one, and so does a service that has been lost."""
+        pem, old = self._credentials.pem(), self._opened
+        if old and old.pem == pem and not old.is_lost():
+            return old
+        channel = open_aio_channel(self._target, self._credentials)
+        self._opened = Link(channel, self._make_stub(channel), pem)
+        if old:
+            closing = asyncio.create_task(old.close_when_unused())
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
+        return self._opened
+
+    async def watch(self) -> None:
+        """Keep `fault` up to date, from the first time that the service answers."""
+        has_answered = False
+        while self._target:
+            try:
+                with self._link().in_use() as link:
+                    check: Any = link.channel.unary_unary(HEALTH_CHECK)
+                    await check(b"", timeout=ANSWER_S, metadata=call_metadata(self._credentials, ""))
+                has_answered, self.fault = True, ""
+            except grpc.aio.AioRpcError:
+                self.fault = f"{self._name} does not answer" if has_answered else ""
+            await asyncio.sleep(_WATCH_S)
 
     async def call(self, method: str, request: object, time_left: Callable[[], float | None]) -> Any:
         """Workers hold no state, so any call can be made again. What is raised names no address."""
@@ -39,7 +70,8 @@ class Replicas:
         while True:
             metadata = (*call_metadata(self._credentials, logs.request_id.get()), cost, *tracing.headers())
             try:
-                return await getattr(self._stub(), method)(request, timeout=time_left(), metadata=metadata)
+                with self._link().in_use() as link:
+                    return await getattr(link.stub, method)(request, timeout=time_left(), metadata=metadata)
             except grpc.aio.AioRpcError as failure:
                 error, cause = error_from_status(failure, self._name), failure.details()
             pause: float | None

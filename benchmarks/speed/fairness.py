@@ -5,37 +5,40 @@ import asyncio
 import statistics
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 import numpy as np
-from benchmarks import connecting
 
+from benchmarks import connecting
 from physdiff_client import AsyncPhysDiffClient, Motion
 
 Call = Callable[[], Awaitable[object]]
 PROMPT = "a person walks"
-_HEAD_START_S = 1.5  # for a costly call to reach the workers
-_LIMIT_S = 3.0  # that the small calls of one row get
-_REPEATS = 7
+_ALONE_S, _BESIDE_S = 2.0, 4.0  # that small calls are made for, one after another
 
 
-async def times_s(call: Call, beside: Sequence[asyncio.Future[object]] = ()) -> list[float]:
-    """The call's times, for as long as all of `beside` go on. There are none if the first runs past the limit."""
+async def times_s(
+    call: Call, limit_s: float, beside: Sequence[asyncio.Future[object]] = ()
+) -> tuple[list[float], float]:
+    """The call's times while all of `beside` go on, and how long the one that was cut off at the limit had taken."""
     times: list[float] = []
     try:
-        async with asyncio.timeout(_LIMIT_S):
-            while len(times) < _REPEATS and not any(each.done() for each in beside):
+        async with asyncio.timeout(limit_s):
+            while not any(each.done() for each in beside):
                 start = time.perf_counter()
                 await call()
                 times.append(time.perf_counter() - start)
     except TimeoutError:
-        pass
-    return times
+        return times, time.perf_counter() - start
+    return times, 0.0
 
 
-def columns(times: Sequence[float], usual_s: float) -> str:
-    if not times:
-        return f"0 | over {_LIMIT_S / usual_s:.0f} | over {_LIMIT_S / usual_s:.0f}"
-    return f"{len(times)} | {statistics.median(times) / usual_s:.1f} | {max(times) / usual_s:.1f}"
+def columns(times: Sequence[float], cut_off_s: float, usual_s: float) -> str:
+    worst = f"{max(times, default=0) / usual_s:.1f}"
+    if cut_off_s > max(times, default=0):
+        worst = f"over {cut_off_s / usual_s:.1f}"
+    median = f"{statistics.median(times) / usual_s:.1f}" if times else worst
+    return f"{len(times)} | {median} | {worst}"
 
 
 async def measure(client: AsyncPhysDiffClient) -> None:
@@ -46,26 +49,26 @@ async def measure(client: AsyncPhysDiffClient) -> None:
         "generate 5 s": lambda: client.generate(PROMPT, seconds=5, seed=0),
         "project 5 s": lambda: client.project(clip),
     }
+    projected: Call = partial(client.generate, PROMPT, seconds=10, seed=0, steps=1000, schedule="end:1000")
     costly: dict[str, list[Call]] = {
         "generate 900 s": [lambda: client.generate(PROMPT, seconds=900, seed=0)],
         "project 900 s": [lambda: client.project(long_clip)],
-        "two of 10 s in 1,000 projected steps": [
-            lambda: client.generate(PROMPT, seconds=10, seed=0, steps=1000, schedule="end:1000")
-        ]
-        * 2,
+        "two of 10 s in 1,000 projected steps": [projected, projected],
     }
-    usual_s = {name: statistics.median(await times_s(call)) for name, call in small.items()}
+    usual_s = {}
+    for name, call in small.items():
+        times, _ = await times_s(call, _ALONE_S)
+        usual_s[name] = statistics.median(times)
 
     print("| Small call | Alone, ms | Beside | Calls | Median, times alone | Worst |\n" + "|---" * 6 + "|")
     for company, calls in costly.items():
         for name, call in small.items():
             running = [asyncio.ensure_future(each()) for each in calls]
-            await asyncio.sleep(_HEAD_START_S)
-            times = await times_s(call, running)
+            ratios = columns(*await times_s(call, _BESIDE_S, running), usual_s[name])
             for each in running:
                 if not each.cancel():
                     each.result()  # raises if it failed
-            print(f"| {name} | {1000 * usual_s[name]:.0f} | {company} | {columns(times, usual_s[name])} |", flush=True)
+            print(f"| {name} | {1000 * usual_s[name]:.0f} | {company} | {ratios} |", flush=True)
             await call()  # waits out whatever a server goes on computing
 
 

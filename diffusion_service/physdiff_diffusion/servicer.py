@@ -27,6 +27,7 @@ from physdiff_diffusion.guidance import Position, Window
 Context = grpc.aio.ServicerContext
 _CHECKED_PROMPTS = 4096  # that are remembered
 _OVERRUN_S = 1.0  # how far a result may go on past what it is made from
+_LONGEST_MOVES_S = 2 * limits.MAX_SECONDS  # in one call, with room for each to be rounded up to whole frames
 
 
 class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
@@ -73,7 +74,9 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
     async def Denoise(self, request: pb.DenoiseRequest, context: Context) -> pb.DenoiseResponse:
         with self._admitted(request.model, sum(len(each.features) for each in request.windows)):
             limits.within("windows: their number", len(request.windows), 0, limits.MAX_WINDOWS)
-            estimates = await self.batcher([await self._window(each) for each in request.windows])
+            windows = [await self._window(each) for each in request.windows]
+            self._check_moves(windows)
+            estimates = await self.batcher(windows)
             if not all(np.isfinite(each).all() for each in estimates):
                 raise InvalidInputError("windows: their features are too large for the model to give an estimate")
             return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
@@ -146,6 +149,12 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         limits.within("position.frames", message.frames, 1, longest)
         limits.within("position.first_frame", message.first_frame, -longest, longest)
         return Position(message.seed, message.first_frame, message.frames)
+
+    def _check_moves(self, windows: list[Window]) -> None:
+        """A window may have its whole move made from an example, so a few small ones could ask for hours of work."""
+        moves = {(each.prompt, each.position.seed, each.position.frames) for each in windows if each.position}
+        seconds = sum(frames for _, _, frames in moves) / self._denoiser.fps
+        limits.within("windows: their moves' seconds", seconds, 0, _LONGEST_MOVES_S)
 
     async def _prompt(self, condition: Condition, insist: bool) -> str:
         """Every step names the same condition, so it is checked once."""

@@ -93,7 +93,12 @@ def test_small_requests_for_much_work_are_refused(caller):
         window = diffusion.Window(features=features, condition=condition)
         return diffusion.DenoiseRequest(model=model.name, windows=[window] * count)
 
+    long_moves = denoise(3)
+    for seed, window in enumerate(long_moves.windows):
+        window.position.seed, window.position.frames = seed, round(900 * model.fps)
+
     for start, request in {
+        "windows: their moves' seconds": long_moves,
         "frames: must be from 2 to 2,": diffusion.DecodeRequest(model=model.name, features=x, fps=1, frames=200_000),
         "frames: must be from 2 to 23,": diffusion.EncodeRequest(model=model.name, motion=key().motion, frames=200_000),
         "windows: their number": denoise(limits.MAX_WINDOWS + 1),
@@ -105,6 +110,24 @@ def test_small_requests_for_much_work_are_refused(caller):
         "file_format: the file takes": asking(seconds=200, rig=Rig(file=wide, file_format="bvh"), file_format="bvh"),
     }.items():
         assert refusal(caller, request).startswith(start)
+
+
+@pytest.mark.parametrize("seed", [0, -(2**63), 2**63 - 1])
+def test_any_seed_and_length_is_interpreted_or_refused(caller, seed):
+    (model,) = (each.model for each in caller.call(diffusion.DescribeRequest()))
+    prompts = "", "a person walks, then claps 99 times", "a person does a cartwheel", "a person turns left 90 degrees"
+    requests = []
+    for condition in (pb.Condition(prompt=prompt) for prompt in prompts):
+        for seconds in 0, 1e-300, 0.1, 900:
+            segments = [pb.Segment(condition=condition, seconds=seconds)] * 2
+            requests.append(diffusion.InterpretRequest(model=model.name, segments=segments, seed=seed, insist=True))
+        for first, frames in (0, 1), (-9000, 2), (9000, 3), (0, 0):
+            window = diffusion.Window(features=bytes(8 * model.columns), condition=condition, guidance=1, insist=True)
+            window.level = len(model.sigmas) - 1
+            window.position.CopyFrom(diffusion.Position(seed=seed, first_frame=first, frames=frames))
+            requests.append(diffusion.DenoiseRequest(model=model.name, windows=[window]))
+    tally = caller.run((str(n), each, each.SerializeToString()) for n, each in enumerate(requests))
+    assert tally.faults == [] and len(tally.served) == len(tally.refused) == 2
 
 
 def test_a_request_of_countless_empty_messages_is_not_parsed(caller):

@@ -2,8 +2,9 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import grpc
 
@@ -11,14 +12,27 @@ from physdiff.errors import AuthenticationError, ModelChangedError, OverloadedEr
 from physdiff.serving import logs, metrics, tracing, turns
 from physdiff.serving.channels import HEALTH_CHECK, REQUEST_COST, call_metadata, open_aio_channel, pauses
 from physdiff.serving.credentials import Credentials
-from physdiff.serving.secrets import Rotating
+from physdiff.serving.secrets import Pem, Rotating
 from physdiff.serving.status import error_from_status
-from physdiff_orchestrator.workers.link import Link
 
 PATIENCE_S = 10.0  # with a service of which no replica answers
 ANSWER_S = 5.0  # for a health check
 _WATCH_S = 1.0  # between health checks
 _OTHER_MODELS = 24  # replies in a row, after which no replica is taken to serve a request's model
+# gRPC waits ever longer, up to two minutes, before it looks up a name that has failed, and no option changes that.
+# A new channel looks at once, so one that reaches no replica is kept only until it is this old.
+LOST_S = 5.0
+
+
+class _Link(NamedTuple):
+    channel: grpc.aio.Channel
+    stub: Any
+    pem: Pem  # the certificates that it was opened with
+    opened_at: float
+
+    def is_lost(self) -> bool:
+        reaches_none = self.channel.get_state() == grpc.ChannelConnectivity.TRANSIENT_FAILURE
+        return reaches_none and time.monotonic() - self.opened_at > LOST_S
 
 
 class Replicas:
@@ -29,20 +43,20 @@ class Replicas:
         self._name, self._target, self._credentials = f"the {name} service", target, credentials
         self.fault = ""  # what `watch` has found
         self._make_stub = stub
-        self._opened: Link | None = None
+        self._opened: _Link | None = None
         self._closing: set[asyncio.Task[None]] = set()
         if target:
             self._link = Rotating(self._fit_link)
 
-    def _fit_link(self) -> Link:
+    def _fit_link(self) -> _Link:
         """The channel to use. New certificates take a new one, and so does a service that has been lost."""
         pem, old = self._credentials.pem(), self._opened
         if old and old.pem == pem and not old.is_lost():
             return old
         channel = open_aio_channel(self._target, self._credentials)
-        self._opened = Link(channel, self._make_stub(channel), pem)
+        self._opened = _Link(channel, self._make_stub(channel), pem, time.monotonic())
         if old:
-            closing = asyncio.create_task(old.close_when_unused())
+            closing = asyncio.create_task(old.channel.close(grace=math.inf))
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
         return self._opened
@@ -51,10 +65,9 @@ class Replicas:
         """Keep `fault` up to date, from the first time that the service answers."""
         has_answered = False
         while self._target:
+            check: Any = self._link().channel.unary_unary(HEALTH_CHECK)
             try:
-                with self._link().in_use() as link:
-                    check: Any = link.channel.unary_unary(HEALTH_CHECK)
-                    await check(b"", timeout=ANSWER_S, metadata=call_metadata(self._credentials, ""))
+                await check(b"", timeout=ANSWER_S, metadata=call_metadata(self._credentials, ""))
                 has_answered, self.fault = True, ""
             except grpc.aio.AioRpcError:
                 self.fault = f"{self._name} does not answer" if has_answered else ""
@@ -70,8 +83,7 @@ class Replicas:
         while True:
             metadata = (*call_metadata(self._credentials, logs.request_id.get()), cost, *tracing.headers())
             try:
-                with self._link().in_use() as link:
-                    return await getattr(link.stub, method)(request, timeout=time_left(), metadata=metadata)
+                return await getattr(self._link().stub, method)(request, timeout=time_left(), metadata=metadata)
             except grpc.aio.AioRpcError as failure:
                 error, cause = error_from_status(failure, self._name), failure.details()
             pause: float | None

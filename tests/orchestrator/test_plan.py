@@ -17,7 +17,7 @@ from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.workers.messages import Clause
 from physdiff_orchestrator.workers.model import Model
 
-MODEL = Model("any", sigmas=tuple(range(100)), columns=2, fps=30, max_rows=120, parts=5)
+MODEL = Model("any", sigmas=tuple(range(100)), columns=2, fps=30, max_rows=120)
 
 
 def planned(**fields):
@@ -33,7 +33,7 @@ def test_a_given_path_is_known_except_at_the_lowest_noise():
     x = np.zeros((60, 2))
     plan = replace(planned(seconds=2), given=np.ones((60, 2)), path_is_given=True)
     (high,), (low,) = plan.noisy_windows(x, 50), plan.noisy_windows(x, 10)
-    assert high.known.shape == (60, 5) and (high.known == (np.arange(5) == sk.PATH)).all()
+    assert high.known.shape == (60, 3) and (high.known == (np.arange(3) == sk.PATH)).all()
     assert low.known is None and low.given is None
 
 

@@ -101,7 +101,7 @@ def test_more_prompts_than_fit_in_one_call(client):
         ({"prompt": "", "unconditional": False, "insist": True}, "prompt"),
         ({"prompt": [("walk", 2), ("", 2)]}, r"segments\[1\]\.prompt"),
         ({"insist": "no"}, "insist"),
-        ({"prompt": "", "action": "wlak"}, "action.*walk"),
+        ({"prompt": "", "action": "wlak"}, r"action[\s\S]*walk"),
         ({"prompt": [("walk", 2), ("run", 0)]}, r"segments\[1\]\.seconds"),
         ({"prompt": [("walk", 2)], "seconds": 2}, "seconds"),
         *(({"seconds": value}, "seconds") for value in (0, -1, float("nan"), 1e9, "long")),

@@ -1,6 +1,7 @@
 """Both trainers, from the command line, on a corpus made from the stored walk."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -51,7 +52,7 @@ def test_training_resumes_and_its_weights_serve(corpus, tmp_path, name, count, s
         arguments = ["train", name, "--data", corpus, "--out", tmp_path, f"--minutes={minutes}", small]
         done = subprocess.run([sys.executable, "-m", "physdiff_client", *arguments], capture_output=True, text=True)
         assert done.returncode == 0 and "100%" in done.stderr, done.stderr
-        assert not progress or f" {progress[-1][count]}" in done.stdout.splitlines()[0]
+        assert not progress or re.search(rf"from (step )?{progress[-1][count]}\b", done.stdout)
         with safe_open(tmp_path / f"{name}.safetensors", "numpy") as file:
             progress.append(json.loads(file.metadata()["facts"]))
     assert progress[1]["elapsed_s"] >= 2.4 and progress[1][count] > progress[0][count] > 0

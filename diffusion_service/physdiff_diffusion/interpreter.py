@@ -28,6 +28,7 @@ class Intent(NamedTuple):
     turn_degrees: int = 0
     in_place: bool = False
     goes_round: bool = False
+    walks: bool = False
 
 
 class Interpreter:
@@ -74,9 +75,8 @@ class Interpreter:
         goes_round = (
             reading.name in ("walk", "run") and clauses.goes_round(text) and not re.search("sideways|facing", text)
         )
-        return Intent(
-            example, side, clauses.times(text), clauses.turn_degrees(text), clauses.in_place(text), goes_round
-        )
+        times, turn = clauses.times(text), clauses.turn_degrees(text)
+        return Intent(example, side, times, turn, clauses.in_place(text), goes_round, walks=reading.name == "walk")
 
     def _usual_seconds(self, reading: Reading, seed: int) -> float:
         intent = self.intent(reading.text, seed)

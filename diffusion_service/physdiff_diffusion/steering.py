@@ -16,7 +16,8 @@ from physdiff_diffusion.models.native import features as native
 # Down to this share of the noise levels, the estimate is the example. From there the network varies it, and joins it
 # to its neighbours. Any higher, and small gestures are lost.
 _EXAMPLE_UNTIL = 0.3
-_TIGHTEST_CIRCLE_RAD_S = 1.6
+_TIGHTEST_CIRCLE_RAD_S = 1.6  # a circle of less than 4 s is left open
+_FASTEST_WALK_M_S = 1.7  # guidance would take "briskly" to the pace of a run
 _SWAY_S = 0.6  # movement that is quicker than this is not travel
 
 Denoise = Callable[[Sequence[Window]], list[np.ndarray]]
@@ -76,7 +77,7 @@ class Steering:
         if not window.position or not window.prompt:
             return estimate
         intent = self._intent(window.prompt, window.position.seed)
-        if not (intent.turn_degrees or intent.in_place or intent.goes_round):
+        if not (intent.turn_degrees or intent.in_place or intent.goes_round or intent.walks):
             return estimate
         path = slice(native.HEIGHT)
         steps = estimate[:, path] * self._deviation[path] + self._mean[path]
@@ -84,6 +85,9 @@ class Steering:
             steps[:, native.TURN] = _turned(steps[:, native.TURN], intent, window.position)
         elif intent.goes_round:
             steps[:, native.TURN] = _circling(steps[:, native.TURN], intent, window.position.frames, self._features.fps)
+        if intent.walks:
+            speed = np.linalg.norm(steps[:, native.STEP], axis=1).mean() * self._features.fps
+            steps[:, native.STEP] *= _FASTEST_WALK_M_S / max(speed, _FASTEST_WALK_M_S)
         if intent.in_place:
             steps[:, native.STEP] -= smooth(steps[:, native.STEP], _SWAY_S * self._features.fps)
         return np.hstack([(steps - self._mean[path]) / self._deviation[path], estimate[:, path.stop :]])

@@ -16,7 +16,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.training import corpus
 from physdiff.training.corpus import Clip
 from physdiff_diffusion.data import cutting, fitting, from_table, splicing
-from physdiff_diffusion.data.phases import ACTIVITIES, UNUSABLE, Phases, activity_of
+from physdiff_diffusion.data.phases import ACTIONS, ACTIVITIES, UNUSABLE, Phases, activity_of
 from physdiff_diffusion.examples import Example
 from physdiff_diffusion.models.native import features
 from physdiff_diffusion.models.native.features import frames
@@ -43,7 +43,7 @@ def from_corpus(clips: Sequence[Clip]) -> list[Example]:
         if not UNUSABLE.search(clip.entry.description) and not cutting.on_a_treadmill(clip):
             by_activity[activity_of(clip.entry.description)].append(clip)
     examples = []
-    for activity in ACTIVITIES:
+    for activity in ACTIVITIES | choices:
         choice = choices.get(activity, {})
         named = [found for name in choice.get("clips", ()) if (found := _named(name, by_file))]
         for parts in named or [[_Part(clip)] for clip in _varied(by_activity[activity])]:
@@ -101,7 +101,7 @@ def _varied(clips: Sequence[Clip]) -> list[Clip]:
 
 
 def _example(activity: str, parts: Sequence[_Part], choice: Mapping[str, Any]) -> Example:
-    entry, play, tempo = ACTIVITIES[activity], cutting.play_of(activity), choice.get("tempo", 1)
+    entry, play, tempo = ACTIONS[activity], cutting.play_of(activity), choice.get("tempo", 1)
     longest = round(tempo * (_LONGEST_STEADY if play == "steady" else _LONGEST_MOVE))
     stretches = [_stretch(activity, part, longest) for part in parts]
     if tempo != 1:

@@ -13,6 +13,7 @@ _AT_ONCE = re.compile(r"^\W*(while|whilst|as|with|without)\b|same time|simultane
 _TWO_AT_ONCE = re.compile(r"\b(while|whilst|same time|simultaneously)\b", re.IGNORECASE)
 _TRAVELS = frozenset(words.stems("walk run jog sprint march crawl"))
 _ARMS = re.compile(r"\b(arms?|hands?)\b", re.IGNORECASE)
+_ON_A_SEAT, _ON_THE_FLOOR = ("sit down", "stand up"), re.compile(r"floor|ground|lying|laying|crouch|squat|kneel|cross")
 _RETURNS = re.compile(r"\b(walk|run|jog|come|go|head)(\w*) back\b(?! (and|up))", re.IGNORECASE)
 _RISES = re.compile(r"\b((get|stand|rise|come)\w* (back )?up|rises?|stands)( again)?\W*$", re.IGNORECASE)
 _RISING_FROM = dict.fromkeys(("sit", "sit down"), "stands up from a chair") | dict.fromkeys(
@@ -54,6 +55,8 @@ class Reader:
         """The text as one move."""
         match = self._main_match(text) or Match("")
         also_travels = not _TRAVELS.isdisjoint(set(words.stems(text)) - match.stems)
+        if match.name in _ON_A_SEAT and _ON_THE_FLOOR.search(text):
+            return Reading(text, match.name, False)
         return Reading(text, match.name, match.is_sure and not also_travels and not _TWO_AT_ONCE.search(text))
 
     def _main_match(self, text: str) -> Match | None:

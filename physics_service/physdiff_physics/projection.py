@@ -87,7 +87,7 @@ def following(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backen
         on_threads = pool.map if parts > 1 else map
         while True:
             list(on_threads(partial(_advance, until=time.perf_counter() + _SLICE_S), shares))
-            if len(rollouts) == len(jobs):
+            if all(job in rollouts for job in jobs):
                 return [rollouts[job] for job in jobs]
             yield
 

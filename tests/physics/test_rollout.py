@@ -35,3 +35,8 @@ def test_a_body_that_leans_on_lift_keeps_it_without_slipping_again_and_again(mak
     rotations[:, sk.PELVIS], rotations[:, sk.HIPS] = quat.about(quat.X, -0.7), quat.about(quat.X, -0.6)
     rotations[:, sk.KNEES], rotations[:, sk.ANKLES] = quat.about(quat.X, 0.6), quat.about(quat.X, 0.7)
     assert len(observations_of(Motion(np.zeros((600, 3)), rotations))) < 1.5 * 600
+
+
+def test_one_job_may_fill_a_batch_as_it_does_in_a_warm_up(walk):
+    first, *others = project(Policy(), [Job(walk.cut(0, 9))] * 3, threads=2)
+    assert [np.array_equal(first.root, other.root) for other in others] == [True, True]

@@ -65,6 +65,7 @@ def test_one_call_can_be_followed_through_all_three_services(spans, start):
     assert calls == [
         ("orchestrator", "Generate", "shot-7"),
         ("diffusion", "Describe", "shot-7"),
+        ("diffusion", "Interpret", "shot-7"),
         *[("physics", "Project", "shot-7")] * 2,
     ]
     (root,) = (span for service, span in spans if service == "physdiff-orchestrator")

@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=50)
     parser.add_argument("--minutes", type=float, default=2.6, help="of training: enough on a large GPU, not on a CPU")
     options = parser.parse_args()
-    benchmark = Benchmark(options.data / "humanact12")
+    benchmark = Benchmark(options.data)
     model = options.model or benchmark.train(options.cache / "humanact12", options.minutes)
     settings = Settings(seconds=FRAMES / FPS, guidance=options.guidance, eta=options.eta, steps=options.steps)
     rows = defaultdict(list)

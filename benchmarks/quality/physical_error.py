@@ -6,7 +6,8 @@ from dataclasses import astuple
 
 import numpy as np
 
-from physdiff_client import Motion, PhysDiffClient
+from benchmarks import connecting
+from physdiff_client import Motion
 
 # Fixed before any model was measured. The paper's Float counts real flight, so those that leave the floor are
 # also given apart.
@@ -51,11 +52,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="motions per prompt")
     parser.add_argument("--schedule", help="in place of the default")
     parser.add_argument("--preset")
-    parser.add_argument("--policy", help="weights to measure in place of the shipped ones")
+    connecting.add_options(parser)
     parser.add_argument("--each", action="store_true", help="a row for each prompt too")
     options = parser.parse_args()
     prompts = [*ON_THE_FLOOR, *WITH_FLIGHT]
-    with PhysDiffClient.local(policy=options.policy) as client:
+    with connecting.client(options) as client:
         plain, simulated = (
             client.generate_many(prompts * options.seeds, seconds=5, seed=0, schedule=schedule, preset=options.preset)
             for schedule in ("none", options.schedule)

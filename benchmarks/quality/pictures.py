@@ -1,21 +1,22 @@
 """Draws the pictures in docs/ from the shipped weights."""
 
+import argparse
+from pathlib import Path
+
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image, ImageDraw
+from PIL import Image
 
+from benchmarks.quality import labels
 from physdiff.motion import metrics, surface
 from physdiff.render.capsules import draw_frames
 from physdiff_client import Motion, PhysDiffClient
 
 COMPARED = "a person is boxing"
-ACTIONS = {  # a picture's name, and its labels
-    "moves": "stand,walk,run,turn,jump,hop,jog in place,jumping jacks,kick,punch,wave,raise hand,raise arms,squat,"
-    "crouch,bend over,pick up,sit down,stand up,crawl",
-    "gaits": "march,sneak,zombie walk,drunk walk,elderly walk,crouch walk,balance walk,angry walk,catwalk,carry",
-    "activities": "box,karate,tai chi,salsa,chicken dance,swing dance,golf swing,shoot hoops,throw,bow,"
-    "warm up,push,dig,play violin,monkey,flap",
-}
+LABELS = (
+    "run,jump,sit down,wave,clap,shrug,bow,hook,roundhouse kick,sword slash,archery,aim pistol,cast spell,hit reaction,"
+    "die,roll,cartwheel,backflip,push-up,salsa"
+)
 
 
 def strip(motion: Motion, fps: float, count: int, pixels: int = 240) -> np.ndarray:
@@ -23,17 +24,10 @@ def strip(motion: Motion, fps: float, count: int, pixels: int = 240) -> np.ndarr
     return np.hstack([np.asarray(frame)[:, margin:-margin] for frame in frames])
 
 
-def catalogue(client: PhysDiffClient, labels: list[str]) -> Image.Image:
-    """Each label's first seed, two to a row, in few enough colours to keep the file small."""
-    films = []
-    for label in labels:
-        films.append(Image.fromarray(strip(client.generate(action=label, seconds=4, seed=0), 2.3, 9, pixels=112)))
-        ImageDraw.Draw(films[-1]).text((3, 0), label, "black", font_size=12)
-    width, height = films[0].width + 10, films[0].height + 4
-    sheet = Image.new("RGB", (2 * width, (len(films) + 1) // 2 * height), "white")
-    for index, film in enumerate(films):
-        sheet.paste(film, (index % 2 * width, index // 2 * height))
-    return sheet.quantize(32, Image.Quantize.FASTOCTREE)
+def catalogue(client: PhysDiffClient, character: Path) -> Image.Image:
+    """Some labels' first seeds, two to a row, in few enough colours to keep the file small."""
+    strips = [(label, motions[0]) for label, motions in labels.generate(client, LABELS.split(","), seeds=1).items()]
+    return labels.sheet(character, [strips[first : first + 2] for first in range(0, len(strips), 2)]).quantize(64)
 
 
 def comparison(client: PhysDiffClient) -> Figure:
@@ -52,7 +46,9 @@ def comparison(client: PhysDiffClient) -> Figure:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("character", type=Path, help="a skinned GLB")
+    skin = parser.parse_args().character
     with PhysDiffClient.local() as connected:
         comparison(connected).savefig("docs/with-and-without.png", dpi=90)
-        for name, labels in ACTIONS.items():
-            catalogue(connected, labels.split(",")).save(f"docs/{name}.png", optimize=True)
+        catalogue(connected, skin).save("docs/moves.png", optimize=True)

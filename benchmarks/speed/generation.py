@@ -1,5 +1,6 @@
 """A 9.8 s motion through all three services, beside a stand-in for MDM's sampling. Run it on an idle Linux machine."""
 
+import argparse
 import asyncio
 import statistics
 import subprocess
@@ -18,14 +19,16 @@ from benchmarks.speed.long_clip import peak_mb
 from benchmarks.speed.stand_ins import PROMPTS, TINY_CLIP, baseline, fresh, physdiff, timed, write_mdm_checkpoint
 from physdiff_client import Motion, PhysDiffClient
 from physdiff_client.local import LocalServices
-from physdiff_diffusion.denoiser import Denoiser, Window
+from physdiff_diffusion.denoiser import Denoiser
+from physdiff_diffusion.guidance import Position, Window
 from physdiff_diffusion.models.native.weights_file import SHIPPED
 from physdiff_orchestrator.sampling.sampler import sample
 from physdiff_physics.policy import Policy
 from physdiff_physics.projection import Job, project
 
-_SECONDS, _FRAMES, _ROWS = 9.8, 294, 197
+_SECONDS, _FRAMES = 9.8, 294
 _CLIENTS = 32
+_BY_ORIGIN = {"A move from noise": "a person runs forward", "A move from an example": "a person is boxing"}
 
 Generate = Callable[[str, int], object]
 
@@ -35,15 +38,15 @@ def in_one_process(denoiser: Denoiser, policy: Policy, prompt: str, seed: int) -
     rng, results = np.random.default_rng(seed), []
 
     async def denoise(x: np.ndarray, level: int) -> np.ndarray:
-        return denoiser.denoise([Window(x, level, prompt, 2.5)])[0]
+        return denoiser.denoise([Window(x, level, prompt, 2.5, position=Position(seed, 0, _FRAMES))])[0]
 
     async def simulate(estimate: np.ndarray, step: int) -> np.ndarray:
         (result,) = project(policy, [Job(denoiser.decode(estimate, 30, _FRAMES), draft=step > 0)])
         results.append(result)
-        return denoiser.encode(result, _ROWS) if step and isinstance(result, Motion) else estimate
+        return denoiser.encode(result, _FRAMES) if step and isinstance(result, Motion) else estimate
 
     def noise() -> np.ndarray:
-        return rng.standard_normal((_ROWS, denoiser.columns), np.float32)
+        return rng.standard_normal((_FRAMES, denoiser.columns), np.float32)
 
     asyncio.run(sample(denoise, simulate, noise, denoiser.sigmas.tolist(), 50, range(4)))
     assert isinstance(results[-1], Motion)
@@ -65,7 +68,14 @@ def through(client: PhysDiffClient, preset: str | None = None, schedule: str | N
     return lambda prompt, seed: client.generate(prompt, seconds=_SECONDS, seed=seed, preset=preset, schedule=schedule)
 
 
+def _with_prompt(way: Generate, prompt: str) -> Generate:
+    return lambda _, seed: way(prompt, seed)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--beside", metavar="HOST:PORT", help="another release, running, to time in the same turns")
+    options = parser.parse_args()
     reference = baseline()
 
     def row(name: str, seconds: float, beside: str = "") -> None:
@@ -82,6 +92,11 @@ def main() -> None:
         row("with `none`", plain, f"physics adds {served / plain - 1:.0%}")
         row("with preset `fast`", fast)
         row("in one process", alone, f"the services add {served / alone - 1:.1%}")
+        if options.beside:
+            with PhysDiffClient(options.beside) as other:
+                for name, prompt in _BY_ORIGIN.items():
+                    ours, theirs = in_turn(10, *(_with_prompt(through(each), prompt) for each in (client, other)))
+                    row(name, ours, f"the other release takes {theirs:.3f}")
         memory = {name: peak_mb(pid) for name, pid in services.pids.items()}
 
         prompts = [PROMPTS[n % len(PROMPTS)] for n in range(_CLIENTS)]
@@ -108,9 +123,9 @@ def main() -> None:
         row("with `none`", plain, f"physics adds {served / plain - 1:.1%}")
         cold = partial(physdiff, "generate", PROMPTS[0], f"--seconds={_SECONDS}", "-o", Path(scratch) / "out.bvh")
         row("`physdiff generate`, starting its services", timed(cold, 5))
-    row("`physdiff --help`", timed(partial(physdiff, "--help"), 5))
+    row("`physdiff --help`", timed(partial(physdiff, "--help"), 5), " ")
     importing = [sys.executable, "-c", "from physdiff_client import Motion, PhysDiffClient"]
-    row("Importing the SDK", timed(partial(subprocess.run, importing, check=True), 5))
+    row("Importing the SDK", timed(partial(subprocess.run, importing, check=True), 5), " ")
 
     parts = ", ".join(f"{name} {size:.0f}" for name, size in memory.items())
     print(f"\nPeak memory: {sum(memory.values()):.0f} MB ({parts}); {busy:.0f} MB with {_CLIENTS} at once.")

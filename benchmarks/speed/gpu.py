@@ -20,7 +20,7 @@ def steps(name: str, model: Path, text_encoder: Path | None, device: str) -> Non
     """One guided step, in this process."""
     fast, exact = (Denoiser(model, text_encoder, device, exact) for exact in (False, True))
     x = np.random.default_rng(0).standard_normal((196, fast.columns), np.float32)
-    window = Window(x, len(fast.sigmas) // 2, fast.example, 2.5)
+    window = Window(x, len(fast.sigmas) // 2, fast.warm_up_prompt, 2.5)
     rough, true = (each.denoise([window])[0] for each in (fast, exact))
     cells = []
     for count in 1, 8, 64:

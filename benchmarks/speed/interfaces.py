@@ -17,8 +17,8 @@ from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from physdiff_client import Motion, PhysDiffClient
 
-_LENGTHS, _COUNTS = (2, 10, 100), (1, 8, 64)
-_MOST_S = 800  # of motion in one cell, for all but the SDK
+_LENGTHS, _COUNTS = (2, 10, 100), (1, 8)
+_MOST_S = 100  # of motion in one cell
 
 
 def at_once(call: Callable[[float], object], seconds: float, count: int) -> None:
@@ -39,20 +39,17 @@ def calls(client: PhysDiffClient, stub: OrchestratorServiceStub, motions: dict[i
         prompt, seed = fresh()
         physdiff("generate", prompt, f"--seconds={seconds}", f"--seed={seed}", "-o", folder / f"{seed}.bvh", *options)
 
-    ways: dict[str, tuple[Callable[[float, int], None], float]] = {
-        "SDK `generate_many`": (batch, np.inf),
-        "gRPC `Generate`": (partial(at_once, raw), _MOST_S),
-        "`physdiff generate --server`": (
-            partial(at_once, lambda s: command("--server", client.target, seconds=s)),
-            _MOST_S,
-        ),
-        "SDK `project`": (partial(at_once, lambda s: client.project(motions[int(s)])), np.inf),
+    ways: dict[str, Callable[[float, int], None]] = {
+        "SDK `generate_many`": batch,
+        "gRPC `Generate`": partial(at_once, raw),
+        "`physdiff generate --server`": partial(at_once, lambda s: command("--server", client.target, seconds=s)),
+        "SDK `project`": partial(at_once, lambda s: client.project(motions[int(s)])),
     }
-    for name, (way, most_s) in ways.items():
+    for name, way in ways.items():
         for count in _COUNTS:
             cells = (
                 f"{timed(partial(way, seconds, count), 5 if seconds * count <= 10 else 1):.2f}"
-                if seconds * count <= most_s
+                if seconds * count <= _MOST_S
                 else ""
                 for seconds in _LENGTHS
             )
@@ -64,7 +61,7 @@ def calls(client: PhysDiffClient, stub: OrchestratorServiceStub, motions: dict[i
 def files(motion: Motion, folder: Path) -> dict[str, float]:
     times = {
         f"Write {kind}": timed(partial(motion.save, folder / f"ours{kind}"), 3)
-        for kind in (".npz", ".bvh", ".gif")
+        for kind in (".npz", ".bvh", ".glb", ".gif")
         if kind != ".gif" or motion.seconds <= MAX_GIF_SECONDS
     }
     slow = motion.resample(humanml3d.FPS)
@@ -78,6 +75,7 @@ def files(motion: Motion, folder: Path) -> dict[str, float]:
     for name, file, fps in (
         (".npz", "ours.npz", None),
         (".bvh", "ours.bvh", None),
+        (".glb", "ours.glb", None),
         ("AMASS", "amass.npz", None),
         ("joints", "joints.npy", motion.fps),
         ("HumanML3D features", "features.npy", None),

@@ -11,6 +11,7 @@ from physdiff_diffusion.guidance import Position, Window
 from physdiff_diffusion.models.native import weights_file
 from physdiff_diffusion.text import clauses, repertoire, words
 from physdiff_diffusion.text.encoder import TextEncoder
+from physdiff_diffusion.text.matcher import Matcher
 from physdiff_diffusion.text.reader import Reader
 
 
@@ -21,7 +22,7 @@ def denoiser():
 
 @pytest.fixture(scope="module")
 def reader():
-    return Reader(repertoire.Repertoire(weights_file.load(weights_file.SHIPPED).facts["repertoire"], TextEncoder()))
+    return Reader(Matcher(weights_file.load(weights_file.SHIPPED).facts["repertoire"], TextEncoder()))
 
 
 @pytest.mark.parametrize(
@@ -133,10 +134,15 @@ def test_an_example_takes_the_side_that_is_asked_for_and_seeds_differ(denoiser):
 
 def test_a_users_own_example_needs_no_training(denoiser, walk, tmp_path):
     walk.save(tmp_path / "audit.bvh")
-    (tmp_path / "t.csv").write_text("file,caption,action\naudit.bvh,she files the quarterly taxes,audit\n")
+    rows = ["file,caption,action", "audit.bvh,she files quarterly taxes,audit", "audit.bvh,he bows then signs,audit"]
+    (tmp_path / "t.csv").write_text("\n".join(rows))
     own = Denoiser(weights_file.SHIPPED, None, "cpu", examples=tmp_path / "t.csv")
     assert own.name != denoiser.name and set(own.actions) == {"audit", *denoiser.actions}
-    for prompt in own.prompt_for(action="audit"), own.prompt_for("a clerk files quarterly taxes"):
+    for prompt in (
+        own.prompt_for(action="audit"),
+        own.prompt_for("a clerk files quarterly taxes"),
+        "he bows then signs",
+    ):
         assert [move.example for move in own.moves(prompt, 3, 0)] == ["audit.bvh"]
         assert estimate(own, prompt, 999).root[-1, 2] > 1.5
 
@@ -145,5 +151,5 @@ def test_a_fine_tuned_model_knows_its_own_captions_and_the_old_ones():
     encoder = TextEncoder()
     old = repertoire.learn(encoder, {"walk": ["walk", "stroll"]}, ())
     tuned = json.loads(json.dumps(repertoire.learn(encoder, {"EMOTE_17": ["EMOTE_17"]}, (), old)))
-    names = [Reader(repertoire.Repertoire(tuned, encoder)).moves(text)[0].name for text in ("he strolls", "emote_17")]
+    names = [Reader(Matcher(tuned, encoder)).moves(text)[0].name for text in ("he strolls", "emote_17")]
     assert names == ["walk", "EMOTE_17"]

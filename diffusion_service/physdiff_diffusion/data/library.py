@@ -53,7 +53,9 @@ def from_corpus(clips: Sequence[Clip]) -> list[Example]:
 
 def of_table(path: Path, fps: float | None = None) -> tuple[list[Example], dict[str, list[str]], dict[str, str]]:
     """The examples; each move's name with its captions; and each action label with its prompt."""
-    examples, captions, actions = [], defaultdict(list), {}
+    examples: list[Example] = []
+    captions: dict[str, list[str]] = defaultdict(list)
+    actions: dict[str, str] = {}
     moves: dict[tuple[Path, float, float | None], str] = {}
     for row, motions in from_table.motions(path, fps):
         is_new = (row.file, row.start, row.end) not in moves
@@ -143,8 +145,8 @@ def _most_engaged(rows: np.ndarray, length: int) -> int:
     away = np.minimum(np.linalg.norm(limbs - limbs[0], axis=1), np.linalg.norm(limbs - limbs[-1], axis=1))
     speed = np.linalg.norm(np.gradient(limbs, axis=0), axis=1)
     # Capped, so that one outburst does not outweigh a steady spell.
-    score = sum(np.minimum(each / (np.percentile(each, 60) + 1e-6), 1) for each in (away, away, speed))
-    return int(np.convolve(score, np.ones(length), "valid").argmax())
+    away, speed = (np.minimum(each / (np.percentile(each, 60) + 1e-6), 1) for each in (away, speed))
+    return int(np.convolve(2 * away + speed, np.ones(length), "valid").argmax())
 
 
 def _planted(rows: np.ndarray) -> np.ndarray:

@@ -5,20 +5,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from physdiff.errors import InvalidInputError
-from physdiff_diffusion.text import clauses, words
+from physdiff_diffusion.text import clauses, repertoire, words
 from physdiff_diffusion.text.clauses import Clause
-from physdiff_diffusion.text.repertoire import Match, Repertoire
+from physdiff_diffusion.text.matcher import Match, Matcher
 
 _AT_ONCE = re.compile(r"^\W*(while|whilst|as|with|without)\b|same time|simultaneous", re.IGNORECASE)
 _TWO_AT_ONCE = re.compile(r"\b(while|whilst|same time|simultaneously)\b", re.IGNORECASE)
 _TRAVELS = frozenset(words.stems("walk run jog sprint march crawl"))
 _ARMS = re.compile(r"\b(arms?|hands?)\b", re.IGNORECASE)
-_ON_A_SEAT, _ON_THE_FLOOR = ("sit down", "stand up"), re.compile(r"floor|ground|lying|laying|crouch|squat|kneel|cross")
+_ON_A_SEAT = ("sit down", "stand up")  # whose examples use a chair
+_ON_THE_FLOOR = re.compile(r"floor|ground|lying|laying|crouch|squat|kneel|cross")
 _RETURNS = re.compile(r"\b(walk|run|jog|come|go|head)(\w*) back\b(?! (and|up))", re.IGNORECASE)
 _RISES = re.compile(r"\b((get|stand|rise|come)\w* (back )?up|rises?|stands)( again)?\W*$", re.IGNORECASE)
-_RISING_FROM = dict.fromkeys(("sit", "sit down"), "stands up from a chair") | dict.fromkeys(
-    ("lie", "lie down", "fall", "die", "crawl", "push-up", "sit-up", "sleep"), "gets up from the floor"
-)
+_LYING = ("lie", "lie down", "fall", "die", "crawl", "push-up", "sit-up", "sleep", "sit on the floor", "meditate")
+_RISING_FROM = dict.fromkeys(("sit", "sit down"), "stands up from a chair")
+_RISING_FROM |= dict.fromkeys(_LYING, "gets up from the floor")
 
 
 class Reading(NamedTuple):
@@ -28,13 +29,15 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    def __init__(self, repertoire: Repertoire) -> None:
-        self._repertoire = repertoire
-        self._match = lru_cache(maxsize=4096)(repertoire.match)
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._match = lru_cache(maxsize=4096)(matcher.match)
 
     def moves(self, prompt: str, insist: bool = False) -> list[Reading]:
         """One for each move. Without `insist`, a prompt that has a move which the model does not know is refused."""
-        parts = clauses.split(prompt)
+        parts, whole = clauses.split(prompt), self._match(prompt)
+        if whole and whole.is_sure and sorted(whole.stems) == sorted(repertoire.naming_stems(prompt)):
+            return [Reading(prompt, whole.name, True)]  # it is one of the move's phrases, such as a user's own caption
         if not insist:
             self._check(prompt, parts)
         groups: list[Clause] = []
@@ -82,9 +85,9 @@ class Reader:
         if clause.is_later:
             return True
         travels = not _TRAVELS.isdisjoint(before.stems)
-        accompanies = _is_ongoing(clause.text) and (
-            not _is_ongoing(earlier.text) or (travels and _ARMS.search(clause.text))
-        )
+        # "walks, waving" is one move and "walking and jumping" two, but arms can be busy on the way.
+        arms_on_the_way = travels and _ARMS.search(clause.text) is not None
+        accompanies = _is_ongoing(clause.text) and (arms_on_the_way or not _is_ongoing(earlier.text))
         veers = match.name == "turn" and travels and "around" not in clause.text
         named = bool(before.name and match.name and before.is_main and match.is_main)
         differs = (before.name, clauses.side(earlier.text)) != (match.name, clauses.side(clause.text))
@@ -98,16 +101,14 @@ class Reader:
         unknown = [part for part in parts if not self._match(part.text)]
         if len(unknown) < len(parts):  # then the others may only describe the scene
             unknown = [
-                part
-                for part in unknown
-                if _is_an_act(part, part is parts[0]) and not self._repertoire.has_seen(part.text)
+                part for part in unknown if _is_an_act(part, part is parts[0]) and not self._matcher.has_seen(part.text)
             ]
         elif self._match(prompt):
             return
         if unknown or not parts:
             text = unknown[0].text.strip() if 0 < len(unknown) < len(parts) else prompt
             reason = f"{text[:60]!r} is not a move that the model knows"
-            raise InvalidInputError(reason, "prompt", choices=self._repertoire.nearest(text), remedy="insist")
+            raise InvalidInputError(reason, "prompt", choices=self._matcher.nearest(text), remedy="insist")
 
 
 def _first_word(text: str) -> str:

@@ -15,6 +15,7 @@ from physdiff_diffusion.interpreter import Interpreter
 from physdiff_diffusion.models.native import features, weights_file
 from physdiff_diffusion.steering import Steering
 from physdiff_diffusion.text import encoder, repertoire
+from physdiff_diffusion.text.matcher import Matcher
 from physdiff_diffusion.text.reader import Reader
 
 
@@ -67,7 +68,7 @@ class Native:
         self.interpreter = self.steering = None
         if taught:
             with weights.unpacking(path):
-                reader = Reader(repertoire.Repertoire(taught, self._encoder))
+                reader = Reader(Matcher(taught, self._encoder))
             self.interpreter = Interpreter(reader, self.actions, seconds, clips)
             self.steering = Steering(self.interpreter.intent, self.features, (mean, deviation), len(self.sigmas))
 

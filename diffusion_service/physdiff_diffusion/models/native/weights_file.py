@@ -17,7 +17,12 @@ from physdiff_diffusion.models.native.network import Network, Shape
 
 SHIPPED = Path(__file__).parents[2] / "weights" / "denoiser.safetensors"
 FORMAT, _FORMAT_1 = "physdiff-denoiser-2", "physdiff-denoiser-1"  # each also stands for the text encoder
-_FEATURES_1 = {"fps": 20.0, "frames_per_token": 4, "columns": 89, "parts": 3}  # which that format left unsaid
+_FEATURES_1: dict[str, Any] = {
+    "fps": 20.0,
+    "frames_per_token": 4,
+    "columns": 89,
+    "parts": 3,
+}  # which that format left unsaid
 
 
 class Weights(NamedTuple):

@@ -20,7 +20,7 @@ RUN hf download sentence-transformers/all-MiniLM-L6-v2 config.json tokenizer.jso
     && chmod -R a+rX /opt/text-encoder
 
 FROM base AS orchestrator
-RUN --mount=target=/source pip install "/source[orchestrator,otel,usd,video]"
+RUN --mount=target=/source pip install "/source[orchestrator,fbx,otel,usd,video]"
 USER 10001:10001
 EXPOSE 50051
 ENTRYPOINT ["physdiff", "serve", "orchestrator", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]

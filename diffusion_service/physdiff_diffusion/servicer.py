@@ -116,7 +116,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         """For a call that names this model."""
         if name != self._denoiser.name:
             raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
-        return self._admission.place(feature_bytes / 4 / self._denoiser.columns / self._denoiser.fps)
+        return self._admission.admit(feature_bytes / 4 / self._denoiser.columns / self._denoiser.fps)
 
     def _features(self, field: str, data: bytes, longest: int, shortest: int = 2) -> np.ndarray:
         x = wire.from_bytes(field, data, self._denoiser.columns)

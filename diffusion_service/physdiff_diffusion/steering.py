@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from random import Random
 
 import numpy as np
@@ -18,6 +17,7 @@ from physdiff_diffusion.models.native import features as native
 _EXAMPLE_UNTIL = 0.3
 _TIGHTEST_CIRCLE_RAD_S = 1.6  # a circle of less than 4 s is left open
 _FASTEST_WALK_M_S = 1.7  # guidance would take "briskly" to the pace of a run
+_KEPT_S = 7200  # of fitted examples, which is 80 MB
 _SWAY_S = 0.6  # movement that is quicker than this is not travel
 
 Denoise = Callable[[Sequence[Window]], list[np.ndarray]]
@@ -34,7 +34,7 @@ class Steering:
         """`scale` is the mean and the deviation that the features are normalised by."""
         self._intent, self._features, self._levels = intent, features, levels
         self._mean, self._deviation = scale
-        self._example = lru_cache(maxsize=128)(self._encoded_example)
+        self._fitted: dict[tuple[str, int, int], np.ndarray] = {}  # oldest first
 
     def estimates(self, windows: Sequence[Window], denoise: Denoise) -> list[np.ndarray]:
         """Each window's estimate, from the network's unless it starts from an example.
@@ -91,6 +91,15 @@ class Steering:
         if intent.in_place:
             steps[:, native.STEP] -= smooth(steps[:, native.STEP], _SWAY_S * self._features.fps)
         return np.hstack([(steps - self._mean[path]) / self._deviation[path], estimate[:, path.stop :]])
+
+    def _example(self, prompt: str, seed: int, frames: int) -> np.ndarray:
+        """Every step asks for the same, so the latest are kept."""
+        key = prompt, seed, frames
+        if key not in self._fitted:
+            while self._fitted and frames + sum(map(len, self._fitted.values())) > _KEPT_S * self._features.fps:
+                del self._fitted[next(iter(self._fitted))]
+            self._fitted[key] = self._encoded_example(*key)
+        return self._fitted[key]
 
     def _encoded_example(self, prompt: str, seed: int, frames: int) -> np.ndarray:
         intent = self._intent(prompt, seed)

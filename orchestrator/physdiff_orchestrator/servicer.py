@@ -58,7 +58,7 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             yield pb.StreamGenerateResponse(result=result)
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
-        with self._admission.place(wire.seconds_of(request.motion)):
+        with self._admission.admit(wire.seconds_of(request.motion)):
             motion, output = await asyncio.to_thread(_parse_project, request)
             (simulated,) = await self._workers(context).project([motion])
             return await asyncio.to_thread(_project_response, simulated, output)
@@ -80,7 +80,7 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
                 most_done = done
                 on_progress(pb.Progress(steps_done=done, steps=shots[0].recipe.steps))
 
-        with self._admission.place(load.of_requests(requests)) as correct_load:
+        with self._admission.admit(load.of_requests(requests)) as correct_load:
             for _ in range(_ATTEMPTS):
                 workers = self._workers(context)
                 model = messages.model_from_proto(await workers.describe())

@@ -59,7 +59,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
     ) -> pb.PhysicsServiceProjectResponse:
         if request.policy not in ("", self._name):
             raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
-        with self._admission.place(sum(map(wire.seconds_of, request.motions))):
+        with self._admission.admit(sum(map(wire.seconds_of, request.motions))):
             motions, holds = await asyncio.to_thread(_checked, request)
             with formats.blaming("motion"):  # one at the edge of the world may leave it
                 jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, holds)

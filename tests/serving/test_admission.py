@@ -16,22 +16,22 @@ from physdiff_orchestrator.workers.model import Model
 
 def test_a_large_call_gets_in_beside_small_ones_and_then_fills_the_service():
     admission = Admission(10)
-    with admission.place(9), admission.place(500), pytest.raises(OverloadedError) as refusal, admission.place(0):
+    with admission.admit(9), admission.admit(500), pytest.raises(OverloadedError) as refusal, admission.admit(0):
         pass
     assert isinstance(refusal.value, UnavailableError)
-    with admission.place(9), admission.place(1):
+    with admission.admit(9), admission.admit(1):
         pass
 
 
 @pytest.mark.parametrize("claimed", [math.inf, math.nan, -1e9, 1e300])
 def test_no_single_call_fills_the_default_capacity_or_makes_room(claimed):
-    with Admission(CAPACITY_S["orchestrator"]).place(claimed):
+    with Admission(CAPACITY_S["orchestrator"]).admit(claimed):
         assert 0 < REGISTRY.get_sample_value("physdiff_load_seconds") <= CAPACITY_S["orchestrator"] / 2
 
 
 def test_a_call_that_proves_heavier_is_refused_if_others_have_filled_the_service():
     admission = Admission(10)
-    with admission.place(1) as weigh, admission.place(10):
+    with admission.admit(1) as weigh, admission.admit(10):
         weigh(1)
         with pytest.raises(OverloadedError):
             weigh(100)
@@ -51,10 +51,10 @@ def test_two_calls_of_a_thousand_projected_steps_lock_out_only_their_like(lighte
     admission = Admission(CAPACITY_S["orchestrator"])
 
     def beside_them(cost):
-        with admission.place(cost):
+        with admission.admit(cost):
             return request_cost.get()
 
-    with admission.place(100_000), admission.place(100_000):
+    with admission.admit(100_000), admission.admit(100_000):
         assert contextvars.Context().run(beside_them, lighter) == lighter
         with pytest.raises(OverloadedError):
             contextvars.Context().run(beside_them, 100_000)

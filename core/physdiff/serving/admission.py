@@ -27,7 +27,7 @@ class Admission:
         metrics.LOAD.set_function(self._loads.total)
 
     @contextlib.contextmanager
-    def place(self, seconds: float) -> Iterator[Callable[[float], None]]:
+    def admit(self, seconds: float) -> Iterator[Callable[[float], None]]:
         """Hold a place, by a cost that need not have been checked. Gives a function that corrects the cost.
 
         Meanwhile `request_cost` is this cost, or that of the request which the call is part of if that is more.

@@ -24,6 +24,7 @@ from physdiff_diffusion.text import clauses
 
 _PER_MOVE = 3
 _LONGEST_STEADY, _LONGEST_MOVE = frames(4), frames(5.5)
+_STEPS_PER_S = 5 / 3
 _STILL = 0.12  # of a move's greatest speed; what is slower at its start or end is cut off
 _BUSIER = 2.5  # times the other limb's squared speed
 _SAME_POSTURE_M = 0.2  # between the pelvis's first and last heights
@@ -111,6 +112,9 @@ def _example(activity: str, parts: Sequence[_Part], choice: Mapping[str, Any]) -
     rows = reduce(splicing.joined, stretches)
     if "planted" in choice:
         rows = _planted(rows)
+    if "stepping" in choice:
+        stepped = splicing.settled(splicing.stepping(np.vstack([rows, rows[::-1]]), _STEPS_PER_S, choice["stepping"]))
+        rows = stepped[frames(2 / _STEPS_PER_S) : frames(8 / _STEPS_PER_S) + 1]  # whole strides, after the first
     if "gain" in choice:
         rows[:, features.ROTATIONS] += (choice["gain"] - 1) * (rows - rows[0])[:, features.ROTATIONS]
         rows = splicing.settled(rows)

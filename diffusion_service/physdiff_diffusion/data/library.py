@@ -112,6 +112,8 @@ def _example(activity: str, parts: Sequence[_Part], choice: Mapping[str, Any]) -
     rows = reduce(splicing.joined, stretches)
     if "planted" in choice:
         rows = _planted(rows)
+    if "symmetric" in choice:
+        rows = splicing.with_arms(rows, features.encode(features.decode(rows).mirrored()), [1], np.ones(len(rows)))
     if "stepping" in choice:
         stepped = splicing.settled(splicing.stepping(np.vstack([rows, rows[::-1]]), _STEPS_PER_S, choice["stepping"]))
         rows = stepped[frames(2 / _STEPS_PER_S) : frames(8 / _STEPS_PER_S) + 1]  # whole strides, after the first

@@ -51,6 +51,11 @@ def train(options: argparse.Namespace) -> None:
         )
         weights_file.save(served, learner.average, progress | material.facts, material.examples)
 
+    if clock.elapsed_s >= clock.total_s:  # the examples and the repertoire are still brought up to date
+        save()
+        print(f"The run is finished. Wrote {served}")
+        return
+
     def loss(batch: Batch) -> torch.Tensor:
         with half:
             return batches.loss(learner.network, batch) / size

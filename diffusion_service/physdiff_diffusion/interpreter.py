@@ -70,6 +70,8 @@ class Interpreter:
         examples = self._examples.get(reading.name) if reading.is_alone else None
         if examples and clauses.names_a_limb(text):
             examples = [example for example in examples if example.side]
+        if examples and clauses.times(text) > 2:  # so that they fit
+            examples = [min(examples, key=lambda example: example.seconds)]
         # Consecutive seeds take the examples in turn, so that a few tries show them all.
         example = examples[(seed + Random(text).randrange(len(examples))) % len(examples)] if examples else None
         goes_round = (

@@ -36,6 +36,9 @@ def reader():
         ("a person walks forward, waving", ["walk"]),
         ("a person walks forward and turns left", ["walk"]),
         ("late for a meeting, she runs", ["run"]),
+        ("a man walks forward and backward", ["walk", "walk"]),
+        ("a man walks forward and to the left", ["walk"]),
+        ("grandpa shuffles to the kitchen", ["walk"]),
         ("a persn wlaks", ["walk"]),
         ("do 3 push ups", ["push-up"]),
         ("Hit reaction", ["hit reaction"]),
@@ -47,7 +50,7 @@ def test_a_sentence_is_read_as_its_moves_in_order(reader, prompt, names):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["he stands with his hands by his sides", "she puts her arm up", "a person walks while clapping"]
+    "prompt", ["he stands with his arms raised", "she puts her arm up", "a person walks while clapping"]
 )
 def test_a_word_in_passing_calls_up_no_example(denoiser, prompt):
     assert [move.example for move in denoiser.moves(prompt, 5, 0)] == [""]

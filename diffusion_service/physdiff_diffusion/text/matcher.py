@@ -21,7 +21,8 @@ from physdiff_diffusion.text.repertoire import LIGHT_VERBS, centres_in, embed, n
 _TRANSITIVE = frozenset(
     words.stems(
         "kick punch throw push pull carry drag lift pick grab catch hold eat drink stab wipe climb cross enter "
-        "leave approach follow chase pass reach touch put raise lower place greet block dodge open read wash fix jump"
+        "leave approach follow chase pass reach touch put raise lower place greet block dodge open read wash fix jump "
+        "applaud"
     )
 )
 _BODY_PARTS = frozenset(
@@ -89,12 +90,19 @@ class Matcher:
             return Match("")
         if len(whole := words.stems(clause)) > len(stems) and (named := self._by_phrase(whole, 0, clause)):
             return named  # what looked like its subject was the move
-        if _SAYS_WHERE.search(text):
+        if len(said) > 1 and said[1].endswith("s") and (named := self._by_phrase(stems[1:], 0, text)):
+            return named  # its subject had no article: "grandpa shuffles off"
+        if _SAYS_WHERE.search(text) or (head == 0 and stems and stems[0] in self._by_first_stem):
             return Match("")
         if head > 0:  # its verb is light, so the unknown word is a thing, and no other thing will do
             return None
         nearness = self._nearness(text)
         return Match(self._names[nearness.argmax()], True, True) if nearness.max() >= _SAME else None
+
+    def is_plain(self, clause: str, name: str) -> bool:
+        """Whether it has no word that the move's own phrases lack."""
+        stems = words.stems(" ".join(word for word in clauses.predicate(clause) if not _is_adverb(word)))
+        return self._stems_of[name].union(LIGHT_VERBS).issuperset(stems)
 
     def has_seen(self, clause: str) -> bool:
         """Whether its verb, and what comes straight after, were ever in a caption."""

@@ -1,6 +1,7 @@
 """A prompt, read as the moves that it asks for in order."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ _AT_ONCE = re.compile(r"^\W*(while|whilst|as|with|without)\b|same time|simultane
 _TWO_AT_ONCE = re.compile(r"\b(while|whilst|same time|simultaneously)\b", re.IGNORECASE)
 _TRAVELS = frozenset(words.stems("walk run jog sprint march crawl"))
 _ARMS = re.compile(r"\b(arms?|hands?)\b", re.IGNORECASE)
+_POSTURES = ("stand", "lie")  # a clause that starts with one is often about something else
+_ONLY_A_WAY = re.compile(r"\W*(forwards?|backwards?|(to (the|his|her|their) )?(left|right))\W*", re.IGNORECASE)
+_ENDS_WITH_A_WAY = re.compile(r"(forwards?|backwards?|left|right)\W*$", re.IGNORECASE)
 _ON_A_SEAT = ("sit down", "stand up")  # whose examples use a chair
 _ON_THE_FLOOR = re.compile(r"floor|ground|lying|laying|crouch|squat|kneel|cross")
 _RETURNS = re.compile(r"\b(walk|run|jog|come|go|head)(\w*) back\b(?! (and|up))", re.IGNORECASE)
@@ -41,7 +45,7 @@ class Reader:
         if not insist:
             self._check(prompt, parts)
         groups: list[Clause] = []
-        for clause in parts:
+        for clause in _with_verbs(parts):
             if groups and not self._follows(groups[-1], clause):
                 groups[-1] = groups[-1]._replace(text=groups[-1].text + clause.link + clause.text)
             else:
@@ -59,6 +63,8 @@ class Reader:
         match = self._main_match(text) or Match("")
         also_travels = not _TRAVELS.isdisjoint(set(words.stems(text)) - match.stems)
         if match.name in _ON_A_SEAT and _ON_THE_FLOOR.search(text):
+            return Reading(text, match.name, False)
+        if match.name in _POSTURES and not self._matcher.is_plain(text, match.name):
             return Reading(text, match.name, False)
         return Reading(text, match.name, match.is_sure and not also_travels and not _TWO_AT_ONCE.search(text))
 
@@ -125,6 +131,22 @@ def _is_an_act(clause: Clause, is_first: bool) -> bool:
     found = clauses.predicate(clause.text)
     acts = found[0] == "does" or (re.search(r"[^su']s$", found[0]) is not None and words.is_content(found[0]))
     return acts and (clauses.has_subject(clause.text) if is_first else "and" in clause.link or clause.is_later)
+
+
+def _with_verbs(parts: list[Clause]) -> Iterator[Clause]:
+    """A bare direction takes the verb before it: "walks forward and backward"."""
+    verb, was_straight = "", False
+    for part in parts:
+        veers = (
+            was_straight and clauses.side(part.text) and not part.is_later
+        )  # "forward and to the left" is a diagonal
+        if verb and _ONLY_A_WAY.fullmatch(part.text) and not veers:
+            yield Clause(f"{verb} {part.text}", part.link, is_later=True)
+        else:
+            verb = next((word for word in words.split(part.text) if words.stem(word) in _TRAVELS), "")
+            verb = verb if _ENDS_WITH_A_WAY.search(part.text) else ""
+            was_straight = not clauses.side(part.text)
+            yield part
 
 
 def _in_context(text: str, before: str) -> str:

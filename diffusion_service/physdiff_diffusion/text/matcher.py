@@ -92,7 +92,9 @@ class Matcher:
             return named  # what looked like its subject was the move
         if len(said) > 1 and said[1].endswith("s") and (named := self._by_phrase(stems[1:], 0, text)):
             return named  # its subject had no article: "grandpa shuffles off"
-        if _SAYS_WHERE.search(text) or (head == 0 and stems and stems[0] in self._by_first_stem):
+        has_object = len(said) > 1 and (said[1] in words.DETERMINERS or words.is_content(said[1]))
+        is_a_phrases_verb = head == 0 and bool(stems) and stems[0] in self._by_first_stem
+        if _SAYS_WHERE.search(text) or (is_a_phrases_verb and not has_object):
             return Match("")
         if head > 0:  # its verb is light, so the unknown word is a thing, and no other thing will do
             return None

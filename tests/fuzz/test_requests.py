@@ -100,7 +100,7 @@ def test_small_requests_for_much_work_are_refused(caller):
     for start, request in {
         "windows: their moves' seconds": long_moves,
         "frames: must be from 2 to 2,": diffusion.DecodeRequest(model=model.name, features=x, fps=1, frames=200_000),
-        "frames: must be from 2 to 23,": diffusion.EncodeRequest(model=model.name, motion=key().motion, frames=200_000),
+        "frames: must be from 2 to 34,": diffusion.EncodeRequest(model=model.name, motion=key().motion, frames=200_000),
         "windows: their number": denoise(limits.MAX_WINDOWS + 1),
         "windows: their features": denoise(features=wire.to_bytes(np.full(2 * model.columns, 3e38))),
         "prompt: has 1004 characters": denoise(condition=pb.Condition(prompt="walk" + " " * 1000)),

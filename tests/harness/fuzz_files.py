@@ -153,10 +153,10 @@ def _text(folder: Path) -> Iterator[Parser]:
 
 
 def _models(folder: Path) -> Iterator[Parser]:
-    from physdiff import weights
     from physdiff_diffusion.data import table
     from physdiff_diffusion.models.mdm import checkpoint
     from physdiff_diffusion.models.native import weights_file
+    from physdiff_diffusion.models.native.model import Native
     from physdiff_diffusion.models.native.network import Network, Shape
     from physdiff_physics import policy
 
@@ -165,9 +165,8 @@ def _models(folder: Path) -> Iterator[Parser]:
         assert np.isfinite(loaded(np.zeros((1, policy.OBSERVATIONS), np.float32))).all()
 
     def use_denoiser(path: Path) -> None:
-
-        with mock.patch("physdiff_diffusion.text.TextEncoder"):  # it is slow to load, and is not in this file
-            loaded = weights_file.Native(path, None, "cpu")
+        with mock.patch("physdiff_diffusion.text.encoder.TextEncoder"):  # slow to load, and not in this file
+            loaded = Native(path, None, "cpu")
         assert all(isinstance(each, str) for pair in loaded.actions.items() for each in pair)
         assert loaded.features.max_frames in range(2, 10**6)
         loaded.features.encode(CLIP, 2)
@@ -178,11 +177,8 @@ def _models(folder: Path) -> Iterator[Parser]:
     args = json.dumps(asdict(checkpoint.Args("humanml")) | {"noise_schedule": "cosine"}).encode()
     yield Parser("args.json", args, lambda _: checkpoint.read_args(pt), [damage.json_text] * 3)
     yield Parser("policy.safetensors", policy.SHIPPED.read_bytes(), use_policy, [damage.safetensors] * 3)
-    weights_file.save(
-        small := folder / "small",
-        Network(Shape(16, 1, 2, 16)),
-        weights.read(weights_file.SHIPPED, weights_file.FORMAT)[1],
-    )
+    shipped = weights_file.load(weights_file.SHIPPED)
+    weights_file.save(small := folder / "small", Network(Shape(16, 1, 2, 16)), shipped.facts, shipped.examples[:2])
     yield Parser("denoiser.safetensors", small.read_bytes(), use_denoiser, [damage.safetensors] * 3)
 
 

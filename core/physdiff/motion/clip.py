@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
-from physdiff.motion import checks, ik, retiming, skeleton, storage
-from physdiff.motion.report import Recipe, Report
+from physdiff.motion import checks, ik, retiming, scene, skeleton, storage
+from physdiff.motion.report import Box, Recipe, Report
 from physdiff.motion.signal import interpolate_straight
 from physdiff.motion.source import Source
 
@@ -34,6 +34,8 @@ class Motion:
     source: Source | None = None  # the rig that it was read from, or the character that it wears, which `save` keeps
     ground_forces: np.ndarray | None = None  # (frames, 2, 3) newtons on the left and right foot, if it was simulated
     hands: np.ndarray | None = None  # (frames, 2) the left and the right hand's closure: 0 is flat, and 1 a fist
+    scene: tuple[Box, ...] = ()  # what it rests on, besides the floor
+    loop: bool = False  # its last frame is its first, moved on
 
     def __post_init__(self) -> None:
         root = checks.positions("root", self.root, (None, 3))
@@ -42,6 +44,7 @@ class Motion:
             "rotations": checks.rotations("rotations", self.rotations, len(root)),
             "offsets": checks.offsets("offsets", self.offsets),
             "fps": checks.fps(self.fps),
+            "scene": scene.checked("scene", self.scene),
         }
         if self.ground_forces is not None:
             forces = checks.finite("ground_forces", self.ground_forces, (len(root), 2, 3))

@@ -19,6 +19,7 @@ class PhysicalErrors:
     penetrate_mm: float
     float_mm: float
     skate_mm: float
+    slide_mm_s: float = 0.0  # the stillest low foot joint's speed; not the paper's, and no part of Phys-Err
 
     @property
     def phys_err_mm(self) -> float:
@@ -62,6 +63,15 @@ class Constraint:
 
 
 @dataclass(frozen=True)
+class Departure:
+    """Where a result is furthest from its input."""
+
+    joint: str
+    at_seconds: float
+    distance_mm: float
+
+
+@dataclass(frozen=True)
 class Report:
     """How physical a motion is, and how much help the simulated body had."""
 
@@ -76,6 +86,9 @@ class Report:
     failed_steps: tuple[int, ...] = ()  # scheduled steps that kept the denoiser's estimate
     constraints: tuple[Constraint, ...] = ()  # the start, keys, path and waypoints, met or not
     bridged_ranges: TimeRanges = ()  # where the body was given time to get up or down, in place of the prompt
+    departure: Departure | None = None
+    loop_closure_mm: float = 0.0  # the furthest that closing a loop moved a joint from the simulation
+    redrawn_ranges: TimeRanges = ()  # where the body could not follow the first draft, and the denoiser drew another
 
     @property
     def unmet(self) -> tuple[Constraint, ...]:
@@ -137,6 +150,32 @@ class Waypoint:
     x_m: float
     z_m: float
     at_seconds: float | None = None
+    heading_degrees: float | None = None  # which way to face there
+
+
+@dataclass(frozen=True)
+class Target:
+    """A place for a hand or a foot to be, or for the eyes to look."""
+
+    part: str  # "left_hand", "right_hand", "left_foot", "right_foot" or "gaze"
+    point_m: tuple[float, ...]  # x, y, z
+    at_seconds: float
+
+
+@dataclass(frozen=True)
+class Box:
+    """A seat, a step or a ledge. It stands upright, and does not move."""
+
+    center_m: tuple[float, ...]  # x, y, z
+    size_m: tuple[float, ...]  # the whole width, height and depth: along X, Y and Z at a heading of 0
+    heading_degrees: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The boxes that a request gave. With none, it asked for a bare floor."""
+
+    boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -171,3 +210,8 @@ class Recipe:
     path: tuple[Waypoint, ...] = ()
     keys: tuple[KeyRecord, ...] = ()
     moves: tuple[Move, ...] = ()  # how the services read the segments; empty in files up to release 0.3.0
+    scene: Scene | None = None  # the one that was asked for; the motion has the one that it was simulated on
+    loop: bool = False
+    speed_m_s: float | None = None
+    direction_degrees: float | None = None
+    targets: tuple[Target, ...] = ()

@@ -26,7 +26,7 @@ from physdiff.v1 import diffusion_pb2 as physdiff_dot_v1_dot_diffusion__pb2
 from physdiff.v1 import motion_pb2 as physdiff_dot_v1_dot_motion__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephysdiff/v1/orchestrator.proto\x12\x0bphysdiff.v1\x1a\x1bphysdiff/v1/diffusion.proto\x1a\x18physdiff/v1/motion.proto\"\x82\x01\n\x03Rig\x12\x0c\n\x04\x66ile\x18\x01 \x01(\x0c\x12\x13\n\x0b\x66ile_format\x18\x02 \x01(\t\x12*\n\x05names\x18\x03 \x03(\x0b\x32\x1b.physdiff.v1.Rig.NamesEntry\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xcf\x04\n\x0fGenerateRequest\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12&\n\x08segments\x18\x03 \x03(\x0b\x32\x14.physdiff.v1.Segment\x12\x14\n\x07seconds\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x05 \x01(\x03H\x01\x88\x01\x01\x12\x15\n\x08schedule\x18\x06 \x01(\tH\x02\x88\x01\x01\x12\x12\n\x05steps\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\x15\n\x08guidance\x18\x08 \x01(\x01H\x04\x88\x01\x01\x12\x10\n\x03\x65ta\x18\t \x01(\x01H\x05\x88\x01\x01\x12\x10\n\x03\x66ps\x18\n \x01(\x01H\x06\x88\x01\x01\x12\x13\n\x0b\x66ile_format\x18\x0b \x01(\t\x12\x15\n\runconditional\x18\x0c \x01(\x08\x12\x0e\n\x06insist\x18\r \x01(\x08\x12\x0e\n\x06preset\x18\x0e \x01(\t\x12\x12\n\nfile_units\x18\x0f \x01(\t\x12\x15\n\x08height_m\x18\x10 \x01(\x01H\x07\x88\x01\x01\x12\x11\n\toffsets_m\x18\x11 \x01(\x0c\x12\x1d\n\x03rig\x18\x12 \x01(\x0b\x32\x10.physdiff.v1.Rig\x12!\n\x05start\x18\x13 \x01(\x0b\x32\x12.physdiff.v1.Start\x12#\n\x04path\x18\x14 \x03(\x0b\x32\x15.physdiff.v1.Waypoint\x12\x1e\n\x04keys\x18\x15 \x03(\x0b\x32\x10.physdiff.v1.KeyB\n\n\x08_secondsB\x07\n\x05_seedB\x0b\n\t_scheduleB\x08\n\x06_stepsB\x0b\n\t_guidanceB\x06\n\x04_etaB\x06\n\x04_fpsB\x0b\n\t_height_m\"E\n\x10GenerateResponse\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\"^\n\x15StreamGenerateRequest\x12.\n\x08requests\x18\x01 \x03(\x0b\x32\x1c.physdiff.v1.GenerateRequest\x12\x15\n\rskip_progress\x18\x02 \x01(\x08\"-\n\x08Progress\x12\x12\n\nsteps_done\x18\x01 \x01(\x05\x12\r\n\x05steps\x18\x02 \x01(\x05\"}\n\x16StreamGenerateResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.physdiff.v1.ProgressH\x00\x12/\n\x06result\x18\x02 \x01(\x0b\x32\x1d.physdiff.v1.GenerateResponseH\x00\x42\x07\n\x05\x65vent\"\xb4\x01\n\x0eProjectRequest\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x13\n\x0b\x66ile_format\x18\x02 \x01(\t\x12\x12\n\nfile_units\x18\x03 \x01(\t\x12\x15\n\x08height_m\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\toffsets_m\x18\x05 \x01(\x0c\x12\x1d\n\x03rig\x18\x06 \x01(\x0b\x32\x10.physdiff.v1.RigB\x0b\n\t_height_m\"D\n\x0fProjectResponse\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\"\x11\n\x0fGetModelRequest\"5\n\x10GetModelResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.physdiff.v1.Model2\xca\x02\n\x13OrchestratorService\x12G\n\x08Generate\x12\x1c.physdiff.v1.GenerateRequest\x1a\x1d.physdiff.v1.GenerateResponse\x12[\n\x0eStreamGenerate\x12\".physdiff.v1.StreamGenerateRequest\x1a#.physdiff.v1.StreamGenerateResponse0\x01\x12\x44\n\x07Project\x12\x1b.physdiff.v1.ProjectRequest\x1a\x1c.physdiff.v1.ProjectResponse\x12G\n\x08GetModel\x12\x1c.physdiff.v1.GetModelRequest\x1a\x1d.physdiff.v1.GetModelResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ephysdiff/v1/orchestrator.proto\x12\x0bphysdiff.v1\x1a\x1bphysdiff/v1/diffusion.proto\x1a\x18physdiff/v1/motion.proto\"\x82\x01\n\x03Rig\x12\x0c\n\x04\x66ile\x18\x01 \x01(\x0c\x12\x13\n\x0b\x66ile_format\x18\x02 \x01(\t\x12*\n\x05names\x18\x03 \x03(\x0b\x32\x1b.physdiff.v1.Rig.NamesEntry\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x95\x06\n\x0fGenerateRequest\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12&\n\x08segments\x18\x03 \x03(\x0b\x32\x14.physdiff.v1.Segment\x12\x14\n\x07seconds\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x05 \x01(\x03H\x01\x88\x01\x01\x12\x15\n\x08schedule\x18\x06 \x01(\tH\x02\x88\x01\x01\x12\x12\n\x05steps\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\x15\n\x08guidance\x18\x08 \x01(\x01H\x04\x88\x01\x01\x12\x10\n\x03\x65ta\x18\t \x01(\x01H\x05\x88\x01\x01\x12\x10\n\x03\x66ps\x18\n \x01(\x01H\x06\x88\x01\x01\x12\x13\n\x0b\x66ile_format\x18\x0b \x01(\t\x12\x15\n\runconditional\x18\x0c \x01(\x08\x12\x0e\n\x06insist\x18\r \x01(\x08\x12\x0e\n\x06preset\x18\x0e \x01(\t\x12\x12\n\nfile_units\x18\x0f \x01(\t\x12\x15\n\x08height_m\x18\x10 \x01(\x01H\x07\x88\x01\x01\x12\x11\n\toffsets_m\x18\x11 \x01(\x0c\x12\x1d\n\x03rig\x18\x12 \x01(\x0b\x32\x10.physdiff.v1.Rig\x12!\n\x05start\x18\x13 \x01(\x0b\x32\x12.physdiff.v1.Start\x12#\n\x04path\x18\x14 \x03(\x0b\x32\x15.physdiff.v1.Waypoint\x12\x1e\n\x04keys\x18\x15 \x03(\x0b\x32\x10.physdiff.v1.Key\x12!\n\x05scene\x18\x16 \x01(\x0b\x32\x12.physdiff.v1.Scene\x12\x0c\n\x04loop\x18\x17 \x01(\x08\x12\x16\n\tspeed_m_s\x18\x18 \x01(\x01H\x08\x88\x01\x01\x12\x1e\n\x11\x64irection_degrees\x18\x19 \x01(\x01H\t\x88\x01\x01\x12$\n\x07targets\x18\x1a \x03(\x0b\x32\x13.physdiff.v1.Target\x12\x11\n\tfile_root\x18\x1b \x01(\tB\n\n\x08_secondsB\x07\n\x05_seedB\x0b\n\t_scheduleB\x08\n\x06_stepsB\x0b\n\t_guidanceB\x06\n\x04_etaB\x06\n\x04_fpsB\x0b\n\t_height_mB\x0c\n\n_speed_m_sB\x14\n\x12_direction_degrees\"E\n\x10GenerateResponse\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\"^\n\x15StreamGenerateRequest\x12.\n\x08requests\x18\x01 \x03(\x0b\x32\x1c.physdiff.v1.GenerateRequest\x12\x15\n\rskip_progress\x18\x02 \x01(\x08\"-\n\x08Progress\x12\x12\n\nsteps_done\x18\x01 \x01(\x05\x12\r\n\x05steps\x18\x02 \x01(\x05\"}\n\x16StreamGenerateResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.physdiff.v1.ProgressH\x00\x12/\n\x06result\x18\x02 \x01(\x0b\x32\x1d.physdiff.v1.GenerateResponseH\x00\x42\x07\n\x05\x65vent\"\xd6\x02\n\x0eProjectRequest\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x13\n\x0b\x66ile_format\x18\x02 \x01(\t\x12\x12\n\nfile_units\x18\x03 \x01(\t\x12\x15\n\x08height_m\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\toffsets_m\x18\x05 \x01(\x0c\x12\x1d\n\x03rig\x18\x06 \x01(\x0b\x32\x10.physdiff.v1.Rig\x12!\n\x05scene\x18\x07 \x01(\x0b\x32\x12.physdiff.v1.Scene\x12\x15\n\x08within_m\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12%\n\x05range\x18\t \x01(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x11\n\tlegs_only\x18\n \x01(\x08\x12\x0c\n\x04loop\x18\x0b \x01(\x08\x12\x11\n\tfile_root\x18\x0c \x01(\tB\x0b\n\t_height_mB\x0b\n\t_within_m\"D\n\x0fProjectResponse\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\"\x11\n\x0fGetModelRequest\"5\n\x10GetModelResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.physdiff.v1.Model2\xca\x02\n\x13OrchestratorService\x12G\n\x08Generate\x12\x1c.physdiff.v1.GenerateRequest\x1a\x1d.physdiff.v1.GenerateResponse\x12[\n\x0eStreamGenerate\x12\".physdiff.v1.StreamGenerateRequest\x1a#.physdiff.v1.StreamGenerateResponse0\x01\x12\x44\n\x07Project\x12\x1b.physdiff.v1.ProjectRequest\x1a\x1c.physdiff.v1.ProjectResponse\x12G\n\x08GetModel\x12\x1c.physdiff.v1.GetModelRequest\x1a\x1d.physdiff.v1.GetModelResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,23 +40,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RIG_NAMESENTRY']._serialized_start=189
   _globals['_RIG_NAMESENTRY']._serialized_end=233
   _globals['_GENERATEREQUEST']._serialized_start=236
-  _globals['_GENERATEREQUEST']._serialized_end=827
-  _globals['_GENERATERESPONSE']._serialized_start=829
-  _globals['_GENERATERESPONSE']._serialized_end=898
-  _globals['_STREAMGENERATEREQUEST']._serialized_start=900
-  _globals['_STREAMGENERATEREQUEST']._serialized_end=994
-  _globals['_PROGRESS']._serialized_start=996
-  _globals['_PROGRESS']._serialized_end=1041
-  _globals['_STREAMGENERATERESPONSE']._serialized_start=1043
-  _globals['_STREAMGENERATERESPONSE']._serialized_end=1168
-  _globals['_PROJECTREQUEST']._serialized_start=1171
-  _globals['_PROJECTREQUEST']._serialized_end=1351
-  _globals['_PROJECTRESPONSE']._serialized_start=1353
-  _globals['_PROJECTRESPONSE']._serialized_end=1421
-  _globals['_GETMODELREQUEST']._serialized_start=1423
-  _globals['_GETMODELREQUEST']._serialized_end=1440
-  _globals['_GETMODELRESPONSE']._serialized_start=1442
-  _globals['_GETMODELRESPONSE']._serialized_end=1495
-  _globals['_ORCHESTRATORSERVICE']._serialized_start=1498
-  _globals['_ORCHESTRATORSERVICE']._serialized_end=1828
+  _globals['_GENERATEREQUEST']._serialized_end=1025
+  _globals['_GENERATERESPONSE']._serialized_start=1027
+  _globals['_GENERATERESPONSE']._serialized_end=1096
+  _globals['_STREAMGENERATEREQUEST']._serialized_start=1098
+  _globals['_STREAMGENERATEREQUEST']._serialized_end=1192
+  _globals['_PROGRESS']._serialized_start=1194
+  _globals['_PROGRESS']._serialized_end=1239
+  _globals['_STREAMGENERATERESPONSE']._serialized_start=1241
+  _globals['_STREAMGENERATERESPONSE']._serialized_end=1366
+  _globals['_PROJECTREQUEST']._serialized_start=1369
+  _globals['_PROJECTREQUEST']._serialized_end=1711
+  _globals['_PROJECTRESPONSE']._serialized_start=1713
+  _globals['_PROJECTRESPONSE']._serialized_end=1781
+  _globals['_GETMODELREQUEST']._serialized_start=1783
+  _globals['_GETMODELREQUEST']._serialized_end=1800
+  _globals['_GETMODELRESPONSE']._serialized_start=1802
+  _globals['_GETMODELRESPONSE']._serialized_end=1855
+  _globals['_ORCHESTRATORSERVICE']._serialized_start=1858
+  _globals['_ORCHESTRATORSERVICE']._serialized_end=2188
 # @@protoc_insertion_point(module_scope)

@@ -1,7 +1,7 @@
 """Conversions between protobuf messages and PhysDiff's own types."""
 
 from physdiff.wire.arrays import from_bytes, to_bytes
-from physdiff.wire.motion import motion_from_proto, motion_to_proto, seconds_of
+from physdiff.wire.motion import motion_from_proto, motion_to_proto, scene_from_proto, scene_to_proto, seconds_of
 from physdiff.wire.records import (
     present_fields,
     range_from_proto,
@@ -27,6 +27,8 @@ __all__ = [
     "record_from_proto",
     "record_to_proto",
     "report_to_proto",
+    "scene_from_proto",
+    "scene_to_proto",
     "seconds_of",
     "segment_from_proto",
     "segment_to_proto",

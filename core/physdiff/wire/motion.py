@@ -1,17 +1,18 @@
 """A `Motion` as a message, and back."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
-from physdiff.motion import skeleton
+from physdiff.motion import scene, skeleton
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Recipe, Report
+from physdiff.motion.report import Box, Recipe, Report, Scene
 from physdiff.v1 import motion_pb2 as pb
 from physdiff.wire.arrays import FLOAT, from_bytes, to_bytes
-from physdiff.wire.records import recipe_to_proto, record_from_proto, report_to_proto
+from physdiff.wire.records import recipe_to_proto, record_from_proto, record_to_proto, report_to_proto
 
 
 def seconds_of(motion: pb.Motion) -> float:
@@ -31,7 +32,19 @@ def motion_to_proto(motion: Motion) -> pb.Motion:
         ground_forces_n=None if motion.ground_forces is None else to_bytes(motion.ground_forces),
         hands=None if motion.hands is None else to_bytes(motion.hands),
         contacts=motion.contacts.tobytes() if motion.report else None,
+        scene=scene_to_proto(motion.scene) if motion.scene else None,
+        loop=motion.loop,
     )
+
+
+def scene_to_proto(boxes: Sequence[Box]) -> pb.Scene:
+    return record_to_proto(Scene(tuple(boxes)), pb.Scene)
+
+
+def scene_from_proto(message: pb.Scene, field: str = "scene") -> tuple[Box, ...]:
+    """The checked boxes. Errors name `field`."""
+    limits.within(f"{field}: the number of boxes", len(message.boxes), 0, limits.MAX_BOXES)
+    return scene.checked(field, record_from_proto(Scene, message).boxes)
 
 
 def motion_from_proto(message: pb.Motion, field: str = "motion", *, records: bool = True) -> Motion:
@@ -40,7 +53,8 @@ def motion_from_proto(message: pb.Motion, field: str = "motion", *, records: boo
     With `records` False, the report and recipe are not read. A service has no use for its input's, of any size.
     """
     try:
-        motion = Motion(**_arrays(message), **(_records(message) if records else {}), fps=message.fps)
+        fields = _arrays(message) | (_records(message) if records else {})
+        motion = Motion(**fields, fps=message.fps, scene=scene_from_proto(message.scene), loop=message.loop)
     except InvalidInputError as error:
         if error.field:
             raise error.inside(field) from None

@@ -31,6 +31,14 @@ Result = TypeVar("Result")
 _SLICE_S = 0.015  # about what a short clip takes, which is the longest that one should wait for a long clip
 
 
+class LostError(CannotFollowError):
+    """The most help did not keep the body on its reference."""
+
+    def __init__(self, at_seconds: float) -> None:
+        super().__init__(f"the body cannot follow the motion at {at_seconds:.1f} s")
+        self.at_seconds = at_seconds
+
+
 @lru_cache(maxsize=64)  # a sampler sends the same bones at every step, and an engine's model is kept with its body
 def _body(offsets: bytes) -> Body:
     return Body(np.frombuffer(offsets).reshape(-1, 3))
@@ -60,7 +68,7 @@ def make_jobs(
 
 def project(
     policy: Policy, jobs: Sequence[Job], threads: int = 1, backend: Backend = backends.DEFAULT
-) -> list[Motion | CannotFollowError]:
+) -> list[Motion | LostError]:
     """Return each job's simulated motion, with its input's bones, frame rate and frame count, or why there is none.
 
     Drafts (see `rolling_out`) come with no report.
@@ -98,7 +106,7 @@ def _advance(computation: Sliced[None], until: float) -> None:
             return
 
 
-def make_results(jobs: Sequence[Job], rollouts: Sequence[Rollout], threads: int) -> list[Motion | CannotFollowError]:
+def make_results(jobs: Sequence[Job], rollouts: Sequence[Rollout], threads: int) -> list[Motion | LostError]:
     """Return each job's rollout as `project` does, made on `threads`."""
     return _map_on_threads(lambda index: _result(jobs[index], rollouts[index]), range(len(jobs)), threads)
 
@@ -110,9 +118,9 @@ def _map_on_threads(work: Callable[[Item], Result], items: Sequence[Item], threa
         return list(pool.map(work, items))
 
 
-def _result(job: Job, rollout: Rollout) -> Motion | CannotFollowError:
+def _result(job: Job, rollout: Rollout) -> Motion | LostError:
     if rollout.lost_at is not None:
-        return CannotFollowError(f"the body cannot follow the motion at {rollout.lost_at / CONTROL_HZ:.1f} s")
+        return LostError(rollout.lost_at / CONTROL_HZ)
     simulated = reference.to_motion(rollout.states, job.reference, job.motion)
     if job.draft:
         return simulated

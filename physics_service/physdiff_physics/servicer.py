@@ -10,7 +10,7 @@ import grpc
 import numpy as np
 
 from physdiff import formats, limits, wire
-from physdiff.errors import CannotFollowError, ModelChangedError
+from physdiff.errors import ModelChangedError
 from physdiff.motion import quaternion, skeleton
 from physdiff.motion.clip import Motion
 from physdiff.serving import metrics
@@ -23,7 +23,7 @@ from physdiff.v1.motion_pb2 import Status
 from physdiff_physics import backends
 from physdiff_physics.backends import Backend
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import Job, following, make_jobs, make_results
+from physdiff_physics.projection import Job, LostError, following, make_jobs, make_results
 from physdiff_physics.reference import Hold
 from physdiff_physics.rollout import Rollout
 
@@ -80,9 +80,9 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         return [_to_proto(result) for result in make_results(jobs, rollouts, self._threads)]
 
 
-def _to_proto(result: Motion | CannotFollowError) -> pb.Projection:
-    if isinstance(result, CannotFollowError):
-        return pb.Projection(failure=str(result))
+def _to_proto(result: Motion | LostError) -> pb.Projection:
+    if isinstance(result, LostError):
+        return pb.Projection(failure=str(result), lost_at_seconds=result.at_seconds)
     return pb.Projection(motion=wire.motion_to_proto(result))
 
 

@@ -12,6 +12,7 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import floor_under
+from physdiff.motion.report import Box
 from physdiff.serving import blocks
 from physdiff_physics.body import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, ROOT_TURN_AT, Body
 from physdiff_physics.compute.cpu import CpuCompute
@@ -43,6 +44,7 @@ class Reference:
     clearance: np.ndarray  # (frames,) of the lowest point, a few millimetres either way in contact
     lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
     tolerances: np.ndarray  # (frames,) of the joints' mean error; infinite where nothing is held
+    scene: tuple[Box, ...] = ()  # in the coordinates of `states`
 
 
 class Hold(NamedTuple):
@@ -73,6 +75,7 @@ def prepare(motion: Motion, body: Body | None = None, holds: Sequence[Hold] = ()
         clearance=floor.clearance + floor.height - floor.lowering,
         lowered=floor.lowering,
         tolerances=_tolerances(holds, grounded.frames),
+        scene=motion.scene,
     )
 
 
@@ -89,7 +92,7 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     del simulated  # at a high rate, each copy of a long motion counts
     rotations[:, _UNSIMULATED] = original.rotations[:, _UNSIMULATED]
     blocks.make_continuous(rotations)
-    return Motion(root, rotations, original.fps, original.offsets, hands=original.hands)
+    return Motion(root, rotations, original.fps, original.offsets, hands=original.hands, scene=followed.scene)
 
 
 def heights(states: np.ndarray, body: Body) -> tuple[np.ndarray, np.ndarray]:

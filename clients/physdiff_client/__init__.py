@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from physdiff.formats import read_recipe
     from physdiff.motion.clip import Motion
     from physdiff.motion.metrics import physical_errors
+    from physdiff.motion.report import Box, Target, Waypoint
     from physdiff.rigs.character import Character
     from physdiff.serving.credentials import Credentials
     from physdiff_client.sdk.aio import AsyncPhysDiffClient
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AsyncPhysDiffClient",
     "AuthenticationError",
+    "Box",
     "CannotFollowError",
     "Character",
     "Credentials",
@@ -38,12 +40,15 @@ __all__ = [
     "PhysDiffClient",
     "PhysDiffError",
     "SmplBody",
+    "Target",
     "UnavailableError",
+    "Waypoint",
     "physical_errors",
     "read_recipe",
 ]
 _HOMES = {
     "AsyncPhysDiffClient": "physdiff_client.sdk.aio",
+    "Box": "physdiff.motion.report",
     "Credentials": "physdiff.serving.credentials",
     "Character": "physdiff.rigs.character",
     "Key": "physdiff_client.sdk.settings",
@@ -52,6 +57,8 @@ _HOMES = {
     "physical_errors": "physdiff.motion.metrics",
     "PhysDiffClient": "physdiff_client.sdk.blocking",
     "SmplBody": "physdiff_client.smpl",
+    "Target": "physdiff.motion.report",
+    "Waypoint": "physdiff.motion.report",
 }
 
 

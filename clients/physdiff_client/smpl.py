@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from physdiff.motion.report import PhysicalErrors
 
 if TYPE_CHECKING:
     from physdiff_client import PhysDiffClient
+    from physdiff_client.sdk.settings import Cleaning
 
 _GENDERS = ("neutral", "female", "male")
 _FRAMES_PER_PASS = 256
@@ -102,10 +103,10 @@ class SmplBody:
         blended = np.tensordot(self._weights, rows.transpose(1, 2, 0), axes=1)
         return ((blended[:, :3] * posed).sum(axis=1) + blended[:, 3]).min(axis=0)
 
-    def project(self, client: PhysDiffClient, motion: Motion) -> Motion:
+    def project(self, client: PhysDiffClient, motion: Motion, **cleaning: Unpack[Cleaning]) -> Motion:
         """`client.project`, with this mesh's soles on the floor and the report's errors taken on the mesh."""
         thicker = (self._sole_depth - surface.sole_depth(self.offsets)).mean() * quat.Y
-        simulated = client.project(motion.moved(-thicker))
+        simulated = client.project(replace(motion, root=motion.root - thicker), **cleaning)  # its boxes stay
         assert simulated.report
         result = replace(simulated, root=simulated.root + thicker)
         return replace(result, report=replace(simulated.report, errors=self.physical_errors(result)))

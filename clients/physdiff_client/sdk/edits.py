@@ -31,7 +31,7 @@ def extend(clip: Motion, arguments: Arguments) -> Arguments:
     seconds = _given_seconds(arguments)
     if seconds is None and arguments.get("path") is None:
         seconds = limits.DEFAULT_SECONDS
-    return _with_keys(arguments, [Key(clip)], clip.seconds, seconds, 0.0)
+    return _with_keys(_in_scene_of([clip], arguments), [Key(clip)], clip.seconds, seconds, 0.0)
 
 
 def between(first: Motion, second: Motion, move: bool, arguments: Arguments) -> Arguments:
@@ -41,13 +41,13 @@ def between(first: Motion, second: Motion, move: bool, arguments: Arguments) -> 
     seconds = _given_seconds(arguments)
     if seconds is None:
         points = [first.root[-1, ::2]]  # x and z
-        if arguments.get("path") is not None:
-            points += [waypoint[:2] for waypoint in arguments["path"]]
+        points += [(each.x_m, each.z_m) for each in requests.generate("", path=arguments.get("path")).path]
         if not move:
             points.append(second.root[0, ::2])
         distance = np.linalg.norm(np.diff(np.array(points, float), axis=0), axis=1).sum()
         seconds = round(_GAP_S + distance / limits.WALKING_M_S, 1)
     keys = [Key(first), Key(second, first.seconds + seconds, movable=move)]
+    arguments = _in_scene_of([first] if move else [first, second], arguments)
     return _with_keys(arguments, keys, first.seconds, seconds, second.seconds)
 
 
@@ -72,6 +72,7 @@ def regenerate(clip: Motion, during: tuple[float, float] | None, upper_body: boo
         keys.append(Key(clip.cut(stop, clip.frames), stop / clip.fps))
     if not keys:
         raise InvalidInputError("is the whole clip, so nothing of it would be left; use generate", "during")
+    arguments = _in_scene_of([clip], arguments)
     return _with_keys(arguments, keys, first / clip.fps, seconds, (clip.frames - stop) / clip.fps)
 
 
@@ -87,7 +88,10 @@ def remake(recipe: Recipe) -> Arguments:
     arguments["prompt"] = recipe.segments
     arguments["fps"] = recipe.fps or None
     arguments["insist"] = recipe.insist or not recipe.version  # before it held a version, a recipe did not say
-    arguments["path"] = [(each.x_m, each.z_m, each.at_seconds) for each in recipe.path]
+    arguments["path"] = recipe.path
+    arguments["targets"] = recipe.targets
+    arguments["scene"] = recipe.scene.boxes if recipe.scene else None
+    arguments |= {"loop": recipe.loop, "speed": recipe.speed_m_s, "direction": recipe.direction_degrees}
     if recipe.start:
         arguments["start"] = recipe.start.x_m, recipe.start.z_m
         arguments["heading"] = recipe.start.heading_degrees
@@ -114,6 +118,12 @@ def _checked(arguments: Arguments) -> Arguments:
     if not isinstance(arguments["prompt"], str) and not request.segments:
         raise InvalidInputError("is a timeline with no parts; leave it out for any motion that fits", "prompt")
     return arguments
+
+
+def _in_scene_of(clips: list[Motion], arguments: Arguments) -> Arguments:
+    """An edit's arguments, with its clips' boxes unless it has a scene of its own."""
+    boxes = list(dict.fromkeys(box for clip in clips for box in clip.scene))
+    return arguments | {"scene": boxes} if boxes and arguments.get("scene") is None else arguments
 
 
 def _frames_during(clip: Motion, during: tuple[float, float]) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from physdiff.v1 import orchestrator_pb2 as pb
 from physdiff_client.sdk import batches, edits, requests
 from physdiff_client.sdk.batches import OnProgress
 from physdiff_client.sdk.connection import Connection
-from physdiff_client.sdk.settings import Arguments, Prompt, Rig, Settings
+from physdiff_client.sdk.settings import Arguments, Cleaning, Prompt, Rig, Settings
 
 if TYPE_CHECKING:
     from physdiff.rigs.character import Character
@@ -120,16 +120,23 @@ class Methods:
             warnings.warn(f"the motion may differ: {change}", stacklevel=2)
         return requests.character(rig).dress(result) if rig else result
 
-    async def project(self, motion: Motion, *, height: float | None = None, rig: Rig = None) -> Motion:
-        """The simulated body's imitation of a motion, with its place, frame rate, length and, by default, bones."""
+    async def project(
+        self, motion: Motion, *, height: float | None = None, rig: Rig = None, **cleaning: Unpack[Cleaning]
+    ) -> Motion:
+        """The simulated body's imitation of a motion, with its place, frame rate and, by default, length and bones."""
         character = await self._character(rig)
         clip = await self._connection.compute(edits.mended, "motion", motion)
-        travel = await self._connection.compute(in_place.travel, clip)  # a cycle on the spot is simulated moving
-        moving = clip if travel is None else clip.moved(travel)
-        response = await self._unary("Project", requests.project(moving, height, character))
+        request = requests.project(clip, height, character, cleaning)
+        # A cycle on the spot is simulated moving. Boxes cannot travel with it, so it has a bare floor.
+        has_boxes = request.scene.boxes if request.HasField("scene") else clip.scene
+        travel = None if has_boxes else await self._connection.compute(in_place.travel, clip)
+        if travel is not None:
+            request = requests.project(clip.moved(travel), height, character, {**cleaning, "scene": ()})
+        response = await self._unary("Project", request)
         result = await self._connection.compute(wire.motion_from_proto, response.motion)
         if travel is not None:
             result = in_place.without_travel(result, travel, clip.offsets)
+        _warn_of_unmet(result)
         return _in_place_of(motion, result, character)
 
     async def actions(self) -> list[str]:
@@ -157,9 +164,13 @@ class Methods:
 
 def _delivered(motion: Motion, rig: "Character | None") -> Motion:
     """A generated motion on the user's character. It warns of any constraint that the motion does not meet."""
+    _warn_of_unmet(motion)
+    return rig.dress(motion) if rig else motion
+
+
+def _warn_of_unmet(motion: Motion) -> None:
     if motion.report and motion.report.unmet:
         warnings.warn("not met: " + "; ".join(map(str, motion.report.unmet)), stacklevel=2)
-    return rig.dress(motion) if rig else motion
 
 
 def _in_place_of(original: Motion, result: Motion, rig: "Character | None") -> Motion:

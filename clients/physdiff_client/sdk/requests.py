@@ -2,19 +2,20 @@
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from physdiff import limits, wire
 from physdiff.errors import InvalidInputError
-from physdiff.motion import checks
+from physdiff.motion import checks, scene
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Segment
+from physdiff.motion.report import Segment, Target, Waypoint
 from physdiff.v1 import motion_pb2
 from physdiff.v1 import orchestrator_pb2 as pb
-from physdiff_client.sdk.settings import Key, Prompt, Rig, Settings, Timeline
+from physdiff_client.sdk.settings import Cleaning, Key, Prompt, Rig, Settings, Timeline
 
 if TYPE_CHECKING:
     from physdiff.rigs.character import Character
@@ -31,24 +32,34 @@ _WANTED = {
     "unconditional": "True or False",
     "insist": "True or False",
     "start": "(x, z)",
-    "path": "a list of (x, z) or (x, z, seconds)",
+    "path": "a list of (x, z) or (x, z, seconds), or of Waypoint",
     "keys": "a list of Key",
+    "targets": "a list of Target(part, (x, y, z), seconds)",
+    "scene": "a list of Box((x, y, z), (width, height, depth))",
+    "loop": "True or False",
+    "legs_only": "True or False",
+    "between": "(from, to) in seconds",
+}
+_FIELDS_WITH_UNITS = {
+    "height": "height_m",
+    "speed": "speed_m_s",
+    "direction": "direction_degrees",
+    "within": "within_m",
 }
 
 
 def generate(prompt: Prompt, **arguments: Any) -> pb.GenerateRequest:
     """The request for `generate`'s arguments. It always has a seed, so that trying it again gives the same motion."""
-    settings = Settings.__annotations__
-    if unknown := arguments.keys() - {"action", "seed", *settings}:
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}; the settings are {', '.join(settings)}")
+    _check_names(arguments.keys() - {"action", "seed"}, Settings.__annotations__)
     request = pb.GenerateRequest(seed=secrets.randbelow(_DRAWN_SEEDS))
     _fill(request, {"prompt": prompt, **arguments})
     return request
 
 
-def project(motion: Motion, height: float | None, rig: Rig) -> pb.ProjectRequest:
+def project(motion: Motion, height: float | None, rig: Rig, cleaning: Mapping[str, Any]) -> pb.ProjectRequest:
+    _check_names(cleaning, Cleaning.__annotations__)
     request = pb.ProjectRequest(motion=wire.motion_to_proto(checked_motion("motion", motion)))
-    _fill(request, {"height": height, "rig": rig})
+    _fill(request, {"height": height, "rig": rig, **cleaning})
     return request
 
 
@@ -90,6 +101,12 @@ def character(rig: Any) -> "Character":
     return rig if isinstance(rig, Character) else Character.load(rig)
 
 
+def _check_names(given: Collection[str], settings: Collection[str]) -> None:
+    for name in given:
+        if name not in settings:
+            raise TypeError(f"unexpected keyword argument {name!r}; the settings are {', '.join(settings)}")
+
+
 def _fill(request: pb.GenerateRequest | pb.ProjectRequest, arguments: dict[str, Any]) -> None:
     bodies = [name for name in ("height", "rig", "offsets") if arguments.get(name) is not None]
     if len(bodies) > 1:
@@ -108,8 +125,6 @@ def _fill(request: pb.GenerateRequest | pb.ProjectRequest, arguments: dict[str, 
 def _set(request: Any, name: str, value: Any) -> None:
     if name == "prompt" and not isinstance(value, str):
         request.segments.extend(map(wire.segment_to_proto, segments(value)))
-    elif name == "height":
-        request.height_m = value
     elif name == "rig":
         request.offsets_m = wire.to_bytes(character(value).offsets)
     elif name == "offsets":
@@ -120,15 +135,31 @@ def _set(request: Any, name: str, value: Any) -> None:
     elif name == "heading":
         request.start.heading_degrees = value
     elif name == "path":
-        request.path.extend(_waypoint(*each) for each in value)
+        request.path.extend(map(_waypoint, value))
     elif name == "keys":
         request.keys.extend(_key(index, key) for index, key in enumerate(value))
+    elif name == "targets":
+        request.targets.extend(map(_target, value))
+    elif name == "scene":
+        if isinstance(value, str):
+            raise TypeError
+        request.scene.CopyFrom(wire.scene_to_proto(scene.checked(name, value)))
+        request.scene.SetInParent()  # so that a bare floor is sent too
+    elif name == "between":
+        start, end = map(float, value)
+        request.range.CopyFrom(wire.range_to_proto((start, end)))
     else:
-        setattr(request, name, value)
+        setattr(request, _FIELDS_WITH_UNITS.get(name, name), value)
 
 
-def _waypoint(x: float, z: float, seconds: float | None = None) -> motion_pb2.Waypoint:
-    return motion_pb2.Waypoint(x_m=float(x), z_m=float(z), at_seconds=seconds)
+def _waypoint(given: Any) -> motion_pb2.Waypoint:
+    point = given if isinstance(given, Waypoint) else Waypoint(*given)
+    return wire.record_to_proto(replace(point, x_m=float(point.x_m), z_m=float(point.z_m)), motion_pb2.Waypoint)
+
+
+def _target(given: Any) -> motion_pb2.Target:
+    target = given if isinstance(given, Target) else Target(*given)
+    return wire.record_to_proto(replace(target, at_seconds=float(target.at_seconds)), motion_pb2.Target)
 
 
 def _key(index: int, key: Key) -> motion_pb2.Key:

@@ -1,4 +1,4 @@
-"""What a user can ask of a generated motion."""
+"""What a user can ask of a generated motion, and of a clean-up."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Segment
+from physdiff.motion.report import Box, Segment, Target, Waypoint
 
 if TYPE_CHECKING:
     from physdiff.rigs.character import Character
@@ -50,5 +50,20 @@ class Settings(TypedDict, total=False):
     offsets: np.ndarray | None  # (22, 3) the body's bones
     start: tuple[float, float] | None  # x and z, in metres
     heading: float | None  # at the start, in degrees: 0 faces +Z, and 90 faces +X
-    path: Sequence[Sequence[float]] | np.ndarray | None  # waypoints: (x, z) or (x, z, seconds)
+    path: Sequence[Waypoint | Sequence[float | None]] | np.ndarray | None  # or (x, z), (x, z, seconds) and so on
     keys: Sequence[Key] | None  # in order of time
+    targets: Sequence[Target] | None  # for the hands, the feet and the gaze
+    scene: Sequence[Box] | None  # by default any that the motion rests on are found; [] is a bare floor
+    loop: bool | None  # True makes a seamless cycle
+    speed: float | None  # of travel, in m/s
+    direction: float | None  # of travel, in degrees: 0 is ahead, 90 is to the body's left and 180 is backwards
+
+
+class Cleaning(TypedDict, total=False):
+    """The options of `project`, besides the body. None, or leaving one out, means the default."""
+
+    scene: Sequence[Box] | None  # by default the motion's own, or any that it rests on; [] is a bare floor
+    within: float | None  # metres: give more help wherever a joint would end further than this from the input
+    between: tuple[float, float] | None  # clean only these seconds or, with `loop`, take the cycle from them
+    legs_only: bool | None  # True keeps the rotations of everything above the pelvis
+    loop: bool | None  # True makes a seamless cycle of the motion

@@ -17,6 +17,7 @@ MAX_BOXES = 256  # in one scene
 BOX_SIZE_M = (0.01, 100.0)  # of each side
 MAX_REACH_M = 5000.0  # of a waypoint or a start, along X and along Z
 MAX_SPEED_M_S = 10.0  # that a path or a key may ask for
+WITHIN_M = (0.01, 10.0)  # that a clean-up may be asked to keep to
 MAX_PROMPT_CHARACTERS = 500
 MAX_WINDOWS = 1024  # in one call to the denoiser
 MAX_GUIDANCE = 10.0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Move, Recipe, Report
 from physdiff.serving import blocks
@@ -17,7 +18,7 @@ from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import Batch
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.sampling.sampler import sample
-from physdiff_orchestrator.workers.calls import Hold, Workers
+from physdiff_orchestrator.workers.calls import Lost, Simulation, Workers
 from physdiff_orchestrator.workers.model import Model
 from physdiff_orchestrator.workers.together import together
 
@@ -65,17 +66,23 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
     motions = await batch.decode(estimate)
 
     constrained: dict[int, Constrained] = {}
-    holds: dict[int, list[Hold]] = {}
+    simulations = []
     for n, plan in enumerate(batch.plans):
-        if plan.shot.constraints:
-            constrained[n] = await asyncio.to_thread(constrain, motions[n], plan.shot.constraints, plan.track)
+        constraints = plan.shot.constraints
+        if constraints:
+            constrained[n] = await asyncio.to_thread(constrain, motions[n], constraints, plan.track)
             motions[n] = constrained[n].motion
-            holds[n] = measuring.holds(plan.shot)
+        if constraints.scene or constraints.loop:
+            motions[n] = replace(motions[n], scene=constraints.scene or (), loop=constraints.loop)
+        simulations.append(Simulation(motions[n], measuring.holds(plan.shot), finds_scene=constraints.scene is None))
 
     for _ in range(projections - 1):
-        motions = await workers.draft(motions)
+        simulations = await workers.draft(simulations)
     if projections:
-        motions = await workers.project(motions, holds)
+        for n, outcome in enumerate(await workers.project(simulations)):
+            if isinstance(outcome, Lost):
+                raise CannotFollowError(outcome.reason if len(motions) == 1 else f"requests[{n}]: {outcome.reason}")
+            motions[n] = outcome
 
     results = []
     for n, (motion, plan) in enumerate(zip(motions, batch.plans, strict=True)):

@@ -6,9 +6,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 import grpc
 
-from physdiff import formats, wire
-from physdiff.errors import ModelChangedError, UnavailableError
-from physdiff.motion import bodies
+from physdiff import wire
+from physdiff.errors import CannotFollowError, ModelChangedError, UnavailableError
 from physdiff.motion.clip import Motion
 from physdiff.serving import blocks
 from physdiff.serving.admission import Admission
@@ -16,10 +15,10 @@ from physdiff.serving.credentials import Credentials
 from physdiff.v1 import orchestrator_pb2 as pb
 from physdiff.v1 import orchestrator_pb2_grpc
 from physdiff_orchestrator import pipeline
-from physdiff_orchestrator.request import load, parsing
+from physdiff_orchestrator.request import cleanup, load, parsing
 from physdiff_orchestrator.request.output import Output
 from physdiff_orchestrator.workers import messages
-from physdiff_orchestrator.workers.calls import Workers, connect
+from physdiff_orchestrator.workers.calls import Lost, Workers, connect
 
 Context = grpc.aio.ServicerContext
 _ATTEMPTS = 8  # at one generation, while replicas change their weights
@@ -59,8 +58,10 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
         with self._admission.admit(wire.seconds_of(request.motion)):
-            motion, output = await asyncio.to_thread(_parse_project, request)
-            (simulated,) = await self._workers(context).project([motion])
+            simulation, keeping, output = await asyncio.to_thread(cleanup.parse, request)
+            (simulated,) = await self._workers(context).project([simulation], keeping)
+            if isinstance(simulated, Lost):
+                raise CannotFollowError(simulated.reason)
             return await asyncio.to_thread(_project_response, simulated, output)
 
     async def GetModel(self, request: pb.GetModelRequest, context: Context) -> pb.GetModelResponse:
@@ -95,16 +96,6 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
                         for result, shot in zip(results, shots, strict=True)
                     ]
         raise UnavailableError("the workers' models keep changing")
-
-
-def _parse_project(request: pb.ProjectRequest) -> tuple[Motion, Output]:
-    motion = messages.motion_from_proto(request.motion, records=False)
-    output = Output.parse(request)
-    output.check_writable(motion.frames, motion.seconds)
-    if output.offsets is None:
-        return motion, output
-    with formats.blaming("motion"):
-        return bodies.onto(motion, output.offsets), output
 
 
 def _project_response(motion: Motion, output: Output) -> pb.ProjectResponse:

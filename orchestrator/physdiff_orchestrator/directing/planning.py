@@ -56,7 +56,7 @@ async def _at_own_pace(plan: Plan, workers: Workers) -> Plan:
         pace = limits.WALKING_M_S
     elif constraints.offsets is not None:
         pace *= bodies.stride(rough.offsets, constraints.offsets)
-    pace = min(pace, paths.top_speed([target.position for target in constraints.targets()]))
+    pace = min(pace, paths.top_speed([place.position for place in constraints.places()]))
     bends_m = await asyncio.to_thread(paths.bends_m, constraints.untimed_positions())
     plan = plan.lasting(plan.shot.seconds_to_go(plan.shot.untimed_m + bends_m, pace))
     plan.shot.check_length()

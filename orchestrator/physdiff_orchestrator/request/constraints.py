@@ -1,4 +1,4 @@
-"""What a request asks of a shot beyond its prompts: a body, a start, a path and keys, in the shot's frames."""
+"""What a request asks of a shot beyond its prompts: a body, a scene and its directions, in the shot's frames."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +10,12 @@ import numpy as np
 from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import KeyRecord, Start, TimeRanges, Waypoint
+from physdiff.motion.report import Box, KeyRecord, Start, Target, TimeRanges, Waypoint
 from physdiff.motion.track import Track
 from physdiff_orchestrator.request.fields import inside
+
+TARGET_PARTS = ("left_hand", "right_hand", "left_foot", "right_foot", "gaze")
+_AFTER_TARGET_S = 1.0  # of a shot with no stated length, for the body to come back from its last target
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Key:
         return Track.of(self.motion)
 
 
-class Target(NamedTuple):
+class Place(NamedTuple):
     """A position that the pelvis must pass, and the request's field that says so."""
 
     position: complex
@@ -56,6 +59,11 @@ class Constraints:
     start: Start | None = None
     path: tuple[Waypoint, ...] = ()
     keys: tuple[Key, ...] = ()
+    targets: tuple[Target, ...] = ()
+    speed_m_s: float | None = None
+    direction_degrees: float | None = None  # of travel, to the left of the way that the body faces
+    scene: tuple[Box, ...] | None = None  # None leaves the boxes to be found
+    loop: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.offsets is not None or self.start or self.path or self.keys)
@@ -92,37 +100,42 @@ class Constraints:
         stops += [frame + 1 for frame in map(self.frame_of, self.path) if frame is not None]
         return max(stops, default=0) / self.fps
 
-    def targets(self) -> list[Target]:
+    @property
+    def targets_end_seconds(self) -> float:
+        """When the body is back from its last target."""
+        return max((target.at_seconds + _AFTER_TARGET_S for target in self.targets), default=0)
+
+    def places(self) -> list[Place]:
         """The start, both ends of each fixed key, and the waypoints, in the order in which they are passed."""
-        timed: list[tuple[int, Target]] = []
+        timed: list[tuple[int, Place]] = []
         for n, key in enumerate(self.keys):
             if not key.record.movable:
                 for frame in key.first, key.last:
                     x, _, z = key.motion.root[frame - key.first]
-                    timed.append((frame, Target(complex(z, x), frame, "keys", n)))
+                    timed.append((frame, Place(complex(z, x), frame, "keys", n)))
         opens_with_key = bool(timed) and timed[0][0] == 0
         if (self.start or self.path) and not opens_with_key:
-            timed.insert(0, (0, Target(position(self.start or Start()), 0, "start")))
+            timed.insert(0, (0, Place(position(self.start or Start()), 0, "start")))
 
         # An untimed waypoint comes after the one before it, and after the keys that the shot opens with.
         free = self.free_gaps(limits.MAX_FRAMES)
         earliest = free[0][0] if free else 0
         for n, waypoint in enumerate(self.path):
-            target = Target(position(waypoint), self.frame_of(waypoint), "path", n)
-            if target.frame is not None:
-                earliest = target.frame
-            timed.append((earliest, target))
+            place = Place(position(waypoint), self.frame_of(waypoint), "path", n)
+            if place.frame is not None:
+                earliest = place.frame
+            timed.append((earliest, place))
         timed.sort(key=lambda pair: pair[0])
-        return [target for _, target in timed]
+        return [place for _, place in timed]
 
     def untimed_positions(self) -> list[complex]:
-        """The last target that has a time, and those after it."""
-        targets = self.targets()
-        last_timed = max((n for n, target in enumerate(targets) if target.frame is not None), default=0)
-        return [target.position for target in targets[last_timed:]]
+        """The last place that has a time, and those after it."""
+        places = self.places()
+        last_timed = max((n for n, place in enumerate(places) if place.frame is not None), default=0)
+        return [place.position for place in places[last_timed:]]
 
     def untimed_m(self) -> float:
-        """How far the path goes on after the last target that has a time."""
+        """How far the path goes on after the last place that has a time."""
         return float(np.abs(np.diff(self.untimed_positions())).sum())
 
     def check_reachable(self, frames: int) -> None:
@@ -130,29 +143,48 @@ class Constraints:
         for n, waypoint in enumerate(self.path):
             with inside("path", n):
                 limits.within("at_seconds", waypoint.at_seconds or 0, 0, (frames + 0.5) / self.fps)
+        self._check_targets(frames)
         free = len(self.free_gaps(frames))
         if free != 1 and any(waypoint.at_seconds is None for waypoint in self.path):
             reason = f"the keys leave {free} stretches to generate, so each waypoint needs its at_seconds"
             raise InvalidInputError(reason, "path")
 
-        targets = self.targets()
-        if targets and targets[-1].frame is None:
-            targets[-1] = targets[-1]._replace(frame=frames - 1)
+        places = self.places()
+        if places and places[-1].frame is None:
+            places[-1] = places[-1]._replace(frame=frames - 1)
         since, distance = 0, 0.0
-        for before, target in pairwise(targets):
+        for before, place in pairwise(places):
             if before.frame is not None:
                 since, distance = before.frame, 0.0
-            distance += abs(target.position - before.position)
-            if target.frame is None:
+            distance += abs(place.position - before.position)
+            if place.frame is None:
                 continue
-            seconds = (target.frame - since) / self.fps
+            seconds = (place.frame - since) / self.fps
             if distance > limits.MAX_SPEED_M_S * (seconds + 1 / self.fps):
                 raise InvalidInputError(
                     f"is {distance:.3g} m away with {seconds:.3g} s to get there; the limit is "
                     f"{limits.MAX_SPEED_M_S:g} m/s",
-                    target.field,
-                    target.item,
+                    place.field,
+                    place.item,
                 )
+
+    def _check_targets(self, frames: int) -> None:
+        taken: dict[tuple[str, int], int] = {}
+        for n, target in enumerate(self.targets):
+            with inside("targets", n):
+                limits.within("at_seconds", target.at_seconds, 0, (frames + 0.5) / self.fps)
+            frame = self.target_frame(target, frames)
+            for index, key in enumerate(self.keys):
+                is_free = key.record.lower_body and not target.part.endswith("foot")
+                if key.first <= frame <= key.last and not is_free:
+                    raise InvalidInputError(f"is within keys[{index}], which is kept as it is", "targets.at_seconds", n)
+            other = taken.setdefault((target.part, frame), n)
+            if other != n:
+                raise InvalidInputError(f"is for the same part at the same time as targets[{other}]", "targets", n)
+
+    def target_frame(self, target: Target, frames: int) -> int:
+        """The frame of a target, in a shot of this length. One at the very end takes the last."""
+        return min(round(target.at_seconds * self.fps), frames - 1)
 
 
 def position(point: Start | Waypoint) -> complex:

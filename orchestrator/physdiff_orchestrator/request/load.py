@@ -16,7 +16,8 @@ def of_requests(requests: Sequence[GenerateRequest]) -> float:
     for request in requests[: limits.MAX_BATCH]:
         stated = request.seconds or sum(each.seconds for each in request.segments[: limits.MAX_SEGMENTS])
         clips = sum(wire.seconds_of(key.motion) for key in request.keys[: limits.MAX_KEYS] if not key.pose)
-        load += max(stated or limits.DEFAULT_SECONDS, clips)
+        last_target = max((target.at_seconds for target in request.targets[: limits.MAX_TARGETS]), default=0)
+        load += max(stated or max(limits.DEFAULT_SECONDS, last_target), clips)
     return load
 
 

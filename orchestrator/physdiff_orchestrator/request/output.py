@@ -27,14 +27,16 @@ class Output:
     character: Character | None
     file_format: str
     file_units: str
+    file_root: str = "hips"
 
     @classmethod
     def parse(cls, request: GenerateRequest | ProjectRequest) -> Output:
         bodies_given = [request.HasField("height_m"), bool(request.offsets_m), request.HasField("rig")]
         if bodies_given.count(True) > 1:
             raise InvalidInputError("give only one of height_m, offsets_m and rig", "height_m")
-        if request.file_units and not request.file_format:
-            raise InvalidInputError("needs a file_format", "file_units")
+        for field in "file_units", "file_root":
+            if getattr(request, field) and not request.file_format:
+                raise InvalidInputError("needs a file_format", field)
         offsets = character = None
         if request.HasField("height_m"):
             offsets = bodies.of_height(request.height_m)
@@ -48,7 +50,7 @@ class Output:
             offsets = character.offsets
         if offsets is not None:  # as the wire rounds them, so that a recipe's offsets give the same bits again
             offsets = offsets.astype(np.float32).astype(np.float64)
-        return cls(offsets, character, request.file_format, request.file_units)
+        return cls(offsets, character, request.file_format, request.file_units, request.file_root or "hips")
 
     def check_writable(self, frames: int, seconds: float) -> None:
         """Refuse a file that a motion of this length cannot be written to, before the motion is made."""

@@ -4,15 +4,13 @@ import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 from physdiff import __version__, limits, wire
 from physdiff.errors import InvalidInputError
-from physdiff.motion.report import Recipe, Segment, Start, Waypoint
-from physdiff.v1 import motion_pb2 as pb
+from physdiff.motion.report import Recipe, Scene, Segment
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
-from physdiff_orchestrator.request import keys
+from physdiff_orchestrator.request import directions
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.fields import blaming, inside
 from physdiff_orchestrator.request.output import Output
@@ -30,7 +28,6 @@ PRESETS = {"quality": Preset(50, 4), "fast": Preset(12, 2)}
 _DEFAULT_FPS = 30.0
 _DEFAULT_GUIDANCE = 2.5  # the paper's
 _MAX_STEPS = 1000
-_MAX_HEADING_DEGREES = 3600
 
 
 def parse(requests: Sequence[GenerateRequest], model: Model) -> list[Shot]:
@@ -53,17 +50,17 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
         raise InvalidInputError("give only one of prompt, action, segments and unconditional", "prompt")
     fps = _number(request, "fps", _DEFAULT_FPS, *limits.GENERATED_FPS)
     output = Output.parse(request)
-    if model.single_window and (request.path or request.keys):
-        raise InvalidInputError("this model cannot be given known frames", "path" if request.path else "keys")
+    if model.single_window:
+        directions.check_needs_no_known_frames(request)
 
     longest_s = model.max_rows / model.fps if model.single_window else math.inf
     states_length = bool(request.segments) or request.HasField("seconds")
     if states_length:
         segments = _timeline(request) if request.segments else _one_segment(request, request.seconds)
         frames = frames_in(sum(segment.seconds for segment in segments), fps)
-        constraints = _constraints(request, output, fps, frames)
+        constraints = directions.parse(request, output.offsets, fps, frames)
     else:
-        constraints = _constraints(request, output, fps, None)
+        constraints = directions.parse(request, output.offsets, fps, None)
         segments = _one_segment(request, min(_default_seconds(constraints), longest_s))
     if model.single_window and (len(segments) > 1 or segments[0].seconds > longest_s):
         field = "segments" if request.segments else "seconds"
@@ -110,6 +107,11 @@ def _recipe(
         start=constraints.start,
         path=constraints.path,
         keys=tuple(key.record for key in constraints.keys),
+        scene=None if constraints.scene is None else Scene(constraints.scene),
+        loop=constraints.loop,
+        speed_m_s=constraints.speed_m_s,
+        direction_degrees=constraints.direction_degrees,
+        targets=constraints.targets,
     )
 
 
@@ -147,42 +149,5 @@ def _default_seconds(constraints: Constraints) -> float:
         (key,) = constraints.keys
         only_opens = key.first == 0 and not key.record.lower_body
     if only_opens or end_s < limits.SHORTEST_SECONDS:
-        return end_s + limits.DEFAULT_SECONDS
-    return end_s
-
-
-def _constraints(request: GenerateRequest, output: Output, fps: float, shot_frames: int | None) -> Constraints:
-    path = _path(request.path)
-    parsed_keys, offsets = keys.parse(request.keys, output.offsets, fps, shot_frames)
-    start = None
-    if request.HasField("start"):
-        with inside("start"):
-            start = Start(**_bounded_fields(request.start))
-    return Constraints(fps, offsets, start, path, parsed_keys)
-
-
-def _path(messages: Sequence[pb.Waypoint]) -> tuple[Waypoint, ...]:
-    with blaming("path"):
-        limits.within("its waypoints", len(messages), 0, limits.MAX_WAYPOINTS)
-    path = []
-    for n, message in enumerate(messages):
-        with inside("path", n):
-            path.append(Waypoint(**_bounded_fields(message)))
-    times = [(n, waypoint.at_seconds) for n, waypoint in enumerate(path) if waypoint.at_seconds is not None]
-    for (_, before), (n, after) in pairwise(times):
-        if after <= before:
-            raise InvalidInputError(f"must be later than the {before:g} s before it", "path.at_seconds", n)
-    return tuple(path)
-
-
-def _bounded_fields(message: pb.Start | pb.Waypoint) -> dict[str, float]:
-    bounds = {
-        "x_m": (-limits.MAX_REACH_M, limits.MAX_REACH_M),
-        "z_m": (-limits.MAX_REACH_M, limits.MAX_REACH_M),
-        "at_seconds": (0, limits.MAX_SECONDS),
-        "heading_degrees": (-_MAX_HEADING_DEGREES, _MAX_HEADING_DEGREES),
-    }
-    fields = wire.present_fields(message)
-    for field, value in fields.items():
-        limits.within(field, value, *bounds[field])
-    return fields
+        end_s += limits.DEFAULT_SECONDS
+    return max(end_s, constraints.targets_end_seconds)

@@ -40,6 +40,7 @@ class Shot:
     def seconds_to_go(self, metres: float, pace_m_s: float) -> float:
         """The shot's length, in whole frames, if it goes on so far after its last key or timed waypoint."""
         seconds = self.constraints.end_seconds + max(metres / pace_m_s, _SHORTEST_JOURNEY_S)
+        seconds = max(seconds, self.constraints.targets_end_seconds)
         return round(seconds * self.fps) / self.fps
 
     def check_length(self) -> None:

@@ -64,4 +64,5 @@ async def rough_sample(plan: Plan, workers: Workers, steps: int) -> Motion:
 
 
 def _features(plan: Plan, x: np.ndarray) -> Features:
-    return Features(x, plan.shot.fps, plan.frames_in(len(x)))
+    """The features are not yet in a given scene's coordinates, so they rest on boxes of their own unless it is bare."""
+    return Features(x, plan.shot.fps, plan.frames_in(len(x)), finds_scene=plan.shot.constraints.scene != ())

@@ -1,15 +1,15 @@
 """The calls to the diffusion and physics services. They take and give arrays and motions, not messages."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from physdiff import limits, wire
-from physdiff.errors import CannotFollowError, ModelChangedError
+from physdiff.errors import ModelChangedError
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Recipe
+from physdiff.motion.report import Recipe, TimeRange
 from physdiff.serving.credentials import Credentials
 from physdiff.v1 import diffusion_pb2, diffusion_pb2_grpc, motion_pb2, physics_pb2, physics_pb2_grpc
 from physdiff_orchestrator.workers import messages
@@ -18,6 +18,7 @@ from physdiff_orchestrator.workers.model import Model
 from physdiff_orchestrator.workers.replicas import Replicas
 from physdiff_orchestrator.workers.together import together
 
+_Request = physics_pb2.PhysicsServiceProjectRequest
 _MOVE_SEEDS = 2**62  # so that counting on from one stays within the wire's integers
 
 
@@ -27,13 +28,37 @@ class Features(NamedTuple):
     x: np.ndarray  # (rows, columns)
     fps: float
     frames: int
+    finds_scene: bool = False  # whether physics is to find the boxes that the motion rests on
 
 
 class Hold(NamedTuple):
     """A stretch that physics is to follow more closely than usual, with more help if need be."""
 
-    seconds: tuple[float, float]
+    seconds: TimeRange
     tolerance_m: float
+
+
+class Simulation(NamedTuple):
+    """A motion for physics to follow."""
+
+    motion: Motion
+    holds: Sequence[Hold] = ()
+    finds_scene: bool = False  # or else it is simulated on the motion's own
+
+
+class Keeping(NamedTuple):
+    """How much of a user's performance physics is to leave alone."""
+
+    within_m: float | None = None  # of the input, for every joint
+    range: TimeRange | None = None  # the only stretch to clean
+    legs_only: bool = False
+
+
+class Lost(NamedTuple):
+    """The outcome of a motion that the body could not follow."""
+
+    at_seconds: float
+    reason: str
 
 
 def connect(diffusion: str, physics: str, credentials: Credentials) -> tuple[Replicas, Replicas]:
@@ -91,31 +116,29 @@ class Workers:
             return await self._encode(model, draft.motion, len(estimate.x), wire.to_bytes(estimate.x))
 
         motions = await together(self._decode(model, each) for each in estimates)
-        drafts = await self._project(motions, draft=True)
+        drafts = await self._project(_Request(motions=motions, draft=True, find_scenes=_finding(estimates)))
         return await together(map(encoded, drafts, estimates))
 
-    async def draft(self, motions: Sequence[Motion]) -> list[Motion]:
-        """One rollout of each motion, with generous help. One that the body cannot follow comes back as it was."""
-        inputs = await asyncio.to_thread(_to_protos, motions)
-        drafts = await self._project(inputs, draft=True)
-        outputs = [motion if draft.failure else draft.motion for motion, draft in zip(inputs, drafts, strict=True)]
-        return await asyncio.to_thread(_from_protos, outputs)
-
-    async def project(
-        self, motions: Sequence[Motion], holds: Mapping[int, Sequence[Hold]] | None = None
-    ) -> list[Motion]:
-        """Each motion simulated with the least help that follows it. `holds` are by the motion's index."""
-        hold_messages = [
-            physics_pb2.Hold(motion=index, range=wire.range_to_proto(hold.seconds), tolerance_m=hold.tolerance_m)
-            for index, own_holds in (holds or {}).items()
-            for hold in own_holds
+    async def draft(self, simulations: Sequence[Simulation]) -> list[Simulation]:
+        """Each with its motion after one rollout with generous help, or as it was if the body could not follow."""
+        inputs = await asyncio.to_thread(_to_protos, simulations)
+        drafts = await self._project(_Request(motions=inputs, draft=True, find_scenes=_finding(simulations)))
+        outcomes = await asyncio.to_thread(_outcomes, drafts)
+        return [
+            simulation if isinstance(outcome, Lost) else simulation._replace(motion=outcome)
+            for simulation, outcome in zip(simulations, outcomes, strict=True)
         ]
-        inputs = await asyncio.to_thread(_to_protos, motions)
-        projections = await self._project(inputs, draft=False, holds=hold_messages)
-        for index, each in enumerate(projections):
-            if each.failure:
-                raise CannotFollowError(each.failure if len(motions) == 1 else f"requests[{index}]: {each.failure}")
-        return await asyncio.to_thread(_from_protos, [each.motion for each in projections])
+
+    async def project(self, simulations: Sequence[Simulation], keeping: Keeping | None = None) -> list[Motion | Lost]:
+        """Each motion simulated with the least help that follows it."""
+        request = _Request(motions=await asyncio.to_thread(_to_protos, simulations), find_scenes=_finding(simulations))
+        for index, simulation in enumerate(simulations):
+            for hold in simulation.holds:
+                request.holds.add(motion=index, range=wire.range_to_proto(hold.seconds), tolerance_m=hold.tolerance_m)
+        if keeping:
+            stretch = wire.range_to_proto(keeping.range) if keeping.range else None
+            request.MergeFrom(_Request(within_m=keeping.within_m, range=stretch, legs_only=keeping.legs_only))
+        return await asyncio.to_thread(_outcomes, await self._project(request))
 
     async def _decode(self, model: Model, features: Features) -> motion_pb2.Motion:
         request = diffusion_pb2.DecodeRequest(
@@ -129,12 +152,8 @@ class Workers:
         response = await self._diffusion.call("Encode", request, self._time_left)
         return wire.from_bytes("features", response.features, model.columns)
 
-    async def _project(
-        self, motions: Sequence[motion_pb2.Motion], draft: bool, holds: Sequence[physics_pb2.Hold] = ()
-    ) -> Sequence[physics_pb2.Projection]:
-        request = physics_pb2.PhysicsServiceProjectRequest(
-            motions=motions, draft=draft, policy=self.policy, holds=holds
-        )
+    async def _project(self, request: _Request) -> Sequence[physics_pb2.Projection]:
+        request.policy = self.policy
         response = await self._physics.call("Project", request, self._time_left)
         self.policy = self.policy or response.policy
         if response.policy != self.policy:  # two first projections were under way at once
@@ -142,9 +161,17 @@ class Workers:
         return response.projections
 
 
-def _to_protos(motions: Sequence[Motion]) -> list[motion_pb2.Motion]:
-    return [messages.motion_to_proto(motion) for motion in motions]
+def _finding(motions: Sequence[Simulation] | Sequence[Features]) -> list[int]:
+    """The indices of those whose scenes are to be found."""
+    return [index for index, each in enumerate(motions) if each.finds_scene]
 
 
-def _from_protos(protos: Sequence[motion_pb2.Motion]) -> list[Motion]:
-    return [messages.motion_from_proto(message) for message in protos]
+def _to_protos(simulations: Sequence[Simulation]) -> list[motion_pb2.Motion]:
+    return [messages.motion_to_proto(each.motion) for each in simulations]
+
+
+def _outcomes(projections: Sequence[physics_pb2.Projection]) -> list[Motion | Lost]:
+    return [
+        Lost(each.lost_at_seconds, each.failure) if each.failure else messages.motion_from_proto(each.motion)
+        for each in projections
+    ]

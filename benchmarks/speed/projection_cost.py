@@ -34,7 +34,7 @@ class Recorder(MujocoEngine):
     def __init__(self, policy: Policy, job: Job) -> None:
         super().__init__([job.body], threads=1)
         self.controls: list[np.ndarray] = []
-        project(policy, [job], backend=backends.DEFAULT._replace(make_engine=lambda _: self))
+        project(policy, [job], backend=backends.DEFAULT._replace(make_engine=lambda *_: self))
 
     def step(self) -> None:
         if not self.controls:
@@ -45,7 +45,7 @@ class Recorder(MujocoEngine):
 
 def bare_stepping(policy: Policy, jobs: list[Job], threads: int) -> Callable[[], None]:
     recorded = [Recorder(policy, job) for job in jobs]
-    engine = MujocoEngine([job.body for job in jobs], threads)
+    engine = MujocoEngine([job.body for job in jobs], threads=threads)
     qpos, qvel = np.split(np.array([each.start for each in recorded]), [NQ], axis=1)
     by_step = np.stack([each.controls for each in recorded], axis=1)
     controls = [(step[:, :MOTORS], step[:, MOTORS:]) for step in by_step]

@@ -14,7 +14,7 @@ from physdiff_physics.engines.mujoco import MujocoEngine
 class Backend(NamedTuple):
     """What a tracker runs on. The engine's arrays must be in memory that `compute` can share."""
 
-    make_engine: Callable[[Sequence[Body]], Engine]
+    make_engine: Callable[[Sequence[Body], int], Engine]  # from the bodies, and each one's slots for boxes
     compute: Compute
     concurrent: bool  # whether several of its engines can be in use at once
 
@@ -34,9 +34,9 @@ def warp(device: str = "cuda", capacity: int | None = None) -> Backend:
 
     engine_with_room = cache(partial(WarpEngine, device=device))
 
-    def make_engine(bodies: Sequence[Body]) -> Engine:
+    def make_engine(bodies: Sequence[Body], slots: int) -> Engine:
         next_power_of_two = 2 ** (len(bodies) - 1).bit_length()
-        return engine_with_room(capacity or next_power_of_two).load(bodies)
+        return engine_with_room(capacity or next_power_of_two, slots).load(bodies)
 
     return Backend(make_engine, CudaCompute() if device == "cuda" else CpuCompute(), concurrent=False)
 

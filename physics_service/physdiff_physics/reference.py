@@ -14,6 +14,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.floor import floor_under
 from physdiff.motion.report import Box
 from physdiff.serving import blocks
+from physdiff_physics import scene
 from physdiff_physics.body import CONTROL_HZ, DOFS, HINGE_AXES, NQ, NV, QPOS_AT, QVEL_AT, ROOT_TURN_AT, Body
 from physdiff_physics.compute.cpu import CpuCompute
 from physdiff_physics.compute.vectors import subroutine
@@ -95,7 +96,7 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     return Motion(root, rotations, original.fps, original.offsets, hands=original.hands, scene=followed.scene)
 
 
-def heights(states: np.ndarray, body: Body) -> tuple[np.ndarray, np.ndarray]:
+def heights(states: np.ndarray, body: Body, boxes: Sequence[Box] = ()) -> tuple[np.ndarray, np.ndarray]:
     """Return the clearance of the body and the height of its centre of mass, in each state.
 
     It uses the controller's kinematics, which are ten times as fast as those of `physdiff.motion.surface`.
@@ -103,7 +104,8 @@ def heights(states: np.ndarray, body: Body) -> tuple[np.ndarray, np.ndarray]:
     lowest, centre = np.empty((2, len(states)))
     every = np.ones(len(states), dtype=bool)
     pose = np.empty((sk.JOINTS, POSE_COLUMNS))  # one thread goes through the states, so they can share it
-    CpuCompute(threads=1).kernel(_measure, every, states, body.offsets, body.capsules, pose, lowest, centre)()
+    shapes = body.offsets, body.capsules, scene.pack(boxes)
+    CpuCompute(threads=1).kernel(_measure, every, states, *shapes, pose, lowest, centre)()
     return lowest, centre
 
 
@@ -113,13 +115,14 @@ def _measure(
     i: int,
     offsets: np.ndarray,
     capsules: np.ndarray,
+    boxes: np.ndarray,
     pose: np.ndarray,
     lowest: np.ndarray,
     centre: np.ndarray,
 ) -> None:
     kin.compute_pose(pose, states[i], states[i, NQ:], offsets)
     position, _ = kin.centre_of_mass(pose, capsules)
-    lowest[i] = kin.clearance(pose, capsules)
+    lowest[i] = kin.clearance(pose, capsules, boxes)
     centre[i] = position[1]
 
 

@@ -1,12 +1,14 @@
 """Bodies that follow references, one control step at a time. Training and projection both drive this."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from physdiff.motion.report import Box
 from physdiff.motion.skeleton import JOINTS
-from physdiff_physics import backends
+from physdiff_physics import backends, scene
 from physdiff_physics.backends import Backend
 from physdiff_physics.body import Body
 from physdiff_physics.compute.interface import Array, map_arrays
@@ -19,12 +21,23 @@ from physdiff_physics.engines.interface import Engine
 
 
 class Tracker:
-    """Worlds that follow rows of `reference`. World i holds bodies[i]."""
+    """Worlds that follow rows of `reference`. World i holds bodies[i].
 
-    def __init__(self, bodies: Sequence[Body], reference: np.ndarray, backend: Backend = backends.DEFAULT) -> None:
-        self.engine = backend.make_engine(bodies)
+    It starts in scenes[i], counting round if they are fewer, and `worlds.scene` moves it to another.
+    With none, every world has a bare floor.
+    """
+
+    def __init__(
+        self,
+        bodies: Sequence[Body],
+        reference: np.ndarray,
+        backend: Backend = backends.DEFAULT,
+        scenes: Sequence[Sequence[Box]] | None = None,
+    ) -> None:
+        scenes = scenes or [()]
+        self.engine = backend.make_engine(bodies, scene.SLOTS if any(scenes) else 0)
         self.compute = compute = backend.compute
-        self.worlds: Worlds = map_arrays(compute.put, _new_worlds(bodies, reference, self.engine))
+        self.worlds: Worlds = map_arrays(compute.put, _new_worlds(bodies, reference, scenes, self.engine))
         self.actions = compute.put(np.zeros((len(bodies), ACTIONS), dtype=np.float32))  # for the next `move`
         running = self.worlds.running
         self._observe = compute.kernel(observe, running, self.worlds)
@@ -52,10 +65,16 @@ class Tracker:
         self._score()
 
 
-def _new_worlds(bodies: Sequence[Body], reference: np.ndarray, engine: Engine) -> Worlds:
+def _new_worlds(
+    bodies: Sequence[Body], reference: np.ndarray, scenes: Sequence[Sequence[Box]], engine: Engine
+) -> Worlds:
     count = len(bodies)
+    packed = cache(scene.pack)  # the worlds of a search repeat one scene
     return Worlds(
         reference=reference,
+        boxes=np.concatenate([packed(tuple(boxes)) for boxes in scenes]),
+        scene_bounds=np.cumsum([0, *map(len, scenes)]),
+        scene=np.arange(count) % len(scenes),
         row=np.zeros(count, dtype=np.int64),
         last=np.zeros(count, dtype=np.int64),
         tier=np.zeros(count, dtype=np.int64),
@@ -70,6 +89,7 @@ def _new_worlds(bodies: Sequence[Body], reference: np.ndarray, engine: Engine) -
         wrench=engine.wrench,
         warm_start=engine.warm_start,
         running=engine.running,
+        slots=engine.slots,
         pose=np.zeros((count, JOINTS, POSE_COLUMNS)),
         goal=np.zeros((count, JOINTS, POSE_COLUMNS)),
         reached=np.zeros((count, JOINTS, POSE_COLUMNS)),

@@ -150,7 +150,7 @@ def bury(engine):
 
 
 def test_there_is_room_for_every_contact_at_once(gpu, bodies):
-    for engine in gpu.make_engine(bodies), MujocoEngine(bodies, 1):
+    for engine in gpu.make_engine(bodies, 0), MujocoEngine(bodies):
         bury(engine)
         engine.check()
         assert np.isfinite(np.asarray(engine.qpos)).all()
@@ -158,7 +158,7 @@ def test_there_is_room_for_every_contact_at_once(gpu, bodies):
 
 @pytest.mark.parametrize(("room", "named"), [({"contacts": 8}, "PHASE"), ({"constraints": 32}, "NEFC|NNZ")])
 def test_a_full_buffer_is_an_error_even_some_steps_later(bodies, room, named):
-    engine = WarpEngine(8, "cpu", **room).load(bodies)
+    engine = WarpEngine(8, 0, "cpu", **room).load(bodies)
     bury(engine)
     engine.running[:] = False
     engine.step()
@@ -202,9 +202,9 @@ def test_the_benchmark_prints_its_tables():
 def test_the_service_sends_only_large_batches_to_the_gpu(gpu, walk):
     sizes = []
 
-    def make_engine(bodies):
+    def make_engine(bodies, slots):
         sizes.append(len(bodies))
-        return gpu.make_engine(bodies)
+        return gpu.make_engine(bodies, slots)
 
     servicer = Servicer(Policy(), 1, gpu=gpu._replace(make_engine=make_engine), fewest_on_gpu=5)
     for count in 4, 6:

@@ -29,8 +29,8 @@ def following(policy, jobs, *rest):
     return real_following(policy, jobs, *rest)
 
 
-def init(self, bodies, threads):
-    real_init(self, bodies, threads)
+def init(self, bodies, slots, threads):
+    real_init(self, bodies, slots, threads)
     self.doomed = np.array([any(each is other for other in doomed) for each in bodies])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from physdiff.motion.skeleton import PELVIS
 from physdiff.motion.surface import GRAVITY
-from physdiff_physics import assistance, body
+from physdiff_physics import assistance, body, scene
 from physdiff_physics.body import ACTION_SCALE, DOFS, DRIVEN, MAX_DEFLECTION, NQ, QPOS_AT, QVEL_AT, ROOT_DOFS
 from physdiff_physics.compute import vectors as v
 from physdiff_physics.compute.vectors import Vec
@@ -94,7 +94,8 @@ def _residual_force(w: Worlds, i: int) -> Vec:
     asked = v.rotate(kin.heading(pose), v.vec(w.action[i], FORCE_ACTION))
     x, y, z = v.add(pull, v.scale(asked, _FORCE_SCALE_BW))
 
-    may_lift = tier > assistance.ASSISTED and kin.touches_floor(pose, capsules)  # so that a flight is a free fall
+    # A flight is a free fall.
+    may_lift = tier > assistance.ASSISTED and kin.clearance(pose, capsules, w.slots[i]) < scene.TOUCH_M
     lift = max(y, 0.0) if may_lift else 0.0
     force_bw = v.capped((x, lift, z), assistance.MAX_FORCE_BW[tier])
     return v.scale(force_bw, w.mass[i] * GRAVITY)

@@ -66,17 +66,20 @@ def surface_point(pose: np.ndarray, capsules: np.ndarray, point: int) -> Vec:
 
 
 @v.subroutine
-def clearance(pose: np.ndarray, capsules: np.ndarray) -> float:
-    """Return the least height of the body's surface above the scene."""
-    height = math.inf
-    for point in range(2 * CAPSULES):
-        height = min(height, scene.clearance(surface_point(pose, capsules, point)))
-    return height
+def heights(pose: np.ndarray, capsules: np.ndarray, boxes: np.ndarray) -> tuple[float, float]:
+    """Return the least height of the body's surface above the floor, and above whatever is below it."""
+    above_floor = above_scene = math.inf
+    for number in range(2 * CAPSULES):
+        point = surface_point(pose, capsules, number)
+        above_floor = min(above_floor, point[1])
+        above_scene = min(above_scene, scene.clearance(point, boxes))
+    return above_floor, above_scene
 
 
 @v.inlined
-def touches_floor(pose: np.ndarray, capsules: np.ndarray) -> bool:
-    return clearance(pose, capsules) < scene.TOUCH_M
+def clearance(pose: np.ndarray, capsules: np.ndarray, boxes: np.ndarray) -> float:
+    """Return the least height of the body's surface above whatever is below it."""
+    return heights(pose, capsules, boxes)[1]
 
 
 @v.subroutine

@@ -7,7 +7,7 @@ from physdiff_physics import scene
 from physdiff_physics.assistance import UTMOST
 from physdiff_physics.body import ATTRIBUTES, DOFS, DRIVEN, MOTORS, NQ, QPOS_AT, ROOT_DOFS
 from physdiff_physics.compute import vectors as v
-from physdiff_physics.compute.vectors import Quat
+from physdiff_physics.compute.vectors import Quat, Vec
 from physdiff_physics.controller import kinematics as kin
 from physdiff_physics.controller.worlds import ACTIONS, POSITION, ROTATION, SPIN, VELOCITY, Worlds, next_row
 
@@ -19,7 +19,7 @@ _MAX_SOLE_M = 0.08  # a sole's height matters only near the floor, so the input'
 # The columns that each part takes, in order.
 _JOINTS_SIZE = 3 * MOTORS
 _LINKS_SIZE = 9 * 3 * len(_LINKS)
-_BALANCE_SIZE = 4 * 3 + 2 * kin.SOLE_POINTS + 1
+_BALANCE_SIZE = 4 * 3 + 2 * kin.SOLE_POINTS + 1  # with the footing
 _FUTURE_SIZE = 3 * len(_AHEAD_JOINTS) + 2 * 3 + 1  # for each look ahead
 _CONTEXT_SIZE = ACTIONS + UTMOST + ATTRIBUTES
 OBSERVATIONS = _JOINTS_SIZE + _LINKS_SIZE + _BALANCE_SIZE + len(_LOOK_AHEAD) * _FUTURE_SIZE + _CONTEXT_SIZE
@@ -27,16 +27,21 @@ OBSERVATIONS = _JOINTS_SIZE + _LINKS_SIZE + _BALANCE_SIZE + len(_LOOK_AHEAD) * _
 
 @v.subroutine
 def observe(w: Worlds, i: int) -> None:
-    """Fill world i's `observation`, `pose` and `goal`. Each part writes from column `at`, and returns the next."""
+    """Fill world i's `observation`, `pose`, `goal` and `slots`. Each part writes from column `at`, returning the next."""
     out, pose, goal = w.observation[i], w.pose[i], w.goal[i]
     wanted = w.reference[next_row(w, i)]
     kin.compute_pose(pose, w.qpos[i], w.qvel[i], w.offsets[i])
     kin.compute_pose(goal, wanted, wanted[NQ:], w.offsets[i])
     to_heading = v.inverse(kin.heading(pose))
+    scene.fill_slots(w.slots[i], w.boxes[w.scene_bounds[w.scene[i]] : w.scene_bounds[w.scene[i] + 1]], pose)
+    lowest, clearance = kin.heights(pose, w.capsules[i], w.slots[i])
+    # Heights are from a level floor that would leave the body the same clearance. On stairs it rises smoothly.
+    origin = pose[sk.PELVIS, POSITION], lowest - clearance, pose[sk.PELVIS, POSITION + 2]
 
     at = _joints(out, 0, w.qpos[i], w.qvel[i], wanted)
-    at = _links(out, at, pose, goal, to_heading)
+    at = _links(out, at, pose, goal, origin, to_heading)
     at = _balance(out, at, pose, goal, w.capsules[i], to_heading)
+    at = _footing(out, at, pose, goal, w.capsules[i], w.slots[i], clearance)
     for ahead in _LOOK_AHEAD:
         if w.row[i] + ahead <= w.last[i]:
             later_state, later_pose = w.reference[w.row[i] + ahead], w.reached[i]
@@ -65,9 +70,8 @@ def _joints(out: np.ndarray, at: int, qpos: np.ndarray, qvel: np.ndarray, wanted
 
 
 @v.subroutine
-def _links(out: np.ndarray, at: int, pose: np.ndarray, goal: np.ndarray, to_heading: Quat) -> int:
+def _links(out: np.ndarray, at: int, pose: np.ndarray, goal: np.ndarray, origin: Vec, to_heading: Quat) -> int:
     """Write links' positions, velocities and rotations, and the differences of each from the next reference pose."""
-    origin = pose[sk.PELVIS, POSITION], 0.0, pose[sk.PELVIS, POSITION + 2]
     for joint in _LINKS:
         now, wanted = pose[joint], goal[joint]
         at = v.put(out, at, v.rotate(to_heading, v.sub(v.vec(now, POSITION), origin)))
@@ -86,7 +90,7 @@ def _links(out: np.ndarray, at: int, pose: np.ndarray, goal: np.ndarray, to_head
 def _balance(
     out: np.ndarray, at: int, pose: np.ndarray, goal: np.ndarray, capsules: np.ndarray, to_heading: Quat
 ) -> int:
-    """Write the centre of mass against the reference's, and the heights of both bodies' soles."""
+    """Write the centre of mass against the reference's."""
     centre, velocity = kin.centre_of_mass(pose, capsules)
     wanted_centre, wanted_velocity = kin.centre_of_mass(goal, capsules)
     for vector in (
@@ -96,11 +100,19 @@ def _balance(
         v.sub(wanted_velocity, velocity),
     ):
         at = v.put(out, at, v.rotate(to_heading, vector))
+    return at
+
+
+@v.subroutine
+def _footing(
+    out: np.ndarray, at: int, pose: np.ndarray, goal: np.ndarray, capsules: np.ndarray, boxes: np.ndarray, gap: float
+) -> int:
+    """Write the clearances of both bodies' soles, and whether the body touches anything, given its clearance `gap`."""
     for point in range(kin.SOLE_POINTS):
-        out[at] = min(scene.clearance(kin.surface_point(pose, capsules, point)), _MAX_SOLE_M)
-        out[at + 1] = min(scene.clearance(kin.surface_point(goal, capsules, point)), _MAX_SOLE_M)
+        out[at] = min(scene.clearance(kin.surface_point(pose, capsules, point), boxes), _MAX_SOLE_M)
+        out[at + 1] = min(scene.clearance(kin.surface_point(goal, capsules, point), boxes), _MAX_SOLE_M)
         at += 2
-    out[at] = 1.0 if kin.touches_floor(pose, capsules) else 0.0
+    out[at] = 1.0 if gap < scene.TOUCH_M else 0.0
     return at + 1
 
 

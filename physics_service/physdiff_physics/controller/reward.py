@@ -58,16 +58,16 @@ def _imitation(w: Worlds, i: int) -> float:
 
 @v.subroutine
 def _penalty(w: Worlds, i: int) -> float:
-    before, after, capsules = w.pose[i], w.reached[i], w.capsules[i]
+    before, after, capsules, boxes = w.pose[i], w.reached[i], w.capsules[i], w.slots[i]
     force_bw = v.length(v.vec(w.wrench[i], FORCE)) / (w.mass[i] * GRAVITY)
     torque_bw = v.length(v.vec(w.wrench[i], TORQUE)) / (w.strength[i] * TORQUE_PER_BW)
-    wanted_clearance = max(kin.clearance(w.goal[i], capsules), 0.0)
-    hover = abs(kin.clearance(after, capsules) - wanted_clearance)
+    wanted_clearance = max(kin.clearance(w.goal[i], capsules, boxes), 0.0)
+    hover = abs(kin.clearance(after, capsules, boxes) - wanted_clearance)
     return (
         _HELP_COST * min(force_bw + torque_bw, _MAX_HELP_BW)
         + _SHAKE_COST * w.action_change[i]
         + _JERK_COST * min(_jerk(before, after, w.acceleration[i]), _MAX_JERK)
-        + _SLIDE_COST * min(_slide(before, after, capsules), _MAX_SLIDE_M)
+        + _SLIDE_COST * min(_slide(before, after, capsules, boxes), _MAX_SLIDE_M)
         + _HOVER_COST * min(hover, _MAX_HOVER_M)
     )
 
@@ -84,12 +84,12 @@ def _jerk(before: np.ndarray, after: np.ndarray, acceleration: np.ndarray) -> fl
 
 
 @v.subroutine
-def _slide(before: np.ndarray, after: np.ndarray, capsules: np.ndarray) -> float:
+def _slide(before: np.ndarray, after: np.ndarray, capsules: np.ndarray, boxes: np.ndarray) -> float:
     """Return the mean travel of those points of the soles that are on the floor in both poses."""
     travel, touching = 0.0, 0
     for point in range(kin.SOLE_POINTS):
         start, end = kin.surface_point(before, capsules, point), kin.surface_point(after, capsules, point)
-        if max(scene.clearance(start), scene.clearance(end)) < scene.TOUCH_M:
+        if max(scene.clearance(start, boxes), scene.clearance(end, boxes)) < scene.TOUCH_M:
             travel += math.hypot(end[0] - start[0], end[2] - start[2])
             touching += 1
     return travel / max(touching, 1)

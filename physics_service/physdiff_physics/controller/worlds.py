@@ -17,9 +17,13 @@ POSITION, ROTATION, VELOCITY, SPIN, POSE_COLUMNS = 0, 3, 7, 10, 13
 
 
 class Worlds(NamedTuple):
-    """Every array but `reference` has a row per world."""
+    """The first three arrays are shared. Every other has a row per world."""
 
     reference: np.ndarray  # (all frames, NQ + NV) the states to follow, clip after clip
+    boxes: np.ndarray  # as `scene.pack` makes them, scene after scene
+    scene_bounds: np.ndarray  # (scenes + 1,) where each scene's boxes begin
+
+    scene: np.ndarray  # the number of the world's scene
     row: np.ndarray  # the row of `reference` that the world is at
     last: np.ndarray  # the last row of its clip
     tier: np.ndarray  # of the assistance on offer
@@ -38,6 +42,7 @@ class Worlds(NamedTuple):
     wrench: np.ndarray
     warm_start: np.ndarray
     running: np.ndarray
+    slots: np.ndarray  # `observe` fills them
 
     pose: np.ndarray  # (22, POSE_COLUMNS) of the body, when last observed
     goal: np.ndarray  # the reference's pose, one frame later

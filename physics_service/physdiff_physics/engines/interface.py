@@ -14,6 +14,7 @@ class Engine(Protocol):
     wrench: Array  # force and torque on the pelvis, in the world's frame
     ground_forces: Array  # on the left foot and then the right, over the last substep; read-only
     warm_start: Array  # all that a world remembers of its past; zeros are no past
+    slots: Array  # (slots, scene.BOX_COLUMNS) the boxes that the body collides with, at first all `scene.EMPTY`
     running: Array  # bool, at first all true; a world that is not running may lose its state
 
     def step(self) -> None:

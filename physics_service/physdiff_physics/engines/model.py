@@ -1,5 +1,6 @@
 """The MuJoCo model of a body on the scene, which MuJoCo Warp reads too."""
 
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import mujoco
@@ -19,10 +20,11 @@ from physdiff_physics.body import (
     TIMESTEP,
     Body,
 )
+from physdiff_physics.compute.interface import Array
 
 PELVIS_LINK = 1  # link 0 is the world
+FIRST_SLOT = 1  # geom 0 is the floor
 
-_FLOOR = "floor"
 _MEMORY_BYTES = 1 << 20  # room for every contact at once
 _PAD_IMPEDANCE = (0.15, 0.95)  # where the pad starts, and at its full depth
 _FRICTION_IMPEDANCE_RATIO = 10  # at MuJoCo's default of 1, planted feet creep
@@ -30,18 +32,29 @@ _FRICTION_IMPEDANCE_RATIO = 10  # at MuJoCo's default of 1, planted feet creep
 _SCENE_BIT, _LEG_BIT = 1, 2
 _NET_FORCE = 3  # how a contact sensor sums its contacts
 
-_models: WeakKeyDictionary[Body, mujoco.MjModel] = WeakKeyDictionary()
+_models: WeakKeyDictionary[Body, dict[int, mujoco.MjModel]] = WeakKeyDictionary()
 
 
-def model_of(body: Body) -> mujoco.MjModel:
-    """Return the body's model, which is compiled once and kept for as long as the body is."""
-    if body not in _models:
+def model_of(body: Body, slots: int = 0) -> mujoco.MjModel:
+    """Return the body's model, with slots for boxes. It is compiled once, and kept for as long as the body is."""
+    compiled = _models.setdefault(body, {})
+    if slots not in compiled:
         spec = _empty_spec()
-        _add_scene(spec)
+        _add_scene(spec, slots)
         _add_body(spec, body)
         _add_foot_sensors(spec)
-        _models[body] = spec.compile()
-    return _models[body]
+        compiled[slots] = spec.compile()
+        compiled[slots].geom_sameframe[FIRST_SLOT : FIRST_SLOT + slots] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+    return compiled[slots]
+
+
+def shape_slots(boxes: Array, size: Array, aabb: Array, radius: Array, position: Array, rotation: Array) -> None:
+    """Write `boxes` (..., slots, BOX_COLUMNS) into the fields of a model's geoms, whose leading axes are the same."""
+    geoms = slice(FIRST_SLOT, FIRST_SLOT + boxes.shape[-2])
+    size[..., geoms, :] = aabb[..., geoms, 3:] = boxes[..., scene.HALF_SIZE : scene.HALF_SIZE + 3]
+    radius[..., geoms] = boxes[..., scene.RADIUS]
+    position[..., geoms, :] = boxes[..., scene.CENTRE : scene.CENTRE + 3]
+    rotation[..., geoms, :] = boxes[..., scene.ROTATION : scene.ROTATION + 4]
 
 
 def _empty_spec() -> mujoco.MjSpec:
@@ -56,6 +69,7 @@ def _empty_spec() -> mujoco.MjSpec:
     # Without speculative contacts a foot that lands at 3 m/s is 5 cm into the floor before it is seen.
     option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
     option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
+    option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its trees would not follow the slots
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     option.impratio = _FRICTION_IMPEDANCE_RATIO
     spec.default.geom.solref = (TIMESTEP, 1)  # as quick as a step, and critically damped
@@ -63,11 +77,12 @@ def _empty_spec() -> mujoco.MjSpec:
     return spec
 
 
-def _add_scene(spec: mujoco.MjSpec) -> None:
-    floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=_SCENE_BIT, conaffinity=0)
-    floor.name = _FLOOR
-    floor.margin = scene.PAD_START_M
-    floor.quat = (1, -1, 0, 0)  # a plane's normal is its Z
+def _add_scene(spec: mujoco.MjSpec, slots: int) -> None:
+    add = partial(spec.worldbody.add_geom, contype=_SCENE_BIT, conaffinity=0, margin=scene.PAD_START_M)
+    add(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), quat=(1, -1, 0, 0))  # a plane's normal is its Z
+    centre, half_size = (scene.EMPTY[at : at + 3] for at in (scene.CENTRE, scene.HALF_SIZE))
+    for _ in range(slots):
+        add(type=mujoco.mjtGeom.mjGEOM_BOX, pos=centre, size=half_size, mass=0)
 
 
 def _add_body(spec: mujoco.MjSpec, body: Body) -> None:
@@ -84,7 +99,7 @@ def _add_body(spec: mujoco.MjSpec, body: Body) -> None:
             fromto=ends.ravel(),
             size=(radius, 0, 0),
             mass=mass,
-            condim=1,  # no friction between the legs; the floor's three dimensions win where it is one of the pair
+            condim=1,  # no friction between the legs; the scene's three dimensions win where it is one of the pair
             contype=_LEG_BIT if joint in LEFT_LOWER_LEG else 0,
             conaffinity=_SCENE_BIT | _LEG_BIT if joint in RIGHT_LOWER_LEG else _SCENE_BIT,
         )
@@ -104,12 +119,12 @@ def _add_joint(spec: mujoco.MjSpec, link: mujoco.MjsBody, joint: int, strength: 
 
 
 def _add_foot_sensors(spec: mujoco.MjSpec) -> None:
-    """Sense the floor's net force on each foot, in the world's frame."""
+    """Sense the scene's net force on each foot, in the world's frame."""
     for ankle in sk.ANKLES:
         spec.add_sensor(
             type=mujoco.mjtSensor.mjSENS_CONTACT,
-            objtype=mujoco.mjtObj.mjOBJ_GEOM,
-            objname=_FLOOR,
+            objtype=mujoco.mjtObj.mjOBJ_BODY,
+            objname="world",
             reftype=mujoco.mjtObj.mjOBJ_BODY,
             refname=sk.NAMES[ankle],
             intprm=(1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), _NET_FORCE, 1),

@@ -13,8 +13,9 @@ import warp as wp
 
 from physdiff.errors import PhysDiffError
 from physdiff.motion import skeleton
+from physdiff_physics import scene
 from physdiff_physics.body import SUBSTEPS, Body
-from physdiff_physics.engines.model import PELVIS_LINK, model_of
+from physdiff_physics.engines.model import PELVIS_LINK, model_of, shape_slots
 
 # The model's fields that depend on a body's proportions.
 PER_WORLD = (
@@ -35,8 +36,10 @@ wp.config.log_level = wp.LOG_WARNING
 class WarpEngine:
     """An `Engine` with room for `capacity` worlds, on "cuda" or on Warp's "cpu" device, which is slow."""
 
-    def __init__(self, capacity: int, device: str, contacts: int = CONTACTS, constraints: int = CONSTRAINTS) -> None:
-        model = model_of(Body(skeleton.OFFSETS))
+    def __init__(
+        self, capacity: int, slots: int, device: str, contacts: int = CONTACTS, constraints: int = CONSTRAINTS
+    ) -> None:
+        model = model_of(Body(skeleton.OFFSETS), slots)
         with wp.ScopedDevice(device):
             self._model = mjw.put_model(model, batch_sizes=dict.fromkeys(PER_WORLD, capacity))
             self._model.opt.warn_overflow = 0  # `check` reports it
@@ -54,23 +57,29 @@ class WarpEngine:
         self._parked_qpos = self._qpos[0].clone()
         self._parked_qpos[1] = _PARKED_M
 
+        self._slots = torch.empty((capacity, slots, scene.BOX_COLUMNS), dtype=torch.float64, device=device)
+        size, aabb, radius = map(wp.to_torch, (self._model.geom_size, self._model.geom_aabb, self._model.geom_rbound))
+        # Warp takes the places of the world's own geoms from the data, and never computes them again.
+        self._geoms = size, aabb.flatten(-2), radius, wp.to_torch(data.geom_xpos), wp.to_torch(data.geom_xquat)
+
     def load(self, bodies: Sequence[Body]) -> Self:
         """Fill the first worlds with `bodies`, instead of those that were there. The captured step stays valid."""
-        count = len(bodies)
+        count, slots = len(bodies), self._slots.shape[1]
         distinct = {body: number for number, body in enumerate(dict.fromkeys(bodies))}
         numbers = torch.tensor([distinct[body] for body in bodies], device=self._qpos.device)
         for name in PER_WORLD:
-            values = np.array([getattr(model_of(body), name) for body in distinct], dtype=np.float32)
+            values = np.array([getattr(model_of(body, slots), name) for body in distinct], dtype=np.float32)
             field = wp.to_torch(getattr(self._model, name))[:count]
             field[:] = torch.as_tensor(values, device=field.device)[numbers].view(field.shape)
         self._running[:count] = True
         self._running[count:] = False
         self._flags[:] = 0
+        self._slots[:] = torch.as_tensor(scene.EMPTY)
 
         self.qpos = self._qpos[:count]
         self.qvel, self.targets, self.warm_start, self.wrench = (array[:count] for array in self._rest_of_state)
         self.ground_forces = wp.to_torch(self._data.sensordata)[:count]
-        self.running = self._running[:count]
+        self.running, self.slots = self._running[:count], self._slots[:count]
         return self
 
     def step(self) -> None:
@@ -79,6 +88,8 @@ class WarpEngine:
         torch.where(idle, self._parked_qpos, self._qpos, out=self._qpos)
         for array in self._rest_of_state:
             array.masked_fill_(idle, 0)
+        if self._slots.numel():
+            shape_slots(self._slots, *self._geoms)
         wp.capture_launch(self._graph)
         diverged = (self._flags & _DIVERGED).bool()
         self._qpos.masked_fill_(diverged[:, None], torch.nan)

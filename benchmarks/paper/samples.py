@@ -4,7 +4,6 @@ import argparse
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
 from itertools import compress
 from pathlib import Path
 from typing import Unpack
@@ -103,7 +102,8 @@ class Samples:
 def physical_scores(results: Sequence[Result], grounded: np.ndarray) -> Scores:
     """Means over the motions that were followed, in millimetres. `grounded` says which were asked for no flight."""
     motions = [motion for motion in results if motion]
-    errors = np.array([astuple(m.report.errors if m.report else physical_errors(m)) for m in motions])
+    measured = [motion.report.errors if motion.report else physical_errors(motion) for motion in motions]
+    errors = np.array([(each.penetrate_mm, each.float_mm, each.skate_mm) for each in measured])
     total, grounded = errors.sum(axis=1), grounded[followed(results)]
     return dict(zip(_ERRORS, (*errors.mean(axis=0), total.mean()), strict=True)) | {
         "Without flight": total[grounded].mean(),

@@ -44,7 +44,7 @@ WITH_FLIGHT = ("a person runs", "a person jogs in a circle", "a person jumps", "
 
 def errors(motions: list[Motion]) -> np.ndarray:
     """(motions, 3): Penetrate, Float and Skate."""
-    return np.array([astuple(motion.report.errors) for motion in motions if motion.report])
+    return np.array([astuple(motion.report.errors)[:3] for motion in motions if motion.report])
 
 
 def main() -> None:

@@ -72,14 +72,14 @@ def gather(
     )
 
 
-def mix(old: Dataset, new: Dataset) -> Dataset:
-    """Each is drawn half the time. Where both have a label, it means what `new` says."""
+def mix(old: Dataset, new: Dataset, share: float = 0.5) -> Dataset:
+    """`new` is drawn `share` of the time. Where both have a label, it means what `new` says."""
     moved = new.spans.copy()
     moved["start"] += len(old.features)
     return Dataset(
         np.concatenate([old.features, new.features]),
         np.concatenate([old.spans, moved]),
-        np.concatenate([old.odds, new.odds]) / 2,
+        np.concatenate([old.odds * (1 - share), new.odds * share]),
         old.captions + new.captions,
         old.topics + new.topics,
         np.concatenate([old.wordings, new.wordings + len(old.captions)]),

@@ -14,12 +14,13 @@ from physdiff_diffusion.models.native import features
 from physdiff_diffusion.models.native.network import Network
 from physdiff_diffusion.text.encoder import TextEncoder
 from physdiff_diffusion.training import masks
+from physdiff_diffusion.training.feet import Feet
 
 _NO_CONDITION = 0.1  # for classifier-free guidance, and for generating with no prompt
 _WORD_NOISE, _SENTENCE_NOISE = 0.15, 0.08  # so that wordings near the trained ones mean the same
 _WORD_DROPOUT = 0.04  # so that no single word is relied on
 _MAX_TOKENS = 48  # of a caption
-_LEVEL_SKEW = 0.7  # below 1, it favours high noise, where the prompt decides most
+_LEVEL_SKEW = 0.85  # below 1, it favours high noise, where the prompt decides most
 _WRAPPED = 0.3  # of the spans that repeat: their noise repeats too, as in a window that wraps around a loop
 _CAPTIONS_PER_PASS = 128
 
@@ -29,6 +30,7 @@ _COLUMN_WEIGHTS = np.array([_PART_WEIGHTS[part] for part in features.PARTS])
 _COLUMN_WEIGHTS[features.LIMBS] = 2.0  # where the hands and feet go is most of what a viewer reads
 _VELOCITY_WEIGHT = (0.1 * features.FPS) ** 2  # a change over 0.1 s counts as much as a position
 _LEAST_NOISE = 0.15  # the loss is divided by the share of noise in x, or by this
+_FEET_WEIGHT_PER_M = 6.0  # at no noise, where it makes the soles' errors count about as much as all the rest
 
 
 class Batch(NamedTuple):
@@ -65,10 +67,12 @@ class Batches:
         self._data, self._teacher, self._device = data, teacher, network.mean.device
         self._frames_per_token = network.shape.frames_per_token
         self._cumulative = np.cumsum(data.odds)
-        self._features, self._mean, self._deviation = self._send(data.features), network.mean, network.deviation
+        self._features = torch.from_numpy(data.features).to(self._device)
+        self._mean, self._deviation = network.mean, network.deviation
         self._signal = self._send(noise.alphas_cumprod()).float()
         self._parts = self._send(features.PARTS)
         self._weights = self._send(_COLUMN_WEIGHTS / _COLUMN_WEIGHTS.sum()).float()
+        self._feet = Feet(self._device)
 
         # Each distinct caption is encoded once; their tokens lie end to end.
         distinct = sorted(dict.fromkeys(["", *data.captions]), key=len)
@@ -84,7 +88,9 @@ class Batches:
         self._word_count[indices[""]] = 0
 
     def _send(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self._device, non_blocking=True)
+        """A batch's array on the device. From pinned memory, the copy does not wait for a GPU's earlier work."""
+        tensor = torch.from_numpy(np.ascontiguousarray(array))
+        return tensor.pin_memory().to(self._device, non_blocking=True) if self._device.type == "cuda" else tensor
 
     def draw(self, count: int, passes: int, rng: np.random.Generator) -> list[Batch]:
         """`count` spans in so many batches, each of like lengths and like captions, so that little is padding."""
@@ -116,12 +122,12 @@ class Batches:
         return batch
 
     def _noise(self, clean: torch.Tensor, spans: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
-        unit = torch.randn_like(clean)
-        for index in np.flatnonzero((spans["period"] > 0) & (rng.random(len(spans)) < _WRAPPED)):
-            span = spans[index]
-            if loop := (span["length"] - features.frames(0.5)) // span["period"] * span["period"]:
-                unit[index] = unit[index, self._send(np.arange(unit.shape[1]) % abs(loop))]
-        return unit
+        """Unit noise. In some of the spans that repeat, it repeats too, after a whole number of their periods."""
+        frames, periods = clean.shape[1], spans["period"]
+        loops = (spans["length"] - features.frames(0.5)) // np.maximum(periods, 1) * periods
+        wrapped = (loops > 0) & (rng.random(len(spans)) < _WRAPPED)
+        sources = np.arange(frames) % np.where(wrapped, loops, frames)[:, None]
+        return torch.randn_like(clean).take_along_dim(self._send(sources)[..., None], dim=1)
 
     def _noised_words(self, captions: np.ndarray, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         counts = self._word_count[captions]
@@ -132,10 +138,16 @@ class Batches:
         return words, self._send(is_word)
 
     def loss(self, network: Network, batch: Batch) -> torch.Tensor:
-        """Squared error of x0 and of its change per frame, summed over the batch. Low noise counts for more."""
-        error = network(*batch[1:]) - batch.clean
+        """Squared error of x0 and of its change per frame, and the soles' error, summed over the batch.
+
+        Low noise counts for more. At high noise the estimate is a mean of many gaits, whose feet cannot be planted.
+        """
+        estimate, signal = network(*batch[1:]), self._signal[batch.levels]
+        error = estimate - batch.clean
         valid = torch.arange(error.shape[1], device=self._device) < batch.lengths[:, None]
         position = (error.square() * self._weights).sum(dim=-1) * valid
         velocity = (error.diff(dim=1).square() * self._weights).sum(dim=-1) * valid[:, 1:]
-        per_span = (position.sum(dim=1) + _VELOCITY_WEIGHT * velocity.sum(dim=1)) / batch.lengths
-        return (per_span / (1 - self._signal[batch.levels]).clamp(min=_LEAST_NOISE)).sum()
+        soles = self._feet.error_m(*(x * self._deviation + self._mean for x in (estimate, batch.clean))) * valid[:, 1:]
+        total = position.sum(dim=1) + _VELOCITY_WEIGHT * velocity.sum(dim=1)
+        total = total + _FEET_WEIGHT_PER_M * signal**2 * soles.sum(dim=1)
+        return (total / batch.lengths / (1 - signal).clamp(min=_LEAST_NOISE)).sum()

@@ -24,7 +24,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="learn the table's files only in stretches this long, for a model that always generates that length",
     )
     add("--fps", type=float, help="the frame rate of files in the table that do not state one")
-    add("--batch", type=command.positive(int), help="default: 512 on a GPU, 128 on a CPU")
+    add("--batch", type=command.positive(int), help="default: 1,024 on a GPU, 128 on a CPU")
+    add("--rate", type=command.positive(float), default=1.0, help="a factor on the learning rate; default: 1")
+    add(
+        "--physics",
+        metavar="TARGET",
+        help="learn from motion as this `physdiff serve physics` simulates it: HOST:PORT, or IP:PORT,IP:PORT",
+    )
     parser.set_defaults(run=_train)
 
 

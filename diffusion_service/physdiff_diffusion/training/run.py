@@ -20,7 +20,7 @@ from physdiff_diffusion.training.learner import Learner
 
 CHECKPOINT_FORMAT, _EARLIER_FORMAT = "physdiff-denoiser-checkpoint-2", "physdiff-denoiser-checkpoint-1"
 _DROPOUT = {"cuda": 0.1, "cpu": 0.0}  # a CPU does not get far enough to overfit
-_BATCH = {"cuda": 512, "cpu": 128}
+_BATCH = {"cuda": 1024, "cpu": 128}
 _SPANS_PER_PASS = {"cuda": 512, "cpu": 16}  # a GPU is held up by the number of passes, a CPU by padding
 _RATE_PER_ROOT_BATCH = 8e-5
 _WARM_UP_STEPS = 100
@@ -31,6 +31,7 @@ _REPORT_EVERY_STEPS, _TEST_EVERY_STEPS, _TEST_SPANS = 20, 200, 384
 def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
     torch.manual_seed(options.seed)
+    torch.backends.cuda.matmul.allow_tf32 = True
     start, table = sources.starting_weights(options), sources.table_digest(options)
     checkpoint, served = options.out / "denoiser-checkpoint.pt", options.out / "denoiser.safetensors"
     state = training.read_checkpoint(checkpoint, CHECKPOINT_FORMAT, torch.load, _EARLIER_FORMAT) or {}
@@ -74,7 +75,7 @@ def train(options: argparse.Namespace) -> None:
     for done, spent in enumerate(clock.steps(save), start=1):
         warmth = min(done / _WARM_UP_STEPS, 1, 0.02 + (1 - spent) / _COOLING)
         drawn = batches.draw(size, -(-size // _SPANS_PER_PASS[device]), rng)
-        losses.append(learner.step(map(loss, drawn), warmth * _RATE_PER_ROOT_BATCH * size**0.5))
+        losses.append(learner.step(map(loss, drawn), warmth * options.rate * _RATE_PER_ROOT_BATCH * size**0.5))
         if done % _REPORT_EVERY_STEPS == 0:
             clock.report(steps=learner.steps, loss=torch.stack(losses).mean().item())
             losses.clear()

@@ -4,6 +4,7 @@ import argparse
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +19,14 @@ from physdiff_diffusion.examples import Example
 from physdiff_diffusion.models.native import weights_file
 from physdiff_diffusion.text import repertoire
 from physdiff_diffusion.text.encoder import TextEncoder
-from physdiff_diffusion.training import replay, upgrade
+from physdiff_diffusion.training import replay, simulating, upgrade
 from physdiff_diffusion.training.batches import Teacher
 
-_VARIETY = {"cuda": 1.0, "cpu": 0.15}  # a CPU would not get through more
+_VARIETY = {"cuda": 0.5, "cpu": 0.15}  # a CPU would not get through more
 _REPLAYED_PER_MINUTE = {"cuda": 2000, "cpu": 60}
 _MOST_REPLAYED = 4000
+_OWN_SAMPLES_SHARE = 0.08  # of what is drawn with --physics; more would narrow the model towards its own habits
+_HELPED_SAMPLE_ODDS = 0.05  # beside one of its own samples that the body followed with no help
 _KEPT_FACTS = ("actions", "max_frames", "repertoire", "seconds", "typical_captions")
 
 
@@ -55,23 +58,30 @@ def material(options: argparse.Namespace, encoder: TextEncoder, device: str) -> 
     datasets, test, teacher = [], None, None
     clips: list[Example] = []
     facts: dict[str, Any] = {}
-    own = options.captions and from_table.build(
-        options.captions, options.mirror, options.fps, options.seed, options.window
+    start = starting_weights(options)
+    replayed = min(round(options.minutes * _REPLAYED_PER_MINUTE[device]) + 1, _MOST_REPLAYED)
+    if options.physics:
+        simulating.check(options.physics)
+
+    def taught(data: Dataset) -> Dataset:
+        return simulating.simulated(data, options.physics) if options.physics else data
+
+    own = options.captions and taught(
+        from_table.build(options.captions, options.mirror, options.fps, options.seed, options.window)
     )
     if options.data:
         recorded, written = corpus.load(options.data), from_corpus.read_captions(options.data)
         seen = [clip for clip in recorded if not clip.is_test]
-        datasets.append(from_corpus.build(seen, written, options.seed, _VARIETY[device]))
+        datasets.append(taught(from_corpus.build(seen, written, options.seed, _VARIETY[device])))
         if unseen := [clip for clip in recorded if clip.is_test]:
             test = from_corpus.build(unseen, written, 0, _VARIETY["cpu"])
         clips, facts = taught_by_corpus(seen, written, datasets[0].actions, encoder)
-    elif start := starting_weights(options):
+    elif start:
         network, facts, clips = weights_file.load(start)
-        count = min(round(options.minutes * _REPLAYED_PER_MINUTE[device]) + 1, _MOST_REPLAYED)
         network.to(device).eval().requires_grad_(False)
         if network.shape == upgrade.current(network.shape):  # or it cannot take today's features
-            teacher = Teacher(network, count)
-        datasets.append(replay.build(network, facts, encoder, count, options.seed))
+            teacher = Teacher(network, replayed)
+        datasets.append(replay.build(network, facts, encoder, replayed, options.seed))
         if "repertoire" not in facts:
             facts["repertoire"] = repertoire.learn(
                 encoder, {label: [text] for label, text in facts["actions"].items()}, ()
@@ -89,6 +99,11 @@ def material(options: argparse.Namespace, encoder: TextEncoder, device: str) -> 
         "max_frames": dataset.MAX_FRAMES,
         "typical_captions": replay.typical_captions(train),
     }
+    if options.physics and start:
+        network, known, _ = weights_file.load(start)
+        samples = replay.build(network.to(device).eval(), known, encoder, replayed, options.seed + 1)
+        samples = replace(simulating.simulated(samples, options.physics, _HELPED_SAMPLE_ODDS), actions={})
+        train = dataset.mix(train, samples, _OWN_SAMPLES_SHARE)
     return Material(train, test, teacher, {name: facts[name] for name in _KEPT_FACTS if name in facts}, clips)
 
 

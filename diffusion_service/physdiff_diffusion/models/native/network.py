@@ -118,6 +118,7 @@ class Network(nn.Module):
         h = self.norm(h[:, : len(positions)])
         edges = torch.arange(-1, len(positions) + 1, device=x.device).clamp(min=0).minimum(tokens - 1)
         h = h.gather(1, edges[..., None].expand(-1, -1, h.shape[-1]))
-        early, late = self.frames_out(h).float().unflatten(-1, (2, span, -1)).unbind(2)
+        with torch.autocast(h.device.type, enabled=False):  # rounding to bf16 would shake the feet by a millimetre
+            early, late = self.frames_out(h).unflatten(-1, (2, span, -1)).unbind(2)
         blended = torch.lerp(late[:, :-1], early[:, 1:], self.fade).flatten(1, 2)
         return blended[:, span // 2 :][:, :frames]

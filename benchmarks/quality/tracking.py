@@ -1,19 +1,40 @@
-"""How well the projection follows mocap of unseen performers, and other models' output."""
+"""How well the projection follows mocap of unseen performers, acrobatics and other models' output, and at what cost."""
 
 import argparse
-from collections import Counter
+import re
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from physdiff.motion import metrics
 from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
+from physdiff.serving import cpus
 from physdiff.training import corpus
-from physdiff_client import CannotFollowError, Motion, PhysDiffClient
+from physdiff_physics.assistance import FOLLOWED_M
+from physdiff_physics.policy import SHIPPED, Policy
+from physdiff_physics.projection import Job, project
 
 _LONGEST_S = 10
+_ACROBATIC = re.compile(r"flip|cart ?wheel|dive|breakd|handstand|acrobat", re.IGNORECASE)
+_STATUSES = ("unassisted", "assisted", "supported")
+_COST = "CPU time over the clip's length"
+_GENERATED = {"mdm": "m*", "dances": "dance*", "wild": "wild_dances.npz"}
+_SETS = {
+    "mocap": "Unseen mocap",
+    "resized": "The same, 1.4 to 2.0 m",
+    "acrobatics": "Acrobatics, any performer",
+    "mdm": "MDM and MoMask",
+    "dances": "Dances",
+    "wild": "Wild dances",
+}
 
 
 def pieces(motion: Motion) -> list[Motion]:
@@ -22,80 +43,100 @@ def pieces(motion: Motion) -> list[Motion]:
     return [motion.cut(part[0], part[-1] + 1) for part in parts]
 
 
-def resized(motion: Motion, height: float) -> Motion:
-    return replace(motion, root=motion.root * height / 1.7, offsets=sk.OFFSETS * height / 1.7)
+def level_pieces(entries: list[corpus.Entry]) -> Iterator[Motion]:
+    """The pieces of these files that have no stairs in them, with the files in a fixed random order."""
+    for index in np.random.default_rng(0).permutation(len(entries)):
+        for clip in corpus.clips_of(entries[index]):
+            if clip.is_level:
+                yield from pieces(clip.motion)
 
 
-def moved_again_mm(client: PhysDiffClient, result: Motion) -> float:
-    try:
-        return 1000 * np.linalg.norm(client.project(result).joints - result.joints, axis=-1).mean()
-    except CannotFollowError:
-        return 500.0  # the distance at which a motion stops counting as followed
+def motions_of(name: str, options: argparse.Namespace) -> Iterator[Motion]:
+    entries, rng = corpus.entries(options.corpus), np.random.default_rng(0)
+    if name == "mocap":
+        yield from level_pieces([entry for entry in entries if entry.is_test])
+    elif name == "resized":
+        for motion in motions_of("mocap", options):
+            scale = rng.uniform(1.4, 2.0) / 1.7
+            yield replace(motion, root=motion.root * scale, offsets=sk.OFFSETS * scale)
+    elif name == "acrobatics":
+        yield from level_pieces([entry for entry in entries if _ACROBATIC.search(entry.description)])
+    else:
+        for path in sorted(options.generated.glob(_GENERATED[name])):
+            yield from Motion.load_all(path)
 
 
-def measure(client: PhysDiffClient, motions: list[Motion]) -> dict[str, str]:
-    statuses: Counter[str] = Counter()
-    rows = []
-    for motion in motions:
-        try:
-            result = client.project(motion)
-        except CannotFollowError:
-            statuses["failed"] += 1
-            continue
-        report = result.report
-        assert report
-        statuses[report.status] += 1
-        floor, before = implied_floor(motion), metrics.physical_errors(motion)
-        grounded = metrics.physical_errors(motion.moved(np.outer(floor.height, (0, -1, 0))))
-        rows.append(
-            {
-                "Joint error, mm": report.joint_error_mm,
-                "Mean residual, % of body weight": 100 * report.residual.mean_force_bw,
-                "Mean residual, N·m": report.residual.mean_torque_nm,
-                "Phys-Err in, mm": before.phys_err_mm,
-                "Phys-Err out, mm": report.errors.phys_err_mm,
-                "Phys-Err out, clips without flight, mm": np.nan if floor.flight.any() else report.errors.phys_err_mm,
-                "Skate in, once on the floor, mm": grounded.skate_mm,
-                "Skate out, mm": report.errors.skate_mm,
-                "Jerk in, m/s³": metrics.jerk(motion),
-                "Jerk out, m/s³": metrics.jerk(result),
-                "Limb overlap in, mm": metrics.limb_overlap_mm(motion),
-                "Limb overlap out, mm": metrics.limb_overlap_mm(result),
-                "Moved by projecting again, mm": moved_again_mm(client, result),
-            }
-        )
-    shares = {f"`{name}`": f"{statuses[name] / len(motions):.1%}" for name in ("unassisted", "assisted", "supported")}
-    means = {name: f"{np.nanmean([row[name] for row in rows]):.2f}" for name in rows[0]}
-    return {"Clips": str(len(motions)), **shares, "Not followed": str(statuses["failed"]), **means}
+def measure(policy: Policy, again: bool, motion: Motion) -> tuple[str, dict[str, float]]:
+    """The status of a motion's projection, and its figures."""
+    began = time.thread_time()
+    (result,) = project(policy, [Job(motion)])
+    cost = {_COST: (time.thread_time() - began) / motion.seconds}
+    if not isinstance(result, Motion):
+        return "failed", cost
+    report = result.report
+    assert report
+    floor, before = implied_floor(motion), metrics.physical_errors(motion)
+    grounded = metrics.physical_errors(motion.moved(np.outer(floor.height, (0, -1, 0))))
+    figures = {
+        "Joint error, mm": report.joint_error_mm,
+        "Worst departure, mm": report.departure.distance_mm if report.departure else 0.0,
+        "Mean residual, % of body weight": 100 * report.residual.mean_force_bw,
+        "Mean residual, N·m": report.residual.mean_torque_nm,
+        "Phys-Err in, mm": before.phys_err_mm,
+        "Phys-Err out, mm": report.errors.phys_err_mm,
+        "Skate in, once on the floor, mm": grounded.skate_mm,
+        "Skate out, mm": report.errors.skate_mm,
+        "Sliding in, once on the floor, mm/s": grounded.slide_mm_s,
+        "Sliding out, mm/s": report.errors.slide_mm_s,
+        "Jerk in, m/s³": metrics.jerk(motion),
+        "Jerk out, m/s³": metrics.jerk(result),
+        "Limb overlap in, mm": metrics.limb_overlap_mm(motion),
+        "Limb overlap out, mm": metrics.limb_overlap_mm(result),
+    }
+    if not floor.flight.any():
+        figures["Phys-Err out, clips without flight, mm"] = report.errors.phys_err_mm
+    if again:
+        (second,) = project(policy, [Job(result)])
+        moved_m = np.linalg.norm(second.joints - result.joints, axis=-1) if isinstance(second, Motion) else FOLLOWED_M
+        figures["Moved by projecting again, mm"] = 1000 * float(np.mean(moved_m))
+    return report.status, figures | cost
+
+
+def column(measured: list[tuple[str, dict[str, float]]]) -> dict[str, str]:
+    statuses, rows = zip(*measured, strict=True)
+    costs = [row[_COST] for row in rows]
+    names = [name for name in max(rows, key=len) if name != _COST]
+    return {
+        "Clips": str(len(rows)),
+        **{f"`{name}`": f"{statuses.count(name) / len(rows):.1%}" for name in _STATUSES},
+        "Not followed": str(statuses.count("failed")),
+        **{name: f"{np.nanmean([row.get(name, np.nan) for row in rows]):.2f}" for name in names},
+        f"{_COST}: median, mean, worst": f"{np.median(costs):.4f}, {np.mean(costs):.3f}, {max(costs):.2f}",
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a corpus: motion files, listed in clips.csv")
-    parser.add_argument("generated", type=Path, help="other models' motions: files named mdm*, momask* and dance*")
-    parser.add_argument("--policy", type=Path)
+    parser.add_argument("generated", type=Path, help="other models' motions: mdm*, momask*, dance*, wild_dances.npz")
+    parser.add_argument("--policy", type=Path, default=SHIPPED)
+    parser.add_argument("--sets", nargs="+", choices=_SETS, default=list(_SETS))
+    parser.add_argument("--clips", type=int, help="the most of each set; default: all")
+    parser.add_argument("--once", action="store_true", help="do not project the results again")
+    parser.add_argument("--threads", type=int, default=cpus.available())
     options = parser.parse_args()
-    clips = [clip for clip in corpus.load(options.corpus, test=True) if clip.is_level]
-    kept = len({clip.entry.path for clip in clips})
-    files = sum(entry.is_test for entry in corpus.entries(options.corpus))
-    print(f"{kept} of the test performers' {files} files have a stretch on a bare floor.\n")
-    mocap = [piece for clip in clips for piece in pieces(clip.motion)]
-    heights = np.random.default_rng(0).uniform(1.4, 2.0, len(mocap))
+    measure_one = partial(measure, Policy(options.policy), not options.once)
 
-    def generated(pattern: str) -> list[Motion]:
-        return [motion for path in sorted(options.generated.glob(pattern)) for motion in Motion.load_all(path)]
-
-    sets = {
-        "Mocap": mocap,
-        "Mocap, 1.4 to 2.0 m": list(map(resized, mocap, heights)),
-        "MDM and MoMask": generated("m*"),
-        "Dances": generated("dance*"),
-    }
-    with PhysDiffClient.local(diffusion=False, policy=options.policy) as client:
-        columns = [measure(client, motions) for motions in sets.values()]
-    print("| | " + " | ".join(sets) + " |\n" + "|---" * (len(sets) + 1) + "|")
-    for name in columns[0]:
-        print(f"| {name} | " + " | ".join(column[name] for column in columns) + " |")
+    columns = []
+    with ThreadPoolExecutor(options.threads) as pool:
+        for name in options.sets:
+            motions = list(islice(motions_of(name, options), options.clips))
+            if not columns:
+                measure_one(motions[0])  # loads the compiled code
+            columns.append(column(list(pool.map(measure_one, motions))))
+    print("| | " + " | ".join(_SETS[name] for name in options.sets) + " |\n" + "|---" * (len(columns) + 1) + "|")
+    for name in max(columns, key=len):
+        print(f"| {name} | " + " | ".join(each.get(name, "") for each in columns) + " |")
 
 
 if __name__ == "__main__":

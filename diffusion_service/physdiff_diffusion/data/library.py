@@ -133,7 +133,7 @@ def _stretch(activity: str, part: _Part, longest: int) -> np.ndarray:
     play, motion = cutting.play_of(activity), part.clip.motion
     phases = Phases(motion, part.clip.entry.description)
     phases.actions[:] = activity
-    rows = cutting.encode(motion, np.zeros(motion.frames), phases)
+    rows = cutting.encode(motion, part.clip.floor_m, phases)
     if part.start_s is not None:
         start = frames(part.start_s)
     elif play == "steady":

@@ -63,6 +63,22 @@ class Make:
         root = np.cumsum(smooth(rng.normal(0, 0.03, (frames, 3)), 5), axis=0) * (1, 0.1, 1) + (1, 0.9, -2)
         return Motion(root, quat.from_rotvec(turns))
 
+    def cycle(self, walk, degrees=0.0):
+        """One stride of a walk along Z as a loop, which turns by `degrees`."""
+        poses = walk.joints - walk.root[:, None]
+        spans = [(start, start + length) for start in range(10, walk.frames - 45) for length in range(25, 45)]
+        start, end = min(spans, key=lambda span: np.abs(poses[span[0]] - poses[span[1]]).sum())
+        stride, share = walk.cut(start, end + 1), np.linspace(0, 1, end + 1 - start)[:, None]
+        gap = quat.to_rotvec(quat.relative(stride.rotations[-1], stride.rotations[0]))
+        rotations = quat.multiply(stride.rotations, quat.from_rotvec(share[..., None] * gap))
+        turns = quat.about(quat.Y, np.radians(degrees) * share[:, 0])
+        rotations[:, 0] = quat.multiply(turns, rotations[:, 0])
+        steps = np.diff(stride.root, axis=0, prepend=stride.root[:1])
+        steps[1:, 1] -= steps[1:, 1].mean()
+        root = stride.root[0] + np.cumsum(quat.rotate(turns, steps), axis=0)
+        forces = walk.contacts[start : end + 1, :, None] * [0.0, 600.0, 0.0]
+        return Motion(root, rotations, walk.fps, ground_forces=forces, loop=True)
+
 
 @pytest.fixture(scope="session")
 def make():

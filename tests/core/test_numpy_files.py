@@ -8,7 +8,7 @@ from PIL import Image
 
 from physdiff.formats import humanml3d
 from physdiff.motion import quaternion as quat
-from physdiff_client import InvalidInputError, Motion
+from physdiff_client import Box, InvalidInputError, Motion
 
 
 def test_a_stored_format_1_file_opens_whole(walk, stored):
@@ -30,6 +30,23 @@ def test_a_stored_format_2_file_opens_whole(stored):
     assert len(shot.recipe.offsets_m) == 66 and "keys[0]" in [each.name for each in shot.report.constraints]
 
 
+def test_a_stored_format_3_file_opens_whole(stored):
+    shot = Motion.load(stored / "shot-format-3.npz")
+    with np.load(stored / "shot-format-3.npz") as raw:
+        assert raw["format_version"] == 3
+        assert_allclose(shot.joints, raw["joints"], atol=1e-9)
+        assert_array_equal(shot.hands, raw["hands"])
+    assert (shot.recipe.moves[0].example, shot.recipe.path[0].heading_degrees) == ("walk", None)
+    assert (shot.scene, shot.loop, shot.recipe.scene, shot.report.departure) == ((), False, None, None)
+
+
+def test_a_stored_format_4_file_opens_whole(stored):
+    shot = Motion.load(stored / "shot-format-4.npz")
+    assert shot.loop and shot.scene == shot.recipe.scene.boxes == (Box((1, 0.2, 2), (0.5, 0.4, 0.3), 30),)
+    assert (shot.recipe.speed_m_s, shot.recipe.targets[0].point_m) == (1.2, (0, 1.5, 3))
+    assert (shot.report.departure.joint, shot.report.loop_closure_mm) == ("left_foot", 4)
+
+
 def test_npz_round_trip_is_exact(walk, tmp_path):
     walk.save(tmp_path / "new" / "Walk.NPZ")
     back = Motion.load(tmp_path / "new" / "Walk.NPZ")
@@ -39,7 +56,7 @@ def test_npz_round_trip_is_exact(walk, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 4}, "format version 4"), ({"joints": np.ones((90, 22, 3))}, "joints do not match")],
+    [({"format_version": 5}, "format version 5"), ({"joints": np.ones((90, 22, 3))}, "joints do not match")],
 )
 def test_newer_or_edited_npz_is_refused(stored, tmp_path, change, message):
     np.savez(tmp_path / "a.npz", **dict(np.load(stored / "walk-format-1.npz")) | change)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from physdiff.errors import InvalidInputError
-from physdiff.formats import Hints, npy, records
+from physdiff.formats import Hints, blaming, npy, records
 from physdiff.formats.arrays import Archive
-from physdiff.motion import checks, skeleton
+from physdiff.motion import checks, scene, skeleton
 from physdiff.motion.clip import Motion
 
-FORMAT_VERSION = 3  # 2 has no hands, and no moves in its recipe; 1 also lacks contacts, forces and some fields
+# Each earlier version lacks more fields of the records. 3 also lacks scene and loop, 2 hands, and 1 contacts and forces.
+FORMAT_VERSION = 4
 
 
 def write(motion: Motion) -> bytes:
@@ -24,6 +25,8 @@ def write(motion: Motion) -> bytes:
         joints=motion.joints,
         rotations=motion.rotations,
         offsets=motion.offsets,
+        scene=scene.to_json(motion.scene),
+        loop=motion.loop,
         **records.as_arrays(motion),
         **hands,
     )
@@ -57,7 +60,11 @@ def _read_native(archive: Archive) -> Motion:
         report = records.report(found["report"]) if "report" in found else None
         recipe = records.recipe(found["recipe"]) if "recipe" in found else None
     arrays = joints[:, 0], archive["rotations"], archive.number("fps"), archive["offsets"]
-    motion = Motion(*arrays, report, recipe, ground_forces=archive.get("ground_forces"), hands=archive.get("hands"))
+    with blaming("scene"):
+        boxes = scene.from_json(str(archive.get("scene", "[]")))
+    loop = np.array_equal(archive.get("loop", False), True)
+    forces, hands = archive.get("ground_forces"), archive.get("hands")
+    motion = Motion(*arrays, report, recipe, ground_forces=forces, hands=hands, scene=boxes, loop=loop)
     if np.abs(motion.joints - joints).max() > 1e-3:
         raise InvalidInputError(
             "its joints do not match its rotations; to use the joints, save them with fps and nothing else"

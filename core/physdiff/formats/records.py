@@ -11,7 +11,7 @@ import numpy as np
 from physdiff import wire
 from physdiff.errors import as_damage
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Recipe, Report
+from physdiff.motion.report import Box, Recipe, Report
 from physdiff.motion.signal import interpolate_straight
 from physdiff.wire.records import field_types
 
@@ -35,7 +35,8 @@ def at_rate(motion: Motion, fps: float) -> Motion:
     """`resample`, for a format with a rate of its own: the records stay, and the forces are interpolated."""
     result, forces = motion.resample(fps), motion.ground_forces
     if forces is not None:
-        forces = interpolate_straight(forces, np.arange(result.frames) * (motion.fps / fps))
+        step = (motion.frames - 1) / (result.frames - 1) if result.loop else motion.fps / fps
+        forces = interpolate_straight(forces, np.arange(result.frames) * step)
     return replace(result, report=motion.report, recipe=motion.recipe, ground_forces=forces)
 
 
@@ -75,6 +76,11 @@ def recipe(fields: dict[str, Any]) -> Recipe:
     found = _typed(Recipe, fields)
     wire.recipe_to_proto(found)  # raises if a number is too large for the wire
     return found
+
+
+def scene(boxes: list[dict[str, Any]]) -> tuple[Box, ...]:
+    """Boxes from their JSON data. Call it inside `reading`."""
+    return _typed(tuple[Box, ...], boxes)
 
 
 def _typed(hint: Any, value: Any) -> Any:

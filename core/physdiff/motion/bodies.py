@@ -1,9 +1,11 @@
 """Bodies of other sizes and proportions, and the same movement on one of them."""
 
+import functools
+
 import numpy as np
 
 from physdiff import limits
-from physdiff.motion import ik, surface
+from physdiff.motion import ik, scene, surface
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -31,14 +33,18 @@ def onto(motion: Motion, offsets: np.ndarray) -> Motion:
     """The movement on another body, from the same place on the floor.
 
     The trunk, head, hands and feet keep their rotations, and the arms their directions. The balls of the feet keep
-    their places, scaled by the length of the legs, so that they neither slide nor leave the floor.
+    their places, scaled by the length of the legs, so that they neither slide nor leave the floor. So does the scene.
     """
     if np.allclose(motion.offsets, offsets, atol=1e-6):
         return motion
     scale = stride(motion.offsets, offsets)
     shift = (1 - scale) * motion.root[0] * (1, 0, 1)
+    boxes = scene.moved(scene.scaled(motion.scene, scale), shift)
+    placed = functools.partial(
+        Motion, fps=motion.fps, offsets=offsets, hands=motion.hands, scene=boxes, loop=motion.loop
+    )
     if np.allclose(scale * motion.offsets, offsets, atol=1e-6):
-        return Motion(scale * motion.root + shift, motion.rotations, motion.fps, offsets, hands=motion.hands)
+        return placed(scale * motion.root + shift, motion.rotations)
 
     world, joints = motion.world_rotations.copy(), scale * motion.joints + shift
     arms = (joints[:, sk.ELBOWS] - joints[:, sk.SHOULDERS], joints[:, sk.WRISTS] - joints[:, sk.ELBOWS])
@@ -54,7 +60,7 @@ def onto(motion: Motion, offsets: np.ndarray) -> Motion:
     knees += quat.rotate(pelvis, bow(offsets) - scale * bow(motion.offsets))
     _fit(world, offsets, sk.KNEES, sk.ANKLES, sk.KNEE_AXES, knees - hips, ankles - knees)
     root = middle - quat.rotate(pelvis, offsets[sk.HIPS].mean(axis=0))
-    return Motion(root[:, 0], sk.local_from_world(world), motion.fps, offsets, hands=motion.hands)
+    return placed(root[:, 0], sk.local_from_world(world))
 
 
 def _fit(

@@ -6,13 +6,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
-from physdiff.motion import checks, ik, retiming, scene, skeleton, storage
+from physdiff.motion import checks, footfalls, ik, retiming, scene, skeleton, storage
 from physdiff.motion.report import Box, Recipe, Report
 from physdiff.motion.signal import interpolate_straight
 from physdiff.motion.source import Source
@@ -45,6 +46,7 @@ class Motion:
             "offsets": checks.offsets("offsets", self.offsets),
             "fps": checks.fps(self.fps),
             "scene": scene.checked("scene", self.scene),
+            "loop": bool(self.loop),
         }
         if self.ground_forces is not None:
             forces = checks.finite("ground_forces", self.ground_forces, (len(root), 2, 3))
@@ -118,6 +120,16 @@ class Motion:
     def seconds(self) -> float:
         return self.frames / self.fps
 
+    @property
+    def velocity(self) -> np.ndarray:
+        """(3,) the pelvis's mean velocity in m/s, from the first frame to the last."""
+        return (self.root[-1] - self.root[0]) * self.fps / (self.frames - 1)
+
+    @property
+    def speed(self) -> float:
+        """In m/s over the floor, on the straight line from the first frame to the last."""
+        return float(np.hypot(*self.velocity[::2]))
+
     @cached_property
     def world_rotations(self) -> np.ndarray:
         """(frames, 22, 4) quaternions, from each joint's frame to the world's."""
@@ -137,39 +149,66 @@ class Motion:
             return checks.frozen(self.ground_forces[..., 1] > _TOUCHING_N)
         return checks.frozen(surface.sole_heights(*surface.posed(self)) <= metrics.TOLERANCE_M)
 
+    @cached_property
+    def contact_events(self) -> tuple[footfalls.ContactEvent, ...]:
+        """When each foot lands and lifts, in order of time. Bounces and scuffs are left out."""
+        return footfalls.events(self.contacts, self.fps, self.loop)
+
     def resample(self, fps: float, frames: int | None = None) -> Motion:
-        """The same movement at another rate. By default, with as many frames as fit in its span."""
+        """The same movement at another rate. By default, with as many frames as fit in its span.
+
+        A loop is stretched to the nearest whole number of frames, so that it still closes.
+        """
+        span = (self.frames - 1) / self.fps * fps  # in new frames
         if frames is None:
-            frames = max(2, int((self.frames - 1) / self.fps * fps + 1e-6) + 1)
+            frames = max(2, (round(span) if self.loop else int(span + 1e-6)) + 1)
         if fps == self.fps and frames == self.frames:
             return self
+        if self.loop and abs(frames - 1 - span) < 1:
+            return self.at(np.linspace(0, self.frames - 1, frames), fps)
         return self.at(np.arange(frames) * (self.fps / fps), fps)
 
     def at(self, frames: np.ndarray, fps: float) -> Motion:
-        """The motion made of these fractional frames of this one, played at `fps`."""
-        root, rotations = retiming.values_at(self.root, frames), retiming.rotations_at(self.rotations, frames)
+        """The motion made of these fractional frames of this one, played at `fps`. Only all of a loop is a loop."""
+        if self.loop:
+            root, rotations = retiming.cycle_at(self.root, self.rotations, frames)
+        else:
+            root, rotations = retiming.values_at(self.root, frames), retiming.rotations_at(self.rotations, frames)
         hands = None if self.hands is None else interpolate_straight(self.hands, frames)
         source = self.source.at(frames) if self.source else None
-        return Motion(root, rotations, fps, self.offsets, source=source, hands=hands)
+        loop = self.loop and {frames[0], frames[-1]} == {0, self.frames - 1}
+        return self._changed(root=root, rotations=rotations, fps=fps, source=source, hands=hands, loop=loop)
 
     def cut(self, start: int, stop: int) -> Motion:
-        """Frames start to stop, without the last."""
-        kept = slice(start, stop)
-        hands = None if self.hands is None else self.hands[kept]
-        source = self.source.at(np.arange(self.frames)[kept]) if self.source else None
-        return Motion(self.root[kept], self.rotations[kept], self.fps, self.offsets, source=source, hands=hands)
+        """Frames start to stop, without the last. Part of a loop is no loop."""
+        kept = np.arange(self.frames)[start:stop]
+        return self._changed(
+            root=self.root[kept],
+            rotations=self.rotations[kept],
+            source=self.source.at(kept) if self.source else None,
+            hands=None if self.hands is None else self.hands[kept],
+            loop=self.loop and len(kept) == self.frames,
+        )
 
     def moved(self, shift: ArrayLike) -> Motion:
-        """The motion translated by (3,) or (frames, 3) metres."""
-        return replace(self, root=self.root + shift, report=None, recipe=None, ground_forces=None)
+        """The motion and its scene translated by (3,) metres. With (frames, 3), the scene stays where it is."""
+        boxes = scene.moved(self.scene, shift) if np.ndim(shift) < 2 else self.scene
+        return self._changed(root=self.root + shift, scene=boxes)
 
     def mirrored(self) -> Motion:
         """Left and right swapped, across the plane x = 0."""
-        rotations = self.rotations[:, skeleton.MIRRORED] * (1, -1, -1, 1)
-        offsets = self.offsets[skeleton.MIRRORED] * (-1, 1, 1)
-        hands = None if self.hands is None else self.hands[:, ::-1]
-        source = self.source.mirrored() if self.source else None
-        return Motion(self.root * (-1, 1, 1), rotations, self.fps, offsets, source=source, hands=hands)
+        return self._changed(
+            root=self.root * (-1, 1, 1),
+            rotations=self.rotations[:, skeleton.MIRRORED] * (1, -1, -1, 1),
+            offsets=self.offsets[skeleton.MIRRORED] * (-1, 1, 1),
+            source=self.source.mirrored() if self.source else None,
+            hands=None if self.hands is None else self.hands[:, ::-1],
+            scene=scene.mirrored(self.scene),
+        )
+
+    def _changed(self, **fields: Any) -> Motion:
+        """A copy with other fields, and without the report, recipe and forces, which were of the movement as it was."""
+        return replace(self, report=None, recipe=None, ground_forces=None, **fields)
 
     def __repr__(self) -> str:
         status = f", {self.report.status}" if self.report else ""

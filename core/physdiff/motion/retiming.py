@@ -6,6 +6,8 @@ import scipy
 from physdiff.motion import quaternion as quat
 from physdiff.motion.signal import interpolate
 
+_SEAM_FRAMES = 6  # past these, a spline has all but forgotten how it ends
+
 
 def are_whole(at: np.ndarray, frames: int) -> bool:
     """Whether these frame numbers all name frames that exist, so that nothing needs interpolating."""
@@ -22,6 +24,21 @@ def values_at(values: np.ndarray, at: np.ndarray) -> np.ndarray:
 def rotations_at(rotations: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Quaternions at fractional frame numbers."""
     return quat.unit(values_at(quat.continuous(rotations), at))
+
+
+def cycle_at(root: np.ndarray, rotations: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A loop's root and rotations at fractional frame numbers, as smooth across its seam as anywhere else."""
+    margin = min(_SEAM_FRAMES, len(root) - 1)
+
+    def carried(frames: slice, source: int, target: int) -> tuple[np.ndarray, np.ndarray]:
+        """Some frames, moved and turned so that frame `source` would land on `target`."""
+        turns = quat.multiply(rotations[target], quat.inverse(rotations[source]))
+        moved = root[target] + quat.rotate(turns[0], root[frames] - root[source])
+        return moved, quat.multiply(turns, rotations[frames])
+
+    before, after = carried(slice(-1 - margin, -1), -1, 0), carried(slice(1, 1 + margin), 0, -1)
+    longer_root, longer_rotations = map(np.concatenate, zip(before, (root, rotations), after, strict=True))
+    return values_at(longer_root, at + margin), rotations_at(longer_rotations, at + margin)
 
 
 def filled(values: np.ndarray, good: np.ndarray, carry_on: bool = False) -> np.ndarray:

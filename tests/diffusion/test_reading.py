@@ -62,6 +62,7 @@ def test_a_word_in_passing_calls_up_no_example(denoiser, prompt):
         ("a person juggles", "'a person juggles' is not a move"),
         ("she plays the harp", "is not a move"),
         ("a man walks forward and then levitates", "'levitates' is not a move"),
+        ("a waiter spins a plate", "is not a move"),
         ("quarterly tax report", "is not a move"),
         ("una persona corre y salta", "not in English"),
         ("человек бежит", "not in English"),
@@ -72,6 +73,11 @@ def test_what_the_model_does_not_know_is_refused_unless_the_caller_insists(denoi
         denoiser.prompt_for(prompt)
     assert refusal.value.remedy == "insist" and set(refusal.value.choices) <= set(denoiser.actions)
     assert sum(move.seconds for move in denoiser.moves(denoiser.prompt_for(prompt, insist=True), 4, 0)) == 4
+
+
+@pytest.mark.parametrize("prompt", ["he does multiple push-ups", "she spins a couple of times", "I need a brisk walk"])
+def test_a_count_or_a_measure_is_not_taken_for_a_strange_thing(denoiser, prompt):
+    assert denoiser.prompt_for(prompt) == prompt
 
 
 def test_a_refusal_offers_the_nearest_move(denoiser):

@@ -8,7 +8,7 @@ describe a movement in words that the captions often used. Only then is a very n
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,10 @@ _TRANSITIVE = frozenset(
 _BODY_PARTS = frozenset(
     words.stems("arm hand leg foot knee hip head elbow wrist shoulder finger fist ankle torso palm")
 )
+# As an object, these only say how far, how often or which way: "spins a couple of times".
+_MEASURES = frozenset(
+    words.stems("couple way path route direction distance lap circle line turn corner side opposite body")
+)
 _MODIFIER_ENDING = re.compile(r"(ly|zy|ppy|ful|ive|ous|ish|less|ed|ing|al|ic|ant|ent|able|wards?|wise|side)$")
 # A clause that says where the body or a limb goes describes a movement, whatever its verb: "lashes out with a leg".
 _SAYS_WHERE = re.compile(
@@ -36,7 +40,8 @@ _SAYS_WHERE = re.compile(
 _MODIFIERS = words.word_set(
     "broad vertical quick fast slow big small short long low high deep wide hard soft light heavy single double "
     "full half huge tiny nice good perfect simple basic gentle strong sharp brief sudden funny angry up down back "
-    "out over around past loop cycle idle pose move exercise routine action gesture dance step"
+    "out over around past loop cycle idle pose move exercise routine action gesture dance step multiple many various repeated "
+    "stiff overhead upper lower slight quarter wild"
 )
 _LONGEST_GAP = 2  # words of a clause between two of a phrase, unless the second is a part of the body
 # Cosines: from which two texts mean the same move; and below which a phrase was found in a clause only by chance.
@@ -82,7 +87,7 @@ class Matcher:
         said = [self._respelt(word) for word in clauses.predicate(clause)]
         stems = [words.stem(word) for word in said if words.is_content(word) and not _is_adverb(word)]
         text, head = " ".join(said), next((at for at, stem in enumerate(stems) if stem not in LIGHT_VERBS), len(stems))
-        if self._is_qualified_strangely(said, stems[head:]):
+        if self._is_qualified_strangely(said, stems[head:]) or self._has_strange_object(said, stems[head:]):
             return None
         if named := self._by_phrase(stems, head, text):
             return named
@@ -128,6 +133,19 @@ class Matcher:
         if is_title:
             return not _is_modifier(first) and not _is_modifier(second) and stems[1] not in self._stems_near(stems[0])
         return stems[1] not in self._familiar and not _is_modifier(second)
+
+    def _has_strange_object(self, said: Sequence[str], stems: Sequence[str]) -> bool:
+        """Whether a known verb has a thing as its object that no caption gave it: "spins a plate", "skips a class"."""
+        if len(stems) < 2 or stems[0] in _TRANSITIVE or stems[0] == words.stem("having"):
+            return False
+        after_verb = said[[words.stem(word) for word in said].index(stems[0]) + 1 :]
+        if after_verb[0] not in ("a", "an", "the"):
+            return False
+        nouns = [word for word in takewhile(words.is_content, after_verb[1:]) if not _is_modifier(word)]
+        usual = self._stems_near(stems[0]) | _BODY_PARTS | _MEASURES | set(self._names)
+        return bool(nouns) and not any(
+            stem in usual or f"{stems[0]} {stem}" in self._pairs for stem in map(words.stem, nouns)
+        )
 
     def _stems_near(self, stem: str) -> set[str]:
         """Those of every move that has it in a phrase."""

@@ -161,5 +161,5 @@ def _status(helped: np.ndarray, supported: np.ndarray) -> Status:
 def _errors(simulated: Motion, rollout: Rollout, body: Body) -> PhysicalErrors:
     if simulated.fps != CONTROL_HZ:  # its frames are not the rollout's
         return blocks.physical_errors(simulated)
-    lowest, _ = reference.heights(rollout.states, body)
+    lowest, _ = reference.heights(rollout.states, body, simulated.scene)
     return errors_on_surface(simulated, lowest, sole_depth(simulated.offsets))

@@ -68,7 +68,8 @@ def rolling_out(
     lengths = np.array([len(each.states) for each in references])
     ends = np.cumsum(lengths)
     firsts = ends - lengths
-    tracker = Tracker(bodies, np.concatenate([each.states for each in references]), backend)
+    states, scenes = np.concatenate([each.states for each in references]), [each.scene for each in references]
+    tracker = Tracker(bodies, states, backend, scenes)
     compute, w = tracker.compute, tracker.worlds
     w.last[:] = compute.put(ends - 1)
     log = map_arrays(compute.put, _new_log(references, drafts, firsts, lengths, tracker.engine))

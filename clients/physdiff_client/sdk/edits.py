@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +15,13 @@ from physdiff.motion.report import Recipe
 from physdiff_client.sdk import requests
 from physdiff_client.sdk.settings import Arguments, Key
 
+if TYPE_CHECKING:
+    from physdiff.rigs.character import Character
+
 _GAP_S = 2.0  # between two clips, besides the time to walk: enough to finish one movement and begin another
 _ROUNDING_S = 0.05  # how far off a time may be, so that it can be typed with one decimal
 _FEWEST_FRAMES = 2  # of a motion
+_SAME_BONES_M = 1e-6  # bones cross the wire as float32
 
 
 def mended(field: str, clip: Motion) -> Motion:
@@ -98,6 +103,15 @@ def remake(recipe: Recipe) -> Arguments:
     if recipe.offsets_m:
         arguments["offsets"] = np.reshape(recipe.offsets_m, (-1, 3))
     return arguments
+
+
+def in_place_of(original: Motion, result: Motion, rig: "Character | None") -> Motion:
+    """A result with its original's fingers, on `rig` or else, if it kept the original's body, on the original's rig."""
+    if rig:
+        return rig.dress(result, original)
+    if np.allclose(result.offsets, original.offsets, atol=_SAME_BONES_M):
+        return replace(result, offsets=original.offsets, source=original.source)
+    return result
 
 
 def version_changes(before: Recipe, after: Recipe) -> Iterator[str]:

@@ -2,15 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
 from physdiff import wire
 from physdiff.errors import InvalidInputError
-from physdiff.motion import in_place
+from physdiff.motion import in_place, loops
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Recipe
 from physdiff.v1 import orchestrator_pb2 as pb
@@ -21,8 +18,6 @@ from physdiff_client.sdk.settings import Arguments, Cleaning, Prompt, Rig, Setti
 
 if TYPE_CHECKING:
     from physdiff.rigs.character import Character
-
-_SAME_BONES_M = 1e-6  # bones cross the wire as float32
 
 
 class Methods:
@@ -110,7 +105,7 @@ class Methods:
         rig = await self._character(settings.get("rig"))
         arguments = {"prompt": prompt, "action": action, "seed": seed, **settings, "rig": rig}
         shot = await self._connection.compute(edits.regenerate, clip, during, upper_body, arguments)
-        return _in_place_of(clip, await self._generate_one(shot, on_progress), rig)
+        return edits.in_place_of(clip, await self._generate_one(shot, on_progress), rig)
 
     async def remake(self, recipe: Recipe, *, rig: Rig = None, on_progress: OnProgress | None = None) -> Motion:
         """The motion that a recipe describes. A recipe has the proportions of its `rig`, but not the character."""
@@ -127,6 +122,11 @@ class Methods:
         character = await self._character(rig)
         clip = await self._connection.compute(edits.mended, "motion", motion)
         request = requests.project(clip, height, character, cleaning)
+        if request.loop:  # the cycle is cut here, where the clip's fingers and face can be cut with it
+            between = wire.range_from_proto(request.range) if request.HasField("range") else None
+            motion = clip = await self._connection.compute(loops.find, clip, between)
+            cleaning["between"] = None
+            request = requests.project(clip, height, character, cleaning)
         # A cycle on the spot is simulated moving. Boxes cannot travel with it, so it has a bare floor.
         has_boxes = request.scene.boxes if request.HasField("scene") else clip.scene
         travel = None if has_boxes else await self._connection.compute(in_place.travel, clip)
@@ -137,7 +137,7 @@ class Methods:
         if travel is not None:
             result = in_place.without_travel(result, travel, clip.offsets)
         _warn_of_unmet(result)
-        return _in_place_of(motion, result, character)
+        return edits.in_place_of(motion, result, character)
 
     async def actions(self) -> list[str]:
         """The labels that `generate(action=...)` takes."""
@@ -171,12 +171,3 @@ def _delivered(motion: Motion, rig: "Character | None") -> Motion:
 def _warn_of_unmet(motion: Motion) -> None:
     if motion.report and motion.report.unmet:
         warnings.warn("not met: " + "; ".join(map(str, motion.report.unmet)), stacklevel=2)
-
-
-def _in_place_of(original: Motion, result: Motion, rig: "Character | None") -> Motion:
-    """A result with its original's fingers, on `rig` or else, if it kept the original's body, on the original's rig."""
-    if rig:
-        return rig.dress(result, original)
-    if np.allclose(result.offsets, original.offsets, atol=_SAME_BONES_M):
-        return replace(result, offsets=original.offsets, source=original.source)
-    return result

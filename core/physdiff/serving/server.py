@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -93,7 +94,10 @@ async def _serve(name: str, options: argparse.Namespace, install: Install, resta
     address = _bind(server, options.host, options.port, security.server_credentials(options))
     print(f"{name} starting on {address}", flush=True)
 
+    gc.disable()  # what is loaded lasts as long as the process, so looking through it for garbage is wasted time
     fault = install(server) or (lambda: "")
+    gc.freeze()
+    gc.enable()
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     await checks.set(name, _Health.SERVING)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from physdiff.motion import ik
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.floor import floor_under
+from physdiff.motion.floor import floor_under, implied_floor
 from physdiff.motion.report import Box
 from physdiff.serving import blocks
 from physdiff_physics import scene
@@ -64,8 +64,10 @@ def prepare(motion: Motion, body: Body | None = None, holds: Sequence[Hold] = ()
     hinged, angles = _with_hinges(resampled)
     states = _states(hinged, angles)
 
-    lowest, centre = heights(states, body or Body(motion.offsets))
-    floor = floor_under(lowest, centre, CONTROL_HZ)
+    if motion.scene:
+        floor = implied_floor(replace(hinged, scene=motion.scene))
+    else:  # the same, and quicker
+        floor = floor_under(*heights(states, body or Body(motion.offsets)), CONTROL_HZ)
     grounded = hinged.moved(np.outer(floor.lowering, (0, -1, 0)))
     states[:, _ROOT_POSITION] = grounded.root
     states[:, _ROOT_VELOCITY] = _velocities(np.diff(grounded.root, axis=0))

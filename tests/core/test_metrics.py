@@ -14,7 +14,8 @@ from physdiff.motion.signal import time_ranges
     ("height", "expected"), [(0, (0, 0, 0)), (0.004, (0, 0, 0)), (0.025, (0, 20, 0)), (-0.015, (10, 0, 0))]
 )
 def test_penetrate_and_float_have_a_5_mm_tolerance(make, height, expected):
-    assert astuple(metrics.physical_errors(make.standing().moved((0, height, 0)))) == pytest.approx(expected, abs=1e-6)
+    errors = metrics.physical_errors(make.standing().moved((0, height, 0)))
+    assert astuple(errors)[:3] == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("fps", [20, 30, 120])

@@ -147,7 +147,7 @@ class Motion:
 
         if self.ground_forces is not None:
             return checks.frozen(self.ground_forces[..., 1] > _TOUCHING_N)
-        return checks.frozen(surface.sole_heights(*surface.posed(self)) <= metrics.TOLERANCE_M)
+        return checks.frozen(surface.sole_heights(*surface.posed(self), self.scene) <= metrics.TOLERANCE_M)
 
     @cached_property
     def contact_events(self) -> tuple[footfalls.ContactEvent, ...]:

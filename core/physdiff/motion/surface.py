@@ -1,17 +1,27 @@
 """The body's surface: capsules sized from the skeleton. The simulator, the metrics and the GIF share it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from physdiff.motion import quaternion as quat
+from physdiff.motion import scene
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.motion.report import Box
 
 GRAVITY = 9.81
 _MASS_KG = 70.0  # of the default body
 _MASS_EXPONENT = 2.5  # of a body's size; tall people are slimmer than scaling every way would make them
 _FOOT_JOINT_HEIGHT = 0.018  # above the sole, on the default body
+# A forearm's capsule, in lengths of the forearm from the elbow. It takes in the hand, but a hand that bears weight
+# bends back, so the capsule touches the world only as far as the heel of the palm.
+_FOREARM_START, _PALM, _KNUCKLES = 0.05, 1.05, 1.35
+SOLES = 4  # the capsules that come first
+_ALONG_CAPSULE = np.linspace(0, 1, 7)[:, None]  # about a radius apart on a limb, so an edge cannot slip far between two
+_TOUCHING_M = 0.005  # a part so near a box's edge or side may rest on it
+_SPAN_M = 3.0  # no part of any body is further from its left heel
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,7 @@ class Surface:
     ends: np.ndarray  # (capsules, 2, 3) in that joint's frame
     radii: np.ndarray  # (capsules,)
     masses: np.ndarray  # (capsules,) kg
+    bearing: np.ndarray  # (capsules,) the share of its length, from its first end, that can touch the world
 
 
 def sole_depth(offsets: np.ndarray) -> np.ndarray:
@@ -63,7 +74,7 @@ def build(offsets: np.ndarray) -> Surface:
         along(sk.ANKLES[side], 0.05, 0.95, radius=0.044, mass_share=4.5)
         along(sk.SHOULDERS[side], 0.1, 0.9, radius=0.05, mass_share=1.5)
         along(sk.ELBOWS[side], 0.05, 0.95, radius=0.042, mass_share=2.7)
-        along(sk.WRISTS[side], 0.05, 1.35, radius=0.033, mass_share=2.2)  # with the hand
+        along(sk.WRISTS[side], _FOREARM_START, _KNUCKLES, radius=0.033, mass_share=2.2)
     hips = offsets[sk.HIPS]
     hip_width = float(np.linalg.norm(hips[0] - hips[1]))
     across(sk.PELVIS, 0.5 * hips.mean(axis=0), max(0.4 * hip_width, 0.01), radius=0.1, mass_share=14)
@@ -76,7 +87,8 @@ def build(offsets: np.ndarray) -> Surface:
 
     joints, starts, ends, radii, shares = map(np.array, zip(*rows, strict=True))
     masses = shares / shares.sum() * _MASS_KG * size**_MASS_EXPONENT
-    return Surface(joints, np.stack([starts, ends], axis=1), radii, masses)
+    bearing = np.where(np.isin(joints, sk.ELBOWS), (_PALM - _FOREARM_START) / (_KNUCKLES - _FOREARM_START), 1)
+    return Surface(joints, np.stack([starts, ends], axis=1), radii, masses, bearing)
 
 
 def posed(motion: Motion) -> tuple[Surface, np.ndarray]:
@@ -86,14 +98,55 @@ def posed(motion: Motion) -> tuple[Surface, np.ndarray]:
     return surface, motion.joints[:, surface.joints, None] + turned
 
 
-def lowest(surface: Surface, ends: np.ndarray) -> np.ndarray:
-    """Return the height of the surface's lowest point in each frame."""
-    return (ends[..., 1] - surface.radii[:, None]).min(axis=(1, 2))
+def bearing_ends(surface: Surface, ends: np.ndarray) -> np.ndarray:
+    """Return capsules' ends (..., capsules, 2, axes), each cut back to the part of it that can touch the world."""
+    cut = ends.copy()
+    cut[..., 1, :] += (1 - surface.bearing[:, None]) * (ends[..., 0, :] - ends[..., 1, :])
+    return cut
 
 
-def sole_heights(surface: Surface, ends: np.ndarray) -> np.ndarray:
-    """Return the height of the lowest point of the left and the right sole: (frames, 2)."""
-    return (ends[:, :4, :, 1] - surface.radii[:4, None]).reshape(-1, 2, 4).min(axis=2)
+def spheres(ends: np.ndarray) -> np.ndarray:
+    """Return the centres (frames, capsules, spheres, 3) of a row of spheres that fills each capsule."""
+    return ends[:, :, :1] + _ALONG_CAPSULE * (ends[:, :, 1:] - ends[:, :, :1])
+
+
+def lowest(surface: Surface, ends: np.ndarray, boxes: Sequence[Box] = ()) -> np.ndarray:
+    """Return the surface's least height above the floor or a box in each frame, or minus its depth inside one."""
+    return _clearances(surface, ends, boxes).min(axis=1)
+
+
+def sole_heights(surface: Surface, ends: np.ndarray, boxes: Sequence[Box] = ()) -> np.ndarray:
+    """Return what `lowest` does for the left and the right sole: (frames, 2)."""
+    return _clearances(surface, ends[:, :SOLES], boxes).reshape(-1, 2, 2).min(axis=2)
+
+
+def drop(surface: Surface, ends: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
+    """Return how far the surface could be lowered in each frame. Unlike `lowest`, it heeds no box's sides."""
+    ends = bearing_ends(surface, ends)
+    drops = lowest(surface, ends)
+    for box in boxes:
+        near = _frames_near(box, ends)
+        heights = scene.clearance([box], spheres(ends[near])) - surface.radii[:, None]
+        drops[near] = np.minimum(drops[near], heights.min(axis=(1, 2)))
+    return drops
+
+
+def _clearances(surface: Surface, ends: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
+    """Return what `lowest` does for each of the capsules in `ends`, which are the surface's first."""
+    radii = surface.radii[: ends.shape[1], None]
+    clearances = np.minimum(ends[:, :, 0, 1], ends[:, :, 1, 1]) - radii[:, 0]
+    for box in boxes:
+        near = _frames_near(box, ends)
+        centres = spheres(ends[near])
+        gaps = scene.box_distance(box, centres) - radii
+        counts = (gaps < _TOUCHING_M) | (scene.ground_height([box], centres) > 0)
+        clearances[near] = np.minimum(clearances[near], np.where(counts, gaps, np.inf).min(axis=2))
+    return clearances
+
+
+def _frames_near(box: Box, ends: np.ndarray) -> np.ndarray:
+    beyond = scene.beyond_faces(box, ends[:, 0, 0])
+    return np.flatnonzero(np.maximum(beyond[:, 0], beyond[:, 2]) < _SPAN_M)
 
 
 def centre_of_mass(surface: Surface, ends: np.ndarray) -> np.ndarray:

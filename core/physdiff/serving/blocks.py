@@ -30,7 +30,7 @@ def resample(motion: Motion, fps: float, frames: int) -> Motion:
         root[start:stop], rotations[start:stop] = block.root, block.rotations
     make_continuous(rotations)
     hands = None if motion.hands is None else interpolate_straight(motion.hands, at)
-    return Motion(root, rotations, fps, motion.offsets, hands=hands)
+    return Motion(root, rotations, fps, motion.offsets, hands=hands, scene=motion.scene)
 
 
 def make_continuous(rotations: np.ndarray) -> None:
@@ -42,7 +42,7 @@ def make_continuous(rotations: np.ndarray) -> None:
 
 def physical_errors(motion: Motion) -> PhysicalErrors:
     """What `metrics.physical_errors` gives."""
-    lowest = _by_frame(motion, lambda block: surface.lowest(*surface.posed(block)))
+    lowest = _by_frame(motion, lambda block: surface.lowest(*surface.posed(block), motion.scene))
     skate_frames = max(2, int((motion.frames - 1) / motion.fps * metrics.SKATE_FPS + 1e-6) + 1)
     at_skate_rate = resample(motion, metrics.SKATE_FPS, skate_frames)
     return metrics.errors_on_surface(at_skate_rate, lowest, surface.sole_depth(motion.offsets))

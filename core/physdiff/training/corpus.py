@@ -1,6 +1,7 @@
 """A training corpus: a folder of motion files, listed in clips.csv. Both trainers learn from its clean clips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 from physdiff.motion.signal import runs, smooth
+from physdiff.motion.supports import find_scene
 from physdiff.training import process_pool
 
 FPS = 30.0
@@ -28,6 +30,7 @@ _GLITCH_RADIANS = 1.6  # in one frame, of any joint of the trunk or the limbs
 _GLITCH_M = 0.12  # the pelvis's distance from the midpoint of its neighbouring frames
 _FLOOR_SMOOTHING_S = 0.1
 _STEP_M = 0.12  # a floor that varies by more is stairs or a ledge; by less, it is the capture's error
+_UNEXPLAINED_M = 0.06  # a body that goes further above its boxes hangs from a bar, or stands on something unfound
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,27 @@ class Clip:
     @property
     def is_level(self) -> bool:
         return not self.floor_m.any()
+
+    @property
+    def in_scene(self) -> Motion:
+        """The motion at its true heights, with the steps and seats that it rests on."""
+        motion, gaps = self._over_scene
+        return replace(motion, root=motion.root - np.outer(gaps, quat.Y)) if gaps.any() else motion
+
+    @property
+    def fits_scene(self) -> bool:
+        """Whether its boxes explain all its heights. If not, `in_scene` is lowered onto them in places."""
+        return bool(np.ptp(self._over_scene[1]) < _UNEXPLAINED_M)
+
+    @cached_property
+    def _over_scene(self) -> tuple[Motion, np.ndarray]:
+        """The motion at its true heights with its boxes, and how far above them it is in each frame."""
+        motion = self.motion if self.is_level else self.motion.moved(np.outer(self.floor_m, quat.Y))
+        boxes = find_scene(motion)
+        if self.is_level and not boxes:
+            return motion, self.floor_m
+        motion = replace(motion, scene=boxes)
+        return motion, _smooth_floor(motion)
 
 
 def entries(folder: Path) -> list[Entry]:
@@ -97,10 +121,14 @@ def clips_of(entry: Entry) -> list[Clip]:
 
 def grounded(motion: Motion) -> tuple[Motion, np.ndarray]:
     """The motion on a level floor, and the heights of any steps that it was on."""
-    floor = smooth(implied_floor(motion).height, _FLOOR_SMOOTHING_S * motion.fps)
+    floor = _smooth_floor(motion)
     low, high = np.percentile(floor, (5, 95))
     steps = floor - low if high - low > _STEP_M else np.zeros(motion.frames)
     return motion.moved(np.outer(floor, -quat.Y)), steps
+
+
+def _smooth_floor(motion: Motion) -> np.ndarray:
+    return smooth(implied_floor(motion).height, _FLOOR_SMOOTHING_S * motion.fps)
 
 
 def _free_of_glitches(motion: Motion) -> np.ndarray:

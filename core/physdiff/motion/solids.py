@@ -11,6 +11,7 @@ from physdiff.motion.report import Box
 _SLAB_M = 0.05  # the thickness of a seat or a rung that the feet go under
 _GRAZE_M = 0.015  # a part that sinks further into the top pushes the box's edge back
 _CLASH_M = 0.05  # one that sinks further than this, where the box must be, rules it out
+_GIVE_M = 0.02  # unless it only brushes the place, since flesh and shoes give
 _BERTH_M = 0.02  # between a side and a part that passes it
 _LEAST_MARGIN_M = 0.03  # from a resting point to an edge
 _SPAN_M = 2.5  # no part of any body is further from its first sphere
@@ -48,7 +49,7 @@ def box_under(points: np.ndarray, top: float, heading: float, margins: np.ndarra
     gaps = np.hstack([low - places, places - high]) - widths[:, None]  # to each side: -X, -Z, +X and +Z
     for bottom in 0.0, max(top - _SLAB_M, 0.0):
         beside = centres[:, 1] + radii > bottom
-        if (gaps[beside & (depths > _CLASH_M)].max(axis=1) < 0).any():
+        if (gaps[beside & (depths > _CLASH_M)].max(axis=1) < -_GIVE_M).any():
             continue
         reaches = _reaches(gaps[beside], np.tile(margins, 2))
         low, high = low - reaches[:2], high + reaches[2:]

@@ -1,7 +1,6 @@
 """Where and when each foot stands, at whatever height, and the floor that those stances imply."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +20,9 @@ _LEVEL_M_S = 0.15  # up or down; a body that drifts more slowly gains less than 
 _SHORTEST_STANCE_S = 0.13
 _LOWEST_M = 0.04  # a foot this near the body's lowest point may bear its weight
 _UNDER_HIP = 0.5  # of the leg's length: how far below its hip a foot is when the leg can push on it
-_HANDOVER_S = 0.25  # a body that is on neither foot for longer flies, or floats
-_LEAST_FLYING_SHARE = 0.3  # of the time between two stances; the rest is take-off and landing
+_HANDOVER_S = 0.25  # a body that is on neither foot for longer flies, climbs or floats
+_LEAST_EXPLAINED_SHARE = 0.4  # of the time between two stances; the rest is take-off and landing
+_RECENT_STANCES = 4  # one foot may shuffle so many times while the other stays
 
 
 class Stance(NamedTuple):
@@ -39,18 +39,17 @@ def soles(motion: Motion) -> np.ndarray:
     return motion.joints[:, sk.ANKLES, None] + quat.rotate(motion.world_rotations[:, sk.ANKLES, None], points)
 
 
-def stances(motion: Motion, points: np.ndarray) -> list[Stance]:
+def stances(motion: Motion, points: np.ndarray, seated: np.ndarray) -> list[Stance]:
     """Return the stretches in which a foot is still and bears the body, in order. `points` are the motion's `soles`.
 
-    A foot that is held still in the air is never the body's lowest part, and so has no stance.
+    A foot that is held still in the air is never the body's lowest part, and so has no stance. Nor has a foot that
+    rests only in the frames that are `seated`.
     """
     heights = np.minimum(points[:, :, HEEL, 1], points[:, :, BALL, 1])
-    velocities = np.gradient(points, axis=0) * motion.fps
-    still = (np.hypot(velocities[..., 0], velocities[..., 2]) < _STILL_M_S) & (np.abs(velocities[..., 1]) < _LEVEL_M_S)
-    still = (still & (points[..., 1] < heights[..., None] + _LOWEST_M)).any(axis=2)
+    still = (_is_still(points, motion.fps) & (points[..., 1] < heights[..., None] + _LOWEST_M)).any(axis=2)
     lowest = np.minimum(heights.min(axis=1), motion.joints[..., 1].min(axis=1))
     under_hip = motion.joints[:, sk.HIPS, 1] - heights > _UNDER_HIP * sk.leg_length(motion.offsets)
-    bearing = under_hip & (heights < lowest[:, None] + _LOWEST_M)
+    bearing = under_hip & (heights < lowest[:, None] + _LOWEST_M) & ~seated[:, None]
     found = [
         Stance(side, start, stop, float(np.sort(heights[start:stop, side])[(stop - start) // 2]))
         for side in (0, 1)
@@ -60,30 +59,46 @@ def stances(motion: Motion, points: np.ndarray) -> list[Stance]:
     return sorted(found, key=lambda stance: stance.start)
 
 
+def _is_still(points: np.ndarray, fps: float) -> np.ndarray:
+    velocities = np.gradient(points, axis=0) * fps
+    return (np.hypot(velocities[..., 0], velocities[..., 2]) < _STILL_M_S) & (np.abs(velocities[..., 1]) < _LEVEL_M_S)
+
+
 def levels(motion: Motion, points: np.ndarray, found: Sequence[Stance]) -> list[list[Stance]]:
     """Return the stances, split wherever the body steps or jumps to another height. Drifting there does not count."""
-    heights = np.minimum(points[:, :, HEEL, 1], points[:, :, BALL, 1])
     groups = [[stance] for stance in found[:1]]
-    for before, after in pairwise(found):
-        left_at = min(before.stop - 1, after.start)
-        at_once = heights[after.start, after.side] - heights[left_at, before.side]
-        differs = abs(after.height - before.height) >= LEAST_STEP_M and abs(at_once) >= LEAST_STEP_M / 2
-        if differs and _steps_or_jumps(motion, before, after):
+    for after in found[1:]:
+        before = max(groups[-1][-_RECENT_STANCES:], key=lambda stance: stance.stop)
+        if _differ_in_height(motion, points, before, after) and not _floats(motion, before, after):
             groups.append([])
         groups[-1].append(after)
     return groups
 
 
-def _steps_or_jumps(motion: Motion, before: Stance, after: Stance) -> bool:
-    if after.start - before.stop <= _HANDOVER_S * motion.fps and before.side != after.side:
-        return True
-    if after.start <= before.stop:
+def _differ_in_height(motion: Motion, points: np.ndarray, before: Stance, after: Stance) -> bool:
+    """Whether two stances are a step apart: as wholes, at the moment of the change, and at the ankles too.
+
+    The first alone is also true of a body that drifts as it stands, and of a foot that was captured at a wrong angle.
+    """
+    if abs(after.height - before.height) < LEAST_STEP_M:
+        return False
+    left_at = min(before.stop - 1, after.start)
+    at_once = points[after.start, after.side, :, 1].min() - points[left_at, before.side, :, 1].min()
+    ankles = [motion.joints[each.start : each.stop, sk.ANKLES[each.side], 1].min() for each in (before, after)]
+    return bool(min(abs(at_once), abs(ankles[1] - ankles[0])) >= LEAST_STEP_M / 2)
+
+
+def _floats(motion: Motion, before: Stance, after: Stance) -> bool:
+    """Whether the body spends long between two stances neither in flight nor with any joint at rest."""
+    if after.start - before.stop <= _HANDOVER_S * motion.fps:
         return False
     first = max(before.stop - round(_HANDOVER_S * motion.fps), 0)
-    body, ends = surface.posed(motion.cut(first, after.stop))
-    ground = np.interp(first + np.arange(len(ends)), (before.stop, after.start), (before.height, after.height))
+    around = motion.cut(first, after.stop)
+    body, ends = surface.posed(around)
+    ground = np.interp(first + np.arange(around.frames), (before.stop, after.start), (before.height, after.height))
     flying = in_flight(surface.lowest(body, ends) - ground, surface.centre_of_mass(body, ends)[:, 1], motion.fps)
-    return bool(flying[before.stop - first : after.start - first].mean() >= _LEAST_FLYING_SHARE)
+    explained = flying | _is_still(around.joints, motion.fps).any(axis=1)
+    return bool(explained[before.stop - first : after.start - first].mean() < _LEAST_EXPLAINED_SHARE)
 
 
 def floor_heights(groups: Sequence[Sequence[Stance]], frames: int) -> np.ndarray:

@@ -16,9 +16,10 @@ from physdiff.motion.solids import Sweep, box_under
 from physdiff.motion.stances import BALL, HEEL, Stance
 
 _ENOUGH_FPS = 30.0
-_LOWEST_BOX_M = 0.05
+_LOWEST_BOX_M = 0.06
 _SAME_TOP_M = 0.03  # rests that differ by less in height may share a box
 _SAME_BOX_M = 0.9  # if they are no further apart than a long stride
+_SHIFTING_M = 0.12  # how far a sitter shifts without getting up
 _FLAT_M = 0.03  # between a foot's heel and its ball
 _STEP_MARGINS_M = np.array([0.35, 0.2])  # across and along: a flight is wide, and its treads are short
 _SEAT_MARGINS_M = np.array([0.22, 0.2])
@@ -41,8 +42,7 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
         motion = Motion(motion.root[::stride], motion.rotations[::stride], motion.fps / stride, motion.offsets)
     seated = sittings(motion)
     soles = stances.soles(motion)
-    found = stances.stances(motion, soles)
-    standing = [stance for stance in found if not any(_is_during(stance, sitting) for sitting in seated)]
+    standing = stances.stances(motion, soles, _frames_on_seats(motion, seated))
     levels = stances.levels(motion, soles, standing)
     if len(levels) < 2 and not seated:
         return ()
@@ -61,8 +61,13 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
     return (*seats, *steps)[: limits.MAX_BOXES]
 
 
-def _is_during(stance: Stance, sitting: Sitting) -> bool:
-    return sitting.start <= stance.start and stance.stop <= sitting.stop
+def _frames_on_seats(motion: Motion, seated: Sequence[Sitting]) -> np.ndarray:
+    """Return the frames in which the pelvis is where it sat, even if it is shifting about."""
+    on_seat = np.zeros(motion.frames, dtype=bool)
+    for sitting in seated:
+        place = np.median(motion.root[sitting.start : sitting.stop], axis=0)
+        on_seat |= quat.norm(motion.root - place)[:, 0] < _SHIFTING_M
+    return on_seat
 
 
 def _foothold(stance: Stance, soles: np.ndarray, floor: np.ndarray) -> Rest:

@@ -32,9 +32,19 @@ class Example:
 
     def motion(self, frames: int, side: str, times: int, rng: Random) -> Motion:
         """So many frames at the features' rate. `rng` varies the style, the timing, and a side that is left open."""
-        mirror = side != (self.side or "right") if side else not self.handed and rng.random() < 0.5
+        mirror = self._is_mirrored(side, rng)
         motion = features.decode(fitting.fitted(_restyled(self.rows, rng), self.play, frames, rng, times))
         return motion.mirrored() if mirror else motion
+
+    def cycle(self, frames: int, margin: int, side: str, times: int, rng: Random) -> Motion:
+        """Like `motion`, a cycle of so many frames. It goes on repeating for `margin` frames on each side."""
+        mirror = self._is_mirrored(side, rng)
+        rows = fitting.looped(_restyled(self.rows, rng), self.play, frames, rng, times)
+        motion = features.decode(rows.take(np.arange(-margin, frames + margin), axis=0, mode="wrap"))
+        return motion.mirrored() if mirror else motion
+
+    def _is_mirrored(self, side: str, rng: Random) -> bool:
+        return side != (self.side or "right") if side else not self.handed and rng.random() < 0.5
 
 
 def _restyled(rows: np.ndarray, rng: Random) -> np.ndarray:

@@ -18,6 +18,7 @@ class Position(NamedTuple):
     seed: int  # of the move
     first_frame: int  # negative where it reaches back into the move before
     frames: int  # of the move
+    loop: bool = False  # the move repeats, before its first frame and after its last
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         longest = round((limits.MAX_SECONDS + _OVERRUN_S) * self._denoiser.fps)
         limits.within("position.frames", message.frames, 1, longest)
         limits.within("position.first_frame", message.first_frame, -longest, longest)
-        return Position(message.seed, message.first_frame, message.frames)
+        return Position(message.seed, message.first_frame, message.frames, message.loop)
 
     def _check_moves(self, windows: list[Window]) -> None:
         """A window may have its whole move made from an example, so a few small ones could ask for hours of work."""

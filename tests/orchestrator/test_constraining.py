@@ -123,7 +123,7 @@ def test_keys_that_fill_a_shot_leave_no_row_to_denoise(make, fps):
     for frames in range(8, 20):
         clips = [key(make.standing(n, fps), at / fps) for n, at in ((5, 0), (frames - 5, 5))]
         rows = int(np.ceil((frames - 1) / fps * 20 - 1e-6)) + 1
-        assert known_parts(directed(keys=clips, fps=fps).keys, rows, fps / 20, 3).all()
+        assert known_parts(directed(keys=clips, fps=fps).keys, rows, fps / 20).all()
 
 
 def test_the_curve_passes_its_knots_and_is_straight_where_they_are():

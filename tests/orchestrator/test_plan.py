@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from physdiff import wire
 from physdiff.errors import InvalidInputError
+from physdiff.motion import known
 from physdiff.motion import skeleton as sk
 from physdiff.v1 import motion_pb2 as pb
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
@@ -31,9 +32,10 @@ def key(motion, at, **options):
 
 def test_a_given_path_is_known_except_at_the_lowest_noise():
     x = np.zeros((60, 2))
-    plan = replace(planned(seconds=2), given=np.ones((60, 2)), path_is_given=True)
+    told = np.tile(known.COARSE == sk.PATH, (60, 1))
+    plan = replace(planned(seconds=2), given=np.ones((60, 2)), told=told)
     (high,), (low,) = plan.noisy_windows(x, 50), plan.noisy_windows(x, 10)
-    assert high.known.shape == (60, 3) and (high.known == (np.arange(3) == sk.PATH)).all()
+    assert_array_equal(high.known, told)
     assert low.known is None and low.given is None
 
 
@@ -47,7 +49,7 @@ def test_the_denoiser_is_given_the_parts_that_each_key_has(walk):
 
 def test_overlapping_windows_cross_fade():
     plan = replace(planned(seconds=4), moves=(Clause(2, "a"), Clause(2, "b")))
-    estimate = plan.blend([np.full((len(window.weights), 2), n) for n, window in enumerate(plan.windows)])[:, 0]
+    estimate = plan.blend([np.full((len(window.weights), 2), n) for n, window in enumerate(plan.windows)], 0)[:, 0]
     assert_allclose(estimate[[0, -1]], (0, 1))
     assert np.diff(estimate).min() >= 0 and np.diff(estimate).max() < 0.05
 

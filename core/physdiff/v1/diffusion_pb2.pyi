@@ -62,14 +62,16 @@ class InterpretResponse(_message.Message):
     def __init__(self, segments: _Optional[_Iterable[_Union[Interpretation, _Mapping]]] = ...) -> None: ...
 
 class Position(_message.Message):
-    __slots__ = ("seed", "first_frame", "frames")
+    __slots__ = ("seed", "first_frame", "frames", "loop")
     SEED_FIELD_NUMBER: _ClassVar[int]
     FIRST_FRAME_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
+    LOOP_FIELD_NUMBER: _ClassVar[int]
     seed: int
     first_frame: int
     frames: int
-    def __init__(self, seed: _Optional[int] = ..., first_frame: _Optional[int] = ..., frames: _Optional[int] = ...) -> None: ...
+    loop: bool
+    def __init__(self, seed: _Optional[int] = ..., first_frame: _Optional[int] = ..., frames: _Optional[int] = ..., loop: _Optional[bool] = ...) -> None: ...
 
 class Window(_message.Message):
     __slots__ = ("features", "level", "condition", "guidance", "insist", "given", "known", "position")

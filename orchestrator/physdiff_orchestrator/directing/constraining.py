@@ -8,7 +8,7 @@ from physdiff.motion import bodies
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Start
 from physdiff.motion.track import Track, curve
-from physdiff_orchestrator.directing import blending, paths, steering
+from physdiff_orchestrator.directing import blending, paths, steering, travel
 from physdiff_orchestrator.directing.paths import Knot
 from physdiff_orchestrator.request.constraints import Constraints, position
 
@@ -30,6 +30,8 @@ def constrain(motion: Motion, constraints: Constraints, planned: Track | None = 
     """
     if constraints.offsets is not None:
         motion = bodies.onto(motion, constraints.offsets)
+    if constraints.loop or constraints.states_travel:
+        return Constrained(travel.steadied(replace(motion, loop=constraints.loop), constraints), constraints, ())
     own = Track.of(motion)
     begin: Track | Start | None = constraints.start
     if planned:

@@ -10,12 +10,15 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Constraint, Start
 from physdiff.motion.track import Track, wrapped
+from physdiff_orchestrator.directing import travel
 from physdiff_orchestrator.directing.constraining import Constrained
-from physdiff_orchestrator.request.constraints import Key, position
+from physdiff_orchestrator.request.constraints import Constraints, Key, position
 from physdiff_orchestrator.request.shot import Shot
 from physdiff_orchestrator.workers.calls import Hold
 
 KEY_CM, PATH_CM, START_CM, HEADING_DEGREES = 5.0, 15.0, 5.0, 10.0
+SPEED_PERCENT, DIRECTION_DEGREES = 5.0, 5.0
+_SLOWEST_M_S = 0.4  # the error in a lower speed is a share of this one
 _HOLD_SHARE = 0.9  # of a tolerance, since physics measures at its own frame rate
 _POINTS_PER_FRAME = 4  # on the pelvis's line, so that a run's long steps do not count as distance from a waypoint
 
@@ -33,6 +36,8 @@ def measure(motion: Motion, constrained: Constrained) -> Iterator[Constraint]:
     constraints, track = constrained.constraints, Track.of(motion)
     if constraints.start:
         yield from _start(track, constraints.start)
+    if constraints.states_travel:
+        yield from _travel(motion, constraints)
     for n, key in enumerate(constraints.keys):
         yield Constraint(f"keys[{n}]", _seconds(key, motion.fps), 100 * _key_error_m(motion, key), KEY_CM)
     if constraints.path:
@@ -54,6 +59,17 @@ def _start(track: Track, start: Start) -> Iterator[Constraint]:
     if start.heading_degrees is not None:
         turn = wrapped(track.headings[0] - np.radians(start.heading_degrees))
         yield Constraint("start.heading_degrees", (0, 0), abs(np.degrees(turn)), HEADING_DEGREES, "degrees")
+
+
+def _travel(motion: Motion, constraints: Constraints) -> Iterator[Constraint]:
+    velocity, whole = travel.velocity(motion), (0, motion.seconds)
+    if (speed := constraints.speed_m_s) is not None:
+        yield Constraint(
+            "speed_m_s", whole, 100 * abs(abs(velocity) - speed) / max(speed, _SLOWEST_M_S), SPEED_PERCENT, "%"
+        )
+    if (direction := constraints.direction_degrees) is not None:
+        turn = wrapped(np.angle(velocity) - np.radians(direction))
+        yield Constraint("direction_degrees", whole, abs(np.degrees(turn)), DIRECTION_DEGREES, "degrees")
 
 
 def _key_error_m(motion: Motion, key: Key) -> float:

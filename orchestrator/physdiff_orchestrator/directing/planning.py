@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from physdiff import limits
-from physdiff.motion import bodies
+from physdiff.motion import bodies, known
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.track import Track
-from physdiff_orchestrator.directing import paths, steering
+from physdiff_orchestrator.directing import paths, rhythm, steering, travel
 from physdiff_orchestrator.directing.constraining import constrain
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.sampling import bridges
@@ -35,21 +35,62 @@ async def directed(plan: Plan, workers: Workers) -> Plan:
         plan = await _at_own_pace(plan, workers)
     if constraints.keys:
         keyed = await asyncio.to_thread(constrain, _at_rest(plan), constraints)
-        plan = replace(plan, given=await _features(keyed.motion, plan, workers))
+        plan = replace(plan, given=await features_of(keyed.motion, plan, workers))
     plan = await bridges.bridged(plan, workers)
     if constraints.needs_steering:
         rough = await rough_sample(plan, workers, _ROUGH_STEPS)
         steered = await asyncio.to_thread(constrain, rough, constraints)
-        plan = replace(plan, given=await _features(steered.motion, plan, workers), path_is_given=True)
+        plan = await _on_path_of(steered.motion, plan, workers)
         if constraints.path:
             plan = replace(plan, track=Track.of(steered.motion))
+    if constraints.loop and len(plan.moves) == 1 and not plan.moves[0].example:
+        return await _in_rhythm(plan, workers)
+    if constraints.states_travel:
+        return await _travelling(plan, workers)
     return plan
+
+
+async def _in_rhythm(plan: Plan, workers: Workers) -> Plan:
+    """A loop's plan, starting from a whole number of the periods of a sample that need not close, if that has any.
+
+    From noise alone, a length that does not suit the stride leaves two rhythms at odds, and feet that slide.
+    """
+    constraints = plan.shot.constraints
+    unlooped = _under(plan, replace(constraints, loop=False)).lasting(_PACE_SAMPLE_S)
+    if constraints.states_travel:
+        unlooped = await _travelling(unlooped, workers)
+    rough = await rough_sample(unlooped, workers, _ROUGH_STEPS)
+    cycle = await asyncio.to_thread(rhythm.filling, rough, plan.shot.frames)
+    if cycle is None:
+        return await _travelling(plan, workers) if constraints.states_travel else plan
+    steadied = await asyncio.to_thread(constrain, cycle, constraints)
+    return replace(await _on_path_of(steadied.motion, plan, workers), starts_from_given=True)
+
+
+def _under(plan: Plan, constraints: Constraints) -> Plan:
+    return replace(plan, shot=replace(plan.shot, constraints=constraints))
+
+
+async def _travelling(plan: Plan, workers: Workers) -> Plan:
+    """The plan, on a path at the speed and in the direction that are asked for."""
+    constraints = plan.shot.constraints
+    rough = await rough_sample(plan, workers, _ROUGH_STEPS)
+    if constraints.offsets is not None:
+        rough = replace(await asyncio.to_thread(bodies.onto, rough, constraints.offsets), loop=rough.loop)
+    return await _on_path_of(travel.planned(rough, constraints).applied_to(rough), plan, workers)
+
+
+async def _on_path_of(motion: Motion, plan: Plan, workers: Workers) -> Plan:
+    """The plan, with the motion's steps and turns given in every row."""
+    told = np.zeros((plan.rows, known.PARTS), dtype=bool)
+    told[:, [sk.PATH, known.FACING]] = True
+    return replace(plan, given=await features_of(motion, plan, workers), told=told)
 
 
 async def _at_own_pace(plan: Plan, workers: Workers) -> Plan:
     """The plan, as long as its path takes at the pace of its prompt."""
     constraints = plan.shot.constraints
-    unconstrained = replace(plan, shot=replace(plan.shot, constraints=Constraints(constraints.fps)))
+    unconstrained = _under(plan, Constraints(constraints.fps))
     rough = await rough_sample(unconstrained.lasting(_PACE_SAMPLE_S), workers, _ROUGH_STEPS)
     pace = steering.length(Track.of(rough), rough.fps) / _PACE_SAMPLE_S
     if pace <= _SLOWEST_M_S:
@@ -70,7 +111,7 @@ def _at_rest(plan: Plan) -> Motion:
     return Motion(np.tile(quat.Y, (frames, 1)), rotations, plan.shot.fps)
 
 
-async def _features(motion: Motion, plan: Plan, workers: Workers) -> np.ndarray:
+async def features_of(motion: Motion, plan: Plan, workers: Workers) -> np.ndarray:
     """The features of a motion that is on the shot's body."""
     on_models_body = await asyncio.to_thread(bodies.onto, motion, sk.OFFSETS)
     return await workers.encode(plan.model, on_models_body, plan.rows)

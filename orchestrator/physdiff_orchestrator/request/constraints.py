@@ -66,7 +66,12 @@ class Constraints:
     loop: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.offsets is not None or self.start or self.path or self.keys)
+        directs = self.start or self.path or self.keys or self.targets or self.states_travel or self.loop
+        return bool(self.offsets is not None or directs)
+
+    @property
+    def states_travel(self) -> bool:
+        return self.speed_m_s is not None or self.direction_degrees is not None
 
     def frame_of(self, waypoint: Waypoint) -> int | None:
         return None if waypoint.at_seconds is None else round(waypoint.at_seconds * self.fps)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from physdiff import __version__, limits, wire
 from physdiff.errors import InvalidInputError
+from physdiff.motion import loops
 from physdiff.motion.report import Recipe, Scene, Segment
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff_orchestrator.request import directions
@@ -65,6 +66,10 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
     if model.single_window and (len(segments) > 1 or segments[0].seconds > longest_s):
         field = "segments" if request.segments else "seconds"
         raise InvalidInputError(f"this model makes one action at a time, of at most {longest_s:g} s", field)
+
+    if constraints.loop and sum(segment.seconds for segment in segments) < loops.SHORTEST_S:
+        field = "segments" if request.segments else "seconds"
+        raise InvalidInputError(f"a loop lasts at least {loops.SHORTEST_S:g} s", field)
 
     recipe = _recipe(request, model, segments, output, constraints)
     shot = Shot(recipe, schedules.parse(recipe.schedule, recipe.steps), output, constraints)

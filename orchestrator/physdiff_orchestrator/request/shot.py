@@ -30,7 +30,9 @@ class Shot:
 
     @property
     def frames(self) -> int:
-        return frames_in(self.seconds, self.fps)
+        """A loop has one more than its seconds hold, which repeats the first."""
+        frames = frames_in(self.seconds, self.fps)
+        return frames + 1 if self.constraints.loop else frames
 
     def lasting(self, seconds: float) -> "Shot":
         """This shot, which has one segment, with another length."""

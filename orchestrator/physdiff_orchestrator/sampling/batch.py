@@ -1,15 +1,20 @@
 """Several plans as the sampler sees them: one x, in which their features lie end to end."""
 
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
 from physdiff.motion.clip import Motion
+from physdiff.motion.signal import rise
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.sampling.windows import wrapped
 from physdiff_orchestrator.workers.calls import Features, Workers
 from physdiff_orchestrator.workers.together import together
+
+_LEAD_IN_S = 0.7  # of a loop's end, put before its start, for a simulation or a filter to settle in
 
 
 class Batch:
@@ -17,7 +22,7 @@ class Batch:
         self.plans = plans
         self.failed_steps: list[set[int]] = [set() for _ in plans]  # at which the body could not follow each
         self._model, self._workers = plans[0].model, workers
-        self._generators = [np.random.default_rng(plan.shot.recipe.seed) for plan in plans]
+        self._generators = [_generator(plan) for plan in plans]
         self._first_rows = np.cumsum([plan.rows for plan in plans[:-1]], dtype=int)  # of the second plan onwards
 
     def noise(self) -> np.ndarray:
@@ -30,27 +35,37 @@ class Batch:
 
     async def denoise(self, x: np.ndarray, noise_level: int) -> np.ndarray:
         """The estimate of the clean features. All the plans' windows go to the denoiser together."""
-        windows = [window for plan, own_x in self._split(x) for window in plan.noisy_windows(own_x, noise_level)]
-        estimates = iter(await self._workers.denoise(self._model, windows))
-        return np.concatenate([plan.blend(list(islice(estimates, len(plan.windows)))) for plan in self.plans])
+        windows = [list(plan.noisy_windows(own_x, noise_level)) for plan, own_x in self.split(x)]
+        estimates = iter(await self._workers.denoise(self._model, list(chain.from_iterable(windows))))
+        shots = zip(self.plans, windows, strict=True)
+        return np.concatenate([plan.blend(list(islice(estimates, len(own))), noise_level) for plan, own in shots])
 
     async def draft(self, estimate: np.ndarray, step: int) -> np.ndarray:
         """The estimate, overwritten by a draft projection of it. A shot that the body cannot follow keeps its own."""
-        views = [_features(plan, own[plan.denoised_rows]) for plan, own in self._split(estimate)]
-        drafts = await self._workers.draft_features(self._model, views)
-        for view, draft, failed_steps in zip(views, drafts, self.failed_steps, strict=True):
+        shots = self.split(estimate)
+        drafts = await self._workers.draft_features(self._model, [_to_draft(plan, own) for plan, own in shots])
+        for (plan, own), draft, failed_steps in zip(shots, drafts, self.failed_steps, strict=True):
             if draft is None:
                 failed_steps.add(step)
+            elif plan.loops:
+                own[:] = _folded(draft, plan.rows)
             else:
-                view.x[:] = draft
+                own[plan.denoised_rows] = draft
         return estimate
 
     async def decode(self, estimate: np.ndarray) -> list[Motion]:
         """Each shot's motion, on the model's own body."""
-        features = [_features(plan, own) for plan, own in self._split(estimate)]
-        return await together(self._workers.decode(self._model, each) for each in features)
+        return await together(self._decode(plan, own) for plan, own in self.split(estimate))
 
-    def _split(self, x: np.ndarray) -> list[tuple[Plan, np.ndarray]]:
+    async def _decode(self, plan: Plan, x: np.ndarray) -> Motion:
+        if not plan.loops:
+            return await self._workers.decode(self._model, _features(plan, x))
+        margin = _lead_in_rows(plan)
+        unrolled = wrapped(x, slice(-margin, plan.rows + margin + 1))
+        motion = await self._workers.decode(self._model, Features(unrolled, self._model.fps, len(unrolled)))
+        return replace(motion.at(margin + np.linspace(0, plan.rows, plan.shot.frames), plan.shot.fps), loop=True)
+
+    def split(self, x: np.ndarray) -> list[tuple[Plan, np.ndarray]]:
         """Each plan, with a view of its rows."""
         return list(zip(self.plans, np.split(x, self._first_rows), strict=True))
 
@@ -61,6 +76,28 @@ async def rough_sample(plan: Plan, workers: Workers, steps: int) -> Motion:
     x = await sample(batch.denoise, batch.draft, batch.noise, plan.model.sigmas, steps, scheduled=())
     (motion,) = await batch.decode(x)
     return motion
+
+
+def _generator(plan: Plan) -> np.random.Generator:
+    seed = plan.shot.recipe.seed
+    return np.random.default_rng((seed, plan.draw) if plan.draw else seed)
+
+
+def _lead_in_rows(plan: Plan) -> int:
+    return min(round(_LEAD_IN_S * plan.model.fps), plan.rows)
+
+
+def _to_draft(plan: Plan, x: np.ndarray) -> Features:
+    rows = slice(-_lead_in_rows(plan), plan.rows) if plan.loops else plan.denoised_rows
+    return _features(plan, wrapped(x, rows))
+
+
+def _folded(unrolled: np.ndarray, rows: int) -> np.ndarray:
+    """A period, from one with a lead-in before it. Its end fades into that lead-in, which its start goes on from."""
+    lead_in, period = unrolled[:-rows], unrolled[-rows:].copy()
+    end = period[-len(lead_in) :]
+    end += rise(np.linspace(0, 1, len(lead_in)))[:, None] * (lead_in - end)
+    return period
 
 
 def _features(plan: Plan, x: np.ndarray) -> Features:

@@ -15,14 +15,16 @@ _OVERLAP_S = 1.5  # more than a stride, so that neighbours fall into step
 
 @dataclass(frozen=True)
 class Window:
-    rows: slice
+    rows: slice  # those of a loop reach past its ends, and wrap round
     own_rows: tuple[int, int]  # the first and the stop of its rows, without the overlaps
     move: Clause
     move_rows: tuple[int, int]  # the same of the stretch of that move which this and other windows share
     weights: np.ndarray  # (rows, 1); over all windows, a covered row's add up to 1
 
 
-def cut(moves: Sequence[Clause], rows: int, fps: float, max_rows: int, keyed: np.ndarray | None = None) -> list[Window]:
+def cut(
+    moves: Sequence[Clause], rows: int, fps: float, max_rows: int, keyed: np.ndarray | None = None, loop: bool = False
+) -> list[Window]:
     """Windows over `rows` rows of features at `fps`, none longer than `max_rows`.
 
     Of a long run of `keyed` rows, they cover only as much as a neighbour's would: enough for the model to go on from.
@@ -30,6 +32,8 @@ def cut(moves: Sequence[Clause], rows: int, fps: float, max_rows: int, keyed: np
     margin = min(round(_OVERLAP_S * fps / 2), max_rows // 4)  # rows that a window has on each side of its own
 
     def with_margins(first: int, stop: int) -> slice:
+        if loop:
+            return slice(first - margin, stop + margin)
         return slice(max(first - margin, 0), min(stop + margin, rows))
 
     shares: list[tuple[tuple[int, int], Clause, tuple[int, int]]] = []
@@ -43,11 +47,24 @@ def cut(moves: Sequence[Clause], rows: int, fps: float, max_rows: int, keyed: np
     fades = [taper(span.stop - span.start, max(2 * margin, 1)) for span in spans]
     total = np.zeros(rows)
     for span, fade in zip(spans, fades, strict=True):
-        total[span] += fade
+        add_wrapped(total, span, fade)
     return [
-        Window(span, *share, (fade / total[span]).astype(np.float32)[:, None])
+        Window(span, *share, (fade / wrapped(total, span)).astype(np.float32)[:, None])
         for share, span, fade in zip(shares, spans, fades, strict=True)
     ]
+
+
+def wrapped(values: np.ndarray, rows: slice) -> np.ndarray:
+    """A copy of these rows of the values, which repeat before their start and after their end."""
+    return values.take(np.arange(rows.start, rows.stop), axis=0, mode="wrap")
+
+
+def add_wrapped(total: np.ndarray, rows: slice, values: np.ndarray) -> None:
+    """Add the values to these rows of `total`, going round as often as they need."""
+    indices = np.arange(rows.start, rows.stop) % len(total)
+    for first in range(0, len(values), len(total)):
+        lap = slice(first, first + len(total))
+        total[indices[lap]] += values[lap]
 
 
 def _rows_to_denoise(rows: int, keyed: np.ndarray | None, margin: int) -> np.ndarray:

@@ -34,6 +34,7 @@ class NoisyWindow(NamedTuple):
     move: Clause
     move_rows: tuple[int, int]  # the move's first and its stop, counted from the window's first
     guidance: float
+    is_cycle: bool = False  # the move repeats, before its first row and from its stop
     given: np.ndarray | None = None  # clean features like x
     known: np.ndarray | None = None  # (rows, parts) which of `given` count
 
@@ -83,7 +84,9 @@ def window_to_proto(window: NoisyWindow) -> diffusion_pb2.Window:
         condition=wire.segment_to_proto(window.move).condition,
         guidance=window.guidance,
         insist=True,  # the prompt was checked whole, when it was read
-        position=diffusion_pb2.Position(seed=window.move.seed, first_frame=-first, frames=max(stop - first, 1)),
+        position=diffusion_pb2.Position(
+            seed=window.move.seed, first_frame=-first, frames=max(stop - first, 1), loop=window.is_cycle
+        ),
     )
     if window.given is not None and window.known is not None:
         message.given = wire.to_bytes(window.given)

@@ -1,0 +1,124 @@
+"""Steady travel: a loop that neither veers nor drifts, and a speed and a direction that are asked for.
+
+A velocity is complex, like a `Track`'s positions, and is seen from the body: 1 is ahead, and i is to its left.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from physdiff import limits
+from physdiff.motion import loops
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import Start
+from physdiff.motion.signal import smooth
+from physdiff.motion.track import Track
+from physdiff_orchestrator.directing import legs
+from physdiff_orchestrator.request.constraints import Constraints, position
+
+_FACING_S = 0.6  # what is quicker than this is the swing of the hips
+_VEER = math.radians(45)  # a body that turns by less was meant to go straight
+_OFF_AXIS = math.radians(20)  # one that goes nearer than this to ahead, back or a side was meant to go that way
+_DRIFT_M_S, _DRIFT_M = 0.2, 0.5  # a loop that goes less fast and less far was meant to stay in place
+_LAPS = 3  # of a loop, so that the middle one is treated as if it had no ends
+
+
+def facing(motion: Motion) -> np.ndarray:
+    """(frames,): the heading without the swing of the hips. It is constant for a body that goes straight."""
+    headings = _track(motion).headings
+    if motion.loop:
+        turned = np.linspace(0, loops.Stride.of(motion).turn, motion.frames)
+        return turned + np.angle(np.exp(1j * (headings - turned))[:-1].mean())
+    smoothed = smooth(headings, _FACING_S * motion.fps)
+    return smoothed if np.ptp(smoothed) > _VEER else np.full(motion.frames, headings.mean())
+
+
+def velocity(motion: Motion) -> complex:
+    """The mean velocity, in m/s."""
+    steps = np.diff(Track.of(motion).positions)
+    return complex((steps * np.exp(-1j * facing(motion)[:-1])).mean() * motion.fps)
+
+
+def planned(rough: Motion, constraints: Constraints) -> Track:
+    """A track at the velocity that is asked for. What is left open, and any clear turn, is the rough sample's."""
+    headings = np.zeros(rough.frames) if rough.loop else facing(rough)
+    steps = _wanted(velocity(rough), constraints) / rough.fps * np.exp(1j * headings[:-1])
+    return Track(np.cumsum([0, *steps]), headings)
+
+
+def steadied(motion: Motion, constraints: Constraints) -> Motion:
+    """The motion from its start, with no veer, at exactly the velocity that is wanted, and with strides to match."""
+    motion = _straightened(motion, always=motion.loop and constraints.states_travel)
+    own = velocity(motion)
+    track, headings = _track(motion), facing(motion)
+    if constraints.states_travel:
+        wanted = _wanted(own, constraints)
+    else:
+        wanted = 0 if abs(own) < min(_DRIFT_M_S, _DRIFT_M / motion.seconds) else own
+    slid = np.cumsum([0, *((wanted - own) / motion.fps * np.exp(1j * headings[:-1]))])
+
+    start = constraints.start or Start()
+    heading = math.radians(start.heading_degrees or 0)
+    if constraints.direction_degrees is None and start.heading_degrees is None:
+        heading -= _off_axis(wanted)
+    setting_off = Track(track.positions[0], headings[0])
+    placed = Track(np.array(position(start)), np.array(heading))
+    motion = _along(motion, track._replace(positions=track.positions + slid).carried(setting_off, placed))
+    if constraints.scene:  # the feet do not bear at one height
+        return motion
+    if not motion.loop:
+        return legs.planted(motion)
+    lap = _middle_lap(legs.planted(loops.repeated(motion, _LAPS)))
+    root, rotations = loops.Stride.of(motion).carry(lap, -1)
+    return replace(motion, root=root, rotations=rotations)
+
+
+def _wanted(own: complex, constraints: Constraints) -> complex:
+    """The velocity that is asked for. What is left open is the motion's own, unless that goes nowhere."""
+    if abs(own) < _DRIFT_M_S:
+        own = complex(limits.WALKING_M_S)
+    speed = abs(own) if constraints.speed_m_s is None else constraints.speed_m_s
+    angle = np.angle(own) if constraints.direction_degrees is None else math.radians(constraints.direction_degrees)
+    return complex(speed * np.exp(1j * angle))
+
+
+def _off_axis(travel: complex) -> float:
+    """The angle from the nearest of ahead, back and the sides to a velocity that is near one. Otherwise 0."""
+    angle = float(np.angle(travel**4)) / 4
+    return angle if abs(angle) < _OFF_AXIS else 0.0
+
+
+def _straightened(motion: Motion, always: bool) -> Motion:
+    """The motion with its veer taken out evenly. A loop's whole turns stay, and a clear turn unless `always`."""
+    track, share = _track(motion), np.linspace(0, 1, motion.frames)
+    if motion.loop:
+        veer = loops.Stride.of(motion).turn
+        is_meant = abs(veer) > _VEER and not always
+    else:
+        veer = np.polyfit(share, track.headings, 1)[0]
+        is_meant = np.ptp(facing(motion)) > 0
+    if is_meant:
+        return motion
+    steps = np.diff(track.positions) * np.exp(-1j * veer * share[:-1])
+    return _along(motion, Track(track.positions[0] + np.cumsum([0, *steps]), track.headings - veer * share))
+
+
+def _track(motion: Motion) -> Track:
+    """The motion's track. A loop's headings are smoothed across its seam."""
+    track = Track.of(motion)
+    if not motion.loop:
+        return track
+    headings = Track.of(loops.repeated(motion, _LAPS)).headings[motion.frames - 1 :][: motion.frames]
+    return track._replace(headings=headings - loops.Stride.of(motion).turn)
+
+
+def _along(motion: Motion, track: Track) -> Motion:
+    """The same poses along another track, which was made from `_track`'s."""
+    unsmoothed = track.headings + Track.of(motion).headings - _track(motion).headings
+    return replace(track._replace(headings=unsmoothed).applied_to(motion), loop=motion.loop)
+
+
+def _middle_lap(laps: Motion) -> Motion:
+    period = (laps.frames - 1) // _LAPS
+    return laps.cut(period, 2 * period + 1)

@@ -9,6 +9,7 @@ from physdiff.motion import scene
 from physdiff.motion.report import Box
 
 _SLAB_M = 0.05  # the thickness of a seat or a rung that the feet go under
+_POST_M = 0.12  # a box that is narrower than this is a post, on which nobody could keep their balance
 _GRAZE_M = 0.015  # a part that sinks further into the top pushes the box's edge back
 _CLASH_M = 0.05  # one that sinks further than this, where the box must be, rules it out
 _GIVE_M = 0.02  # unless it only brushes the place, since flesh and shoes give
@@ -27,7 +28,7 @@ class Sweep(NamedTuple):
 def box_under(points: np.ndarray, top: float, heading: float, margins: np.ndarray, sweep: Sweep) -> Box | None:
     """Return a box whose top holds the points (n, 3), or None if the body passes through where it would be.
 
-    It stands on the floor if it can, and is otherwise a slab.
+    It stands on the floor, unless legs that go under it leave room only for a slab.
 
     Args:
         heading: the box's, in radians.
@@ -47,16 +48,19 @@ def box_under(points: np.ndarray, top: float, heading: float, margins: np.ndarra
     widths = np.sqrt(caps * (2 * radii - caps))
     places = centres @ axes
     gaps = np.hstack([low - places, places - high]) - widths[:, None]  # to each side: -X, -Z, +X and +Z
+    boxes = []
     for bottom in 0.0, max(top - _SLAB_M, 0.0):
         beside = centres[:, 1] + radii > bottom
         if (gaps[beside & (depths > _CLASH_M)].max(axis=1) < -_GIVE_M).any():
             continue
         reaches = _reaches(gaps[beside], np.tile(margins, 2))
-        low, high = low - reaches[:2], high + reaches[2:]
-        (x, _, z), (width, depth) = axes @ (low + high) / 2, high - low
+        near, far = low - reaches[:2], high + reaches[2:]
+        (x, _, z), (width, depth) = axes @ (near + far) / 2, far - near
         centre, size = np.round([(x, (top + bottom) / 2, z), (width, top - bottom, depth)], 4).tolist()
-        return Box(tuple(centre), tuple(size), round(math.degrees(heading), 2))
-    return None
+        boxes.append(Box(tuple(centre), tuple(size), round(math.degrees(heading), 2)))
+        if min(width, depth) >= _POST_M:
+            return boxes[-1]
+    return boxes[0] if boxes else None
 
 
 def _reaches(gaps: np.ndarray, margins: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ _SAME_TOP_M = 0.03  # rests that differ by less in height may share a box
 _SAME_BOX_M = 0.9  # if they are no further apart than a long stride
 _SHIFTING_M = 0.12  # how far a sitter shifts without getting up
 _FLAT_M = 0.03  # between a foot's heel and its ball
+_AROUND_S, _RESTING_SHARE = 2.0, 0.3  # a body that leaps from ledge to ledge rests for more of its time than this
 _STEP_MARGINS_M = np.array([0.35, 0.2])  # across and along: a flight is wide, and its treads are short
 _SEAT_MARGINS_M = np.array([0.22, 0.2])
 
@@ -55,7 +56,8 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
     sweep = Sweep(centres.reshape(motion.frames, -1, 3), np.repeat(body.radii, centres.shape[2]))
     size = sk.size(motion.offsets)
 
-    footholds = [_foothold(stance, soles, floor) for stance in standing if len(levels) > 1]
+    trusted = _among_rests(standing, seated, motion) if len(levels) > 1 else []
+    footholds = [_foothold(stance, soles, floor) for stance in trusted]
     steps = _boxes(_aligned(footholds), size * _STEP_MARGINS_M, sweep)
     seats = _boxes([_seat(sitting, floor) for sitting in seated], size * _SEAT_MARGINS_M, sweep)
     return (*seats, *steps)[: limits.MAX_BOXES]
@@ -68,6 +70,17 @@ def _frames_on_seats(motion: Motion, seated: Sequence[Sitting]) -> np.ndarray:
         place = np.median(motion.root[sitting.start : sitting.stop], axis=0)
         on_seat |= quat.norm(motion.root - place)[:, 0] < _SHIFTING_M
     return on_seat
+
+
+def _among_rests(standing: Sequence[Stance], seated: Sequence[Sitting], motion: Motion) -> list[Stance]:
+    """Return the stances around which the body mostly stands or sits. One that floats has still feet by chance."""
+    resting = np.zeros(motion.frames, dtype=bool)
+    for start, stop in [(each.start, each.stop) for each in standing] + [(each.start, each.stop) for each in seated]:
+        resting[start:stop] = True
+    reach = round(_AROUND_S * motion.fps)
+    return [
+        each for each in standing if resting[max(each.start - reach, 0) : each.stop + reach].mean() > _RESTING_SHARE
+    ]
 
 
 def _foothold(stance: Stance, soles: np.ndarray, floor: np.ndarray) -> Rest:

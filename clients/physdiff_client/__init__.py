@@ -14,7 +14,7 @@ from physdiff.errors import (
 )
 
 if TYPE_CHECKING:
-    from physdiff.formats import read_recipe
+    from physdiff.formats import read_recipe, save_clips
     from physdiff.motion.clip import Motion
     from physdiff.motion.metrics import physical_errors
     from physdiff.motion.report import Box, Target, Waypoint
@@ -45,6 +45,7 @@ __all__ = [
     "Waypoint",
     "physical_errors",
     "read_recipe",
+    "save_clips",
 ]
 _HOMES = {
     "AsyncPhysDiffClient": "physdiff_client.sdk.aio",
@@ -53,6 +54,7 @@ _HOMES = {
     "Character": "physdiff.rigs.character",
     "Key": "physdiff_client.sdk.settings",
     "read_recipe": "physdiff.formats",
+    "save_clips": "physdiff.formats",
     "Motion": "physdiff.motion.clip",
     "physical_errors": "physdiff.motion.metrics",
     "PhysDiffClient": "physdiff_client.sdk.blocking",

@@ -180,7 +180,7 @@ def test_a_generated_rigify_rig_walks_in_one_piece(walk, make, play, tmp_path, w
         names |= dict(zip(pair, (f"{part}.L", f"{part}.R"), strict=True))
     glb, rest = container.parse(formats.encode(make.standing(2), "glb")), make.standing().joints[0]
     nodes = glb.tree["nodes"]
-    holder = nodes[sk.JOINTS]["children"]
+    holder = nodes[glb.scene["nodes"][0]]["children"]
     if with_controls:
         holder.append(glb.add("nodes", {"name": "torso", "children": [glb.add("nodes", {"name": "head"})]}))
         holder = nodes[-1]["children"]

@@ -329,7 +329,7 @@ def test_any_wrong_value_in_a_glb_gives_a_clean_error_or_a_valid_motion(make):
             yield from places(each) if isinstance(each, list | dict) else ()
 
     glb, rng, refused = Humanoid().glb(), np.random.default_rng(0), 0
-    glb.animate(30, {(1, "rotation"): np.tile(quat.IDENTITY, (2, 1))})
+    glb.animate(30, {(1, "rotation"): np.tile(quat.IDENTITY, (2, 1))}, "Take")
     glb.to_bytes()
     for _ in range(300):
         damaged = replace(glb, tree=json.loads(json.dumps(glb.tree)))

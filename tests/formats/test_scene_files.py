@@ -29,12 +29,11 @@ def test_our_own_glb_reads_back(make, fps):
 
 
 def test_each_animation_is_a_motion_and_a_bad_one_costs_only_itself(shot, tmp_path):
-    glb, found = container.parse(formats.encode(shot, "glb")), []
+    glb = container.parse(formats.encode(shot, "glb"))
+    glb.drop_animations()
     for name, motion in ("Left", shot), ("Broken", shot), ("Right", shot.mirrored().cut(0, 9)):
         tracks = {(joint, "rotation"): motion.rotations[:, joint] for joint in range(sk.JOINTS)}
         glb.animate(30, tracks | {(0, "translation"): motion.root * (np.nan if name == "Broken" else 1)}, name)
-        found += glb.tree["animations"]
-    glb.tree["animations"] = found
     (path := tmp_path / "a.glb").write_bytes(glb.to_bytes())
     with pytest.warns(UserWarning, match="'Broken' is left out"):
         assert [(each.source.name, each.frames) for each in Motion.load_all(path)] == [("Left", 30), ("Right", 9)]
@@ -74,10 +73,12 @@ def test_other_channels_go_with_a_changed_motion(shot):
     glb = container.parse(formats.encode(shot, "glb"))
     smile = np.column_stack([np.linspace(0, 1, 30), np.zeros(30)])
     tracks = animations.sample(glb, 0, None, 10**6).tracks
-    glb.animate(30, tracks | {(23, "weights"): smile})
+    glb.drop_animations()
+    mesh = len(glb.tree["nodes"]) - 1
+    glb.animate(30, tracks | {(mesh, "weights"): smile}, "Smile")
     changed = formats.decode(glb.to_bytes(), "glb")[0].cut(10, 20).moved((0, 0.1, 0))
     written = animations.sample(container.parse(formats.encode(changed, "glb")), 0, None, 10**6).tracks
-    assert_allclose(written[23, "weights"], smile[10:20], atol=1e-6)
+    assert_allclose(written[mesh, "weights"], smile[10:20], atol=1e-6)
     assert_allclose(written[0, "translation"], changed.root, atol=1e-5)
 
 

@@ -79,10 +79,10 @@ def test_usd(shot, tmp_path, kind):
     cache.Populate(root, Usd.PrimDefaultPredicate)
     (skin,) = cache.ComputeSkelBindings(root, Usd.PrimDefaultPredicate)
     query, (target,) = cache.GetSkelQuery(skin.GetSkeleton()), skin.GetSkinningTargets()
-    assert [name.rpartition("/")[2] for name in query.GetJointOrder()] == list(NAMES)
+    assert [name.rpartition("/")[2] for name in query.GetJointOrder()][: sk.JOINTS] == list(NAMES)
     for frame in range(0, shot.frames, 7):
         world = np.array(query.ComputeJointWorldTransforms(UsdGeom.XformCache(frame)))
-        assert_allclose(world[:, 3, :3], shot.joints[frame], atol=MM / 10)
+        assert_allclose(world[: sk.JOINTS, 3, :3], shot.joints[frame], atol=MM / 10)
         points = UsdGeom.Mesh(target.GetPrim()).GetPointsAttr().Get()
         assert target.ComputeSkinnedPoints(query.ComputeSkinningTransforms(frame), points)
         assert np.array(points)[:, 1].min() == pytest.approx(soles(shot)[frame], abs=MM)

@@ -159,6 +159,17 @@ class Tracks(Hierarchy):
         translations = {index: retiming.values_at(each, frames) for index, each in self.translations.items()}
         return replace(self, length=len(frames), rotations=rotations, translations=translations, base=base)
 
+    def closed(self, nodes: Iterable[int]) -> Tracks:
+        """This as a loop, in which each of these nodes ends just as it begins, in its parent's frame."""
+        rotations, translations = dict(self.rotations), dict(self.translations)
+        for index in nodes:
+            rotation, translation = self.rotation(index), self.translation(index)
+            if (index in rotations or self.can_turn(index)) and (rotation[0] != rotation[-1]).any():
+                rotations[index] = retiming.closed_rotations(rotation)
+            if (index in translations or self.can_move(index)) and (translation[0] != translation[-1]).any():
+                translations[index] = retiming.closed(translation)
+        return replace(self, rotations=rotations, translations=translations)
+
 
 def _within_memory(nodes: list[int], frames: int) -> list[int]:
     if len(nodes) * frames * _BYTES_PER_PLACE > limits.MAX_FILE_BYTES:  # a joint may take no room in its file

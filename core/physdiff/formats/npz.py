@@ -12,7 +12,7 @@ from physdiff.formats.arrays import Archive
 from physdiff.motion import checks, scene, skeleton
 from physdiff.motion.clip import Motion
 
-# Each earlier version lacks more fields of the records. 3 also lacks scene and loop, 2 hands, and 1 contacts and forces.
+# Earlier versions lack fields of the records. 3 also lacks scene and loop, 2 hands, and 1 contacts and forces.
 FORMAT_VERSION = 4
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from physdiff import wire
 from physdiff.errors import as_damage
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Box, Recipe, Report
+from physdiff.motion.report import Recipe, Report
 from physdiff.motion.signal import interpolate_straight
 from physdiff.wire.records import field_types
 
@@ -31,6 +31,16 @@ def with_feet(motion: Motion) -> dict[str, Any]:
     return {"fps": motion.fps} | of(motion) | feet
 
 
+def events(motion: Motion) -> list[dict[str, Any]]:
+    """Each time in seconds at which a foot lands or lifts, with a name such as "left_foot_down"."""
+    return [{"time": round(event.at_seconds, 6), "name": event.name} for event in motion.contact_events]
+
+
+def kept(original: Motion, changed: Motion) -> Motion:
+    """A motion that was changed only to suit a file, with the original's records. It has the same frames."""
+    return replace(changed, report=original.report, recipe=original.recipe, ground_forces=original.ground_forces)
+
+
 def at_rate(motion: Motion, fps: float) -> Motion:
     """`resample`, for a format with a rate of its own: the records stay, and the forces are interpolated."""
     result, forces = motion.resample(fps), motion.ground_forces
@@ -41,9 +51,10 @@ def at_rate(motion: Motion, fps: float) -> Motion:
 
 
 def as_arrays(motion: Motion) -> dict[str, Any]:
-    """For NumPy's files: the report and recipe as JSON text, the contacts and the forces."""
+    """For NumPy's files: the report, recipe and events as JSON text, the speed, the contacts and the forces."""
     forces = {} if motion.ground_forces is None else {"ground_forces": motion.ground_forces}
-    return {name: json.dumps(fields) for name, fields in of(motion).items()} | {"contacts": motion.contacts} | forces
+    texts = {name: json.dumps(fields) for name, fields in (of(motion) | {"events": events(motion)}).items()}
+    return texts | {"speed": motion.speed, "contacts": motion.contacts} | forces
 
 
 def in_arrays(arrays: Any) -> dict[str, Any]:
@@ -76,11 +87,6 @@ def recipe(fields: dict[str, Any]) -> Recipe:
     found = _typed(Recipe, fields)
     wire.recipe_to_proto(found)  # raises if a number is too large for the wire
     return found
-
-
-def scene(boxes: list[dict[str, Any]]) -> tuple[Box, ...]:
-    """Boxes from their JSON data. Call it inside `reading`."""
-    return _typed(tuple[Box, ...], boxes)
 
 
 def _typed(hint: Any, value: Any) -> Any:

@@ -7,27 +7,38 @@ from pathlib import Path
 from typing import Any
 
 from physdiff.files import write_atomically
-from physdiff.formats import records
+from physdiff.formats import clip_names, clip_notes, records
 from physdiff.motion.clip import Motion
 
 _DIGEST = "physdiff_file_sha256"
 
 
-def update(path: Path, data: bytes, motion: Motion) -> None:
-    """Write the sidecar of a file that now holds `data`. For a motion with no recipe, remove any older sidecar."""
+def update(path: Path, data: bytes, motion: Motion, root: str) -> None:
+    """Write the sidecar of a file that now holds `data`. With nothing to note, remove any older sidecar."""
     beside = _beside(path)
+    has_notes = motion.recipe or motion.loop or motion.scene or root != "hips"
     if not beside.exists() or _is_ours(beside):
-        if motion.recipe:
-            write_atomically(beside, json.dumps({_DIGEST: _digest(data)} | records.with_feet(motion)).encode())
+        if has_notes:
+            notes = clip_notes.of(motion, root, clip_names.of(motion, path.stem)) | records.with_feet(motion)
+            write_atomically(beside, json.dumps({_DIGEST: _digest(data)} | notes).encode())
         else:
             beside.unlink(missing_ok=True)
-    elif motion.recipe:
-        warnings.warn(f"{beside} is not PhysDiff's and is left as it is, so the recipe is not saved", stacklevel=4)
+    elif has_notes:
+        warnings.warn(f"{beside} is not PhysDiff's and is left as it is, so the records are not saved", stacklevel=4)
 
 
 def records_of(path: Path, data: bytes) -> dict[str, Any]:
     text = _read(_beside(path))
-    return json.loads(text) if _digest(data).encode() in text else {}
+    return json.loads(text) if text and _digest(data).encode() in text else {}
+
+
+def notes_of(path: Path, data: bytes) -> Any:
+    """Its records, for reading the file itself, which a damaged sidecar must not prevent."""
+    try:
+        return records_of(path, data)
+    except (ValueError, RecursionError):
+        warnings.warn(f"{_beside(path)} is damaged, and is ignored", stacklevel=4)
+        return None
 
 
 def _beside(path: Path) -> Path:

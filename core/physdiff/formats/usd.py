@@ -1,7 +1,9 @@
 """USD: the mannequin on a UsdSkel skeleton, in metres with Y up, one time code a frame."""
 
+import itertools
 import json
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,33 +11,36 @@ import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdShade, UsdSkel, UsdUtils, Vt
 
 from physdiff.errors import InvalidInputError
-from physdiff.formats import records
-from physdiff.formats.bvh.humanik import NAMES
-from physdiff.motion import quaternion as quat
+from physdiff.formats import clip_names, clip_notes, records
+from physdiff.formats.bvh.humanik import MANNEQUIN_NAMES
+from physdiff.motion import retiming, root_motion
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.render import mannequin
+from physdiff.motion.report import Box
+from physdiff.render import cube, mannequin
 
 _REACH = 0.3  # of the mesh past the joints, in metres on a body of size 1
 
 
-def write(motion: Motion, kind: str) -> bytes:
+def write(motion: Motion, kind: str, root: str = "hips", name: str = clip_names.UNNAMED) -> bytes:
     stage, body = Usd.Stage.CreateInMemory(), mannequin.build(motion.offsets)
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.y)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     layer = stage.GetRootLayer()
     layer.timeCodesPerSecond = layer.framesPerSecond = motion.fps
     layer.startTimeCode, layer.endTimeCode = 0, motion.frames - 1
-    layer.customLayerData = {records.KEY: json.dumps(records.of(motion))}
+    layer.customLayerData = {records.KEY: json.dumps(clip_notes.of(motion, root, name) | records.of(motion))}
 
-    root = UsdSkel.Root.Define(stage, "/Character")
-    stage.SetDefaultPrim(root.GetPrim())
-    root.CreateExtentAttr(_extent(motion.joints.reshape(-1, 3), _REACH * sk.size(motion.offsets)))
-    _add_mesh(stage, body, _add_skeleton(stage, body, motion))
-    _key(root.GetPrim().CreateAttribute("physdiff:contacts", Sdf.ValueTypeNames.BoolArray), motion.contacts)
-    if motion.ground_forces is not None:
-        forces = root.GetPrim().CreateAttribute("physdiff:groundForces", Sdf.ValueTypeNames.Vector3fArray)
-        _key(forces, motion.ground_forces)
+    character = UsdSkel.Root.Define(stage, "/Character")
+    stage.SetDefaultPrim(character.GetPrim())
+    skeleton = _add_skeleton(stage, body, has_root=root == "bone")
+    hips = _add_animation(skeleton, body, motion, root, name)
+    _add_mesh(stage, body, skeleton, first_joint=1 if root == "bone" else 0)
+    reach = np.linalg.norm(motion.joints - motion.root[:, None], axis=2).max() + _REACH * sk.size(motion.offsets)
+    character.CreateExtentAttr(_extent(hips, reach))
+    _add_feet(character.GetPrim(), motion)
+    if motion.scene and root != "in-place":
+        _add_boxes(stage, motion.scene)
 
     with tempfile.TemporaryDirectory() as folder:  # the library writes binary layers only to files
         path = Path(folder, "motion.usda" if kind == "usda" else "motion.usdc")
@@ -70,30 +75,58 @@ def _extent(points: np.ndarray, margin: float = 0.0) -> Vt.Vec3fArray:
     return Vt.Vec3fArray.FromNumpy(np.array([points.min(axis=0) - margin, points.max(axis=0) + margin]))
 
 
-def _add_skeleton(stage: Usd.Stage, body: mannequin.Figure, motion: Motion) -> UsdSkel.Skeleton:
-    paths = [NAMES[sk.PELVIS]]
-    for joint in range(1, sk.JOINTS):
-        paths.append(f"{paths[sk.PARENTS[joint]]}/{NAMES[joint]}")
+def _add_feet(character: Usd.Prim, motion: Motion) -> None:
+    _key(character.CreateAttribute("physdiff:contacts", Sdf.ValueTypeNames.BoolArray), motion.contacts)
+    if motion.ground_forces is not None:
+        _key(character.CreateAttribute("physdiff:groundForces", Sdf.ValueTypeNames.Vector3fArray), motion.ground_forces)
+    events = character.CreateAttribute("physdiff:events", Sdf.ValueTypeNames.TokenArray)
+    for seconds, together in itertools.groupby(motion.contact_events, lambda event: event.at_seconds):
+        events.Set([event.name for event in together], round(seconds * motion.fps))
+
+
+def _add_skeleton(stage: Usd.Stage, body: mannequin.Figure, has_root: bool) -> UsdSkel.Skeleton:
+    roots, paths = ["Root"] if has_root else [], [""] * len(MANNEQUIN_NAMES)
+    for joint, (name, parent) in enumerate(zip(MANNEQUIN_NAMES, mannequin.PARENTS, strict=True)):
+        paths[joint] = "/".join([*roots, name] if parent < 0 else [paths[parent], name])
     skeleton = UsdSkel.Skeleton.Define(stage, "/Character/Armature")
-    skeleton.CreateJointsAttr(paths)
+    skeleton.CreateJointsAttr(roots + paths)
     for attribute, places in (
         (skeleton.CreateBindTransformsAttr(), body.rest),
-        (skeleton.CreateRestTransformsAttr(), np.vstack([body.rest[:1], motion.offsets[1:]])),
+        (skeleton.CreateRestTransformsAttr(), body.offsets),
     ):
-        attribute.Set([Gf.Matrix4d(1).SetTranslate(place) for place in places.tolist()])
-
-    animation = UsdSkel.Animation.Define(stage, "/Character/Armature/Motion")
-    animation.CreateJointsAttr(paths)
-    animation.CreateScalesAttr([(1, 1, 1)] * sk.JOINTS)  # without them the animation is ignored
-    translations = np.tile(motion.offsets, (motion.frames, 1, 1))
-    translations[:, sk.PELVIS] = motion.root
-    _key(animation.CreateTranslationsAttr(), translations)
-    _key(animation.CreateRotationsAttr(), quat.continuous(motion.rotations))
-    UsdSkel.BindingAPI.Apply(skeleton.GetPrim()).CreateAnimationSourceRel().SetTargets([animation.GetPath()])
+        attribute.Set([Gf.Matrix4d(1) for _ in roots] + [Gf.Matrix4d(1).SetTranslate(at) for at in places.tolist()])
     return skeleton
 
 
-def _add_mesh(stage: Usd.Stage, body: mannequin.Figure, skeleton: UsdSkel.Skeleton) -> None:
+def _add_animation(
+    skeleton: UsdSkel.Skeleton, body: mannequin.Figure, motion: Motion, root: str, name: str
+) -> np.ndarray:
+    """Gives where the hips are in each frame of it."""
+    rotations, hips = mannequin.rotations(motion), motion.root
+    translations = np.tile(body.offsets[: rotations.shape[1]], (motion.frames, 1, 1))
+    translations[:, sk.PELVIS] = hips
+    if root != "hips":
+        path = root_motion.path(motion, root)
+        translations[:, sk.PELVIS], rotations[:, sk.PELVIS] = path.seen_from(hips, rotations[:, sk.PELVIS])
+        if motion.loop:
+            translations, rotations = retiming.closed(translations), retiming.closed_rotations(rotations)
+        if root == "bone":
+            translations = np.concatenate([path.positions[:, None], translations], axis=1)
+            rotations = np.concatenate([path.rotations[:, None], rotations], axis=1)
+        else:
+            hips = translations[:, sk.PELVIS]
+
+    prim = skeleton.GetPrim()
+    animation = UsdSkel.Animation.Define(prim.GetStage(), prim.GetPath().AppendChild(Tf.MakeValidIdentifier(name)))
+    animation.CreateJointsAttr(list(skeleton.GetJointsAttr().Get())[: rotations.shape[1]])
+    animation.CreateScalesAttr([(1, 1, 1)] * rotations.shape[1])  # without them the animation is ignored
+    _key(animation.CreateTranslationsAttr(), translations)
+    _key(animation.CreateRotationsAttr(), rotations)
+    UsdSkel.BindingAPI.Apply(prim).CreateAnimationSourceRel().SetTargets([animation.GetPath()])
+    return hips
+
+
+def _add_mesh(stage: Usd.Stage, body: mannequin.Figure, skeleton: UsdSkel.Skeleton, first_joint: int) -> None:
     mesh, triangles = UsdGeom.Mesh.Define(stage, "/Character/Mannequin"), np.vstack([*body.triangles.values()])
     mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(body.points))
     mesh.CreateNormalsAttr(Vt.Vec3fArray.FromNumpy(body.normals))
@@ -105,20 +138,34 @@ def _add_mesh(stage: Usd.Stage, body: mannequin.Figure, skeleton: UsdSkel.Skelet
     skin = UsdSkel.BindingAPI.Apply(mesh.GetPrim())
     skin.CreateSkeletonRel().SetTargets([skeleton.GetPath()])
     skin.CreateGeomBindTransformAttr(Gf.Matrix4d(1))
-    skin.CreateJointIndicesPrimvar(False, 1).Set(body.joints.tolist())
+    skin.CreateJointIndicesPrimvar(False, 1).Set((first_joint + body.joints).tolist())
     skin.CreateJointWeightsPrimvar(False, 1).Set([1.0] * len(body.joints))
 
     finishes, first = UsdShade.MaterialBindingAPI.Apply(mesh.GetPrim()), 0
     for name, faces in body.triangles.items():
         subset = finishes.CreateMaterialBindSubset(name, [*range(first, first := first + len(faces))])
-        UsdShade.MaterialBindingAPI.Apply(subset.GetPrim()).Bind(_add_material(stage, name))
+        material = _add_material(stage, f"/Character/{name}", mannequin.COLOURS[name], mannequin.ROUGHNESS)
+        UsdShade.MaterialBindingAPI.Apply(subset.GetPrim()).Bind(material)
 
 
-def _add_material(stage: Usd.Stage, name: str) -> UsdShade.Material:
-    material = UsdShade.Material.Define(stage, f"/Character/{name}")
-    shader = UsdShade.Shader.Define(stage, f"/Character/{name}/Surface")
+def _add_boxes(stage: Usd.Stage, boxes: Sequence[Box]) -> None:
+    """Beside the character, so that a file that refers to this one gets the character alone."""
+    group = UsdGeom.Xform.Define(stage, "/Boxes").GetPrim()
+    UsdShade.MaterialBindingAPI.Apply(group).Bind(_add_material(stage, "/Boxes/Material", cube.COLOUR, cube.ROUGHNESS))
+    for number, box in enumerate(boxes, start=1):
+        shape = UsdGeom.Cube.Define(stage, f"/Boxes/Box{number}")
+        shape.CreateSizeAttr(1.0)
+        shape.CreateExtentAttr(_extent(cube.FACES.reshape(-1, 3)))
+        shape.AddTranslateOp().Set(box.center_m)
+        shape.AddRotateYOp().Set(box.heading_degrees)
+        shape.AddScaleOp().Set(box.size_m)
+
+
+def _add_material(stage: Usd.Stage, path: str, colour: tuple[float, ...], roughness: float) -> UsdShade.Material:
+    material = UsdShade.Material.Define(stage, path)
+    shader = UsdShade.Shader.Define(stage, f"{path}/Surface")
     shader.CreateIdAttr("UsdPreviewSurface")
-    shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(mannequin.COLOURS[name])
-    shader.CreateInput("roughness", Sdf.ValueTypeNames.Float).Set(mannequin.ROUGHNESS)
+    shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(colour)
+    shader.CreateInput("roughness", Sdf.ValueTypeNames.Float).Set(roughness)
     material.CreateSurfaceOutput().ConnectToSource(shader.ConnectableAPI(), "surface")
     return material

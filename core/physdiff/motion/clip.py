@@ -104,13 +104,15 @@ class Motion:
             raise InvalidInputError(f"{path}: holds {len(motions)} motions", choices=animations, remedy="animation")
         raise InvalidInputError(f"{path}: holds {len(motions)} motions; read it with Motion.load_all")
 
-    def save(self, path: str | os.PathLike[str], *, units: str = "") -> None:
+    def save(self, path: str | os.PathLike[str], *, units: str = "", root: str = "hips") -> None:
         """Write a file, whole or not at all; its extension picks the format.
 
         Args:
             units: of a BVH file: "cm", "m", "mm" or "in". By default its rig's own, or centimetres.
+            root: where a BVH, GLB, FBX or USD file has the travel: on the "hips", on a root "bone", or nowhere,
+                which is "in-place".
         """
-        storage.provider().save(self, path, units)
+        storage.provider().save(self, path, units, root)
 
     @property
     def frames(self) -> int:

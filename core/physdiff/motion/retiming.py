@@ -41,6 +41,19 @@ def cycle_at(root: np.ndarray, rotations: np.ndarray, at: np.ndarray) -> tuple[n
     return values_at(longer_root, at + margin), rotations_at(longer_rotations, at + margin)
 
 
+def closed(values: np.ndarray) -> np.ndarray:
+    """A loop's values, with any gap between its ends spread over it, so that the last is exactly the first."""
+    spread = values - np.multiply.outer(np.linspace(0, 1, len(values)), values[-1] - values[0])
+    return np.concatenate([spread[:-1], spread[:1]])
+
+
+def closed_rotations(rotations: np.ndarray) -> np.ndarray:
+    """Likewise for quaternions."""
+    gap = quat.to_rotvec(quat.relative(rotations[-1], rotations[0]))
+    spread = quat.multiply(rotations, quat.from_rotvec(np.multiply.outer(np.linspace(0, 1, len(rotations)), gap)))
+    return quat.continuous(np.concatenate([spread[:-1], spread[:1]]))
+
+
 def filled(values: np.ndarray, good: np.ndarray, carry_on: bool = False) -> np.ndarray:
     """A value for every frame, from those of the frames where `good` is true.
 

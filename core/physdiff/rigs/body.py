@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from physdiff.formats.hierarchy import ByNode, Hierarchy, Tracks
+from physdiff.formats.rooting import Placing
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -24,6 +25,10 @@ class Body:
     to_ours: np.ndarray  # the rotation from the file's world to Y up
     floor_root: int | None = None  # a root bone that stays on the floor, and is the only one with position channels
 
+    @property
+    def placing(self) -> Placing:
+        return Placing((self.pelvis, *self.armature.parents), self.unit, self.to_ours)
+
     def to_file(self, points: np.ndarray) -> np.ndarray:
         return quat.rotate(quat.inverse(self.to_ours), points) / self.unit
 
@@ -35,7 +40,11 @@ class Body:
         if self.hands and directions is not None:
             body = self.armature.connected(tree).posed(motion.frames, rotations, positions)
             rotations |= self._turnable(tree, fingers.laid(body, self.hands, directions))
-        return self.armature.posed(tree, motion.frames, rotations, positions)
+        tracks = self.armature.posed(tree, motion.frames, rotations, positions)
+        if not motion.loop:
+            return tracks
+        # Recorded fingers, twist bones and the like do not close just because our joints do.
+        return tracks.closed({node for top in self.placing.tops for node in tree.descendants(top)})
 
     def with_twist(self, tree: Hierarchy, motion: Motion, rotations: ByNode) -> ByNode:
         """The world rotations, with each wrist's twist spread along its forearm."""

@@ -11,6 +11,7 @@ from physdiff.formats import Hints, frame_rate
 from physdiff.formats.bvh import syntax
 from physdiff.formats.bvh.tree import Bvh
 from physdiff.formats.hierarchy import Tracks
+from physdiff.formats.rooting import Placing
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -44,17 +45,17 @@ class BvhRecording(Recording):
         super().__init__(clip, person, fps)
         self._calibration = None if calibration is None else replace(clip, values=calibration[None])
 
-    def pose(self, motion: Motion) -> tuple[Bvh, float]:
-        """The file, and the metres in its unit. A calibration pose that opened it does so still."""
+    def pose(self, motion: Motion) -> tuple[Bvh, Placing]:
+        """The file, and where the body is in it. A calibration pose that opened it does so still."""
         tracks = self.tracks(motion)
         bvh = _written(tracks, motion.fps)
         frames = self.frames_for(motion)
-        if self._calibration and frames[0] == 0 and frames[1] > 0:
+        if self._calibration and frames[0] == 0 and frames[1] > 0 and not motion.loop:
             first = self._calibration
             rotations = {node: first.rotation(node) for node in tracks.rotations if not first.can_turn(node)}
             translations = {node: first.translation(node) for node in tracks.translations}
             bvh.values[0] = first.replaced(rotations, translations).values[0]
-        return bvh, self.body.unit
+        return bvh, self.body.placing
 
 
 class BvhPuppet(Puppet):
@@ -96,11 +97,11 @@ class BvhPuppet(Puppet):
         root = floor_root(clip, pelvis, unit, to_ours)
         self.body = Body(person, self.binding.pelvis, self.binding.drivers, hands, unit, to_ours, root)
 
-    def pose(self, motion: Motion) -> tuple[Bvh, float]:
-        """The file, and the metres in its unit."""
+    def pose(self, motion: Motion) -> tuple[Bvh, Placing]:
+        """The file, and where the body is in it."""
         if motion.frames * self.frame_bytes > limits.MAX_FILE_BYTES:
             raise InvalidInputError(f"on this rig the motion would take more than {limits.MAX_FILE_BYTES >> 20} MiB")
-        return _written(self.tracks(motion), motion.fps), self.body.unit
+        return _written(self.tracks(motion), motion.fps), self.body.placing
 
 
 def _written(tracks: Tracks, fps: float) -> Bvh:

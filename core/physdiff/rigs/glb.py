@@ -4,17 +4,20 @@ import contextlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError, as_damage
-from physdiff.formats import Hints
-from physdiff.formats.glb import animations, container, vrm
+from physdiff.formats import Hints, clip_notes, records
+from physdiff.formats.clip_names import MAX_CLIPS
+from physdiff.formats.glb import animations, boxes, container, vrm
 from physdiff.formats.glb.animations import Animation
-from physdiff.formats.glb.container import Glb
+from physdiff.formats.glb.container import Channels
 from physdiff.formats.glb.nodes import Nodes, rotation, scale
+from physdiff.formats.glb.posed import Posed
 from physdiff.formats.hierarchy import Tracks
 from physdiff.motion import quaternion as quat
 from physdiff.motion import retiming
@@ -26,11 +29,8 @@ from physdiff.rigs.body import Body
 from physdiff.rigs.puppet import Puppet
 from physdiff.rigs.recording import Recording
 
-_MAX_ANIMATIONS = 1000
 _UNEVEN_SCALE = 0.005  # the most by which a bone's scales may differ
 _BYTES_PER_ROTATION, _BYTES_PER_TRANSLATION = 16, 12
-
-Channels = dict[tuple[int, str], np.ndarray]  # by the file's number for a node, and its property
 
 
 def _reading() -> contextlib.AbstractContextManager[None]:
@@ -40,7 +40,8 @@ def _reading() -> contextlib.AbstractContextManager[None]:
 def read(data: bytes, hints: Hints) -> list[Motion]:
     """A motion for each person in each animation. One that cannot be read costs only itself, and a warning."""
     file = GlbFile(data, hints.names)
-    wanted = [number for number, name in enumerate(file.animations) if hints.animation in ("", name)]
+    spellings = zip(file.animations, file.names_in_file, strict=True)
+    wanted = [number for number, names in enumerate(spellings) if hints.animation in ("", *names)]
     if not file.animations:
         raise InvalidInputError("has no animation; a character without one can be given as a rig")
     if not wanted:
@@ -64,14 +65,16 @@ class GlbFile:
             self._glb = container.parse(data)
             self._glb.check_whole()
             self._glb.decompress()
-            self.animations = animations.names(self._glb)
-            if len(self.animations) > _MAX_ANIMATIONS:
-                raise InvalidInputError(f"has more than {_MAX_ANIMATIONS} animations")
+            boxes.remove(self._glb)
+            self.names_in_file = animations.names(self._glb)
+            self._notes = [_notes_in(each.get("extras")) for each in self._glb.tree.get("animations", [])]
+            self.animations = list(map(clip_notes.own_name, self.names_in_file, self._notes))
+            if len(self.animations) > MAX_CLIPS:
+                raise InvalidInputError(f"has more than {MAX_CLIPS} animations")
             self._budget = limits.MAX_FILE_BYTES  # what its animations may still unpack to
             self._nodes = nodes = Nodes(self._glb)
             self._world = nodes.world()
-            self.rest = nodes.hierarchy(self._world)
-            self._parent_scales = np.vstack([scale(self._world), np.ones(3)])[nodes.parents]
+            self.rest = nodes.rest
             names = vrm.joint_names(self._glb) | dict(given_names)
             self._people = armature.find_all(self.rest, names, nodes.skinned())
             for person in self._people:
@@ -135,7 +138,7 @@ class GlbFile:
         with _reading():
             if self.animations:
                 person, animation = self._people[0], self._sampled(0, None)
-                recording = Recording(self._clip(animation), person, animation.fps)
+                recording = Recording(self._nodes.tracks(animation.tracks, animation.frames), person, animation.fps)
                 neutral = {node: each[None] for node, each in recording.neutral().items()}
                 pose = binding.Pose.of(person.posed(self.rest, 1, neutral, {}))
                 if (turn := binding.facing(pose, person.named)) is not None:
@@ -148,36 +151,21 @@ class GlbFile:
         """One for each person whom an animation moves."""
         with _reading():
             animation, motions = self._sampled(number, fps), []
-            clip = self._clip(animation)
+            clip = self._nodes.tracks(animation.tracks, animation.frames)
             for person, puppet in zip(self._people, self._standing, strict=True):
                 if clip.rotations.keys() & clip.with_ancestors(person.named.values()):
                     motions.append(GlbRecording(self, animation, clip, person, puppet).motion(self.animations[number]))
-            return motions
+            return [clip_notes.restored(motion, self._notes[number]) for motion in motions]
 
     def _sampled(self, number: int, fps: float | None) -> Animation:
         animation = animations.sample(self._glb, number, fps, self._budget)
         self._budget -= sum(values.nbytes for values in animation.tracks.values())
         return animation
 
-    def _clip(self, animation: Animation) -> Tracks:
-        rotations, translations = {}, {}
-        for index, own in enumerate(self._nodes.ids):
-            if (own, "rotation") in animation.tracks:
-                rotations[index] = animation.tracks[own, "rotation"]
-            if (own, "translation") in animation.tracks:
-                translations[index] = animation.tracks[own, "translation"] * self._parent_scales[index]
-        return Tracks(self.rest.nodes, animation.frames, rotations, translations, self.rest)
-
-    def written(self, tracks: Tracks, motion: Motion, others: Channels) -> Glb:
-        """The file with one animation: these tracks, and `others` for whatever they leave alone."""
-        ids, channels = self._nodes.ids, {}
-        for index, values in tracks.translations.items():
-            channels[ids[index], "translation"] = values / self._parent_scales[index]
-        for index, values in tracks.rotations.items():
-            channels[ids[index], "rotation"] = quat.continuous(values)
-        glb = container.parse(self._still)
-        glb.animate(motion.fps, others | channels, motion.source.name if motion.source else "")
-        return glb
+    def posed(self, tracks: Tracks, motion: Motion, body: Body, others: Channels) -> Posed:
+        """A motion as one animation of this file: these tracks, and `others` for whatever they leave alone."""
+        placing = replace(body.placing, tops=tuple(self._nodes.ids[top] for top in body.placing.tops))
+        return Posed(motion, self._still, others | self._nodes.channels(tracks), placing)
 
 
 class GlbPuppet(Puppet):
@@ -190,11 +178,11 @@ class GlbPuppet(Puppet):
         self.frame_bytes = _BYTES_PER_ROTATION * (len(bound.drivers) + finger_joints)
         self.frame_bytes += (_BYTES_PER_ROTATION + _BYTES_PER_TRANSLATION) * len(body.armature.parents)
 
-    def pose(self, motion: Motion) -> Glb:
+    def pose(self, motion: Motion) -> Posed:
         tracks = self.tracks(motion)
         # A bone with no track would keep the pose of whichever animation a game played before.
         driven = {node: tracks.rotation(node) for node in self.body.drivers if self.rest.can_turn(node)}
-        return self._file.written(replace(tracks, rotations=driven | tracks.rotations), motion, {})
+        return self._file.posed(replace(tracks, rotations=driven | tracks.rotations), motion, self.body, {})
 
 
 class GlbRecording(Recording):
@@ -210,12 +198,18 @@ class GlbRecording(Recording):
         else:
             super().__init__(clip, person, animation.fps)
 
-    def pose(self, motion: Motion) -> Glb:
+    def pose(self, motion: Motion) -> Posed:
         frames, recorded = self.frames_for(motion), {}
         for (node, path), values in self._animation.tracks.items():
             at = retiming.rotations_at if path == "rotation" else retiming.values_at
             recorded[node, path] = at(values, frames)
-        return self._file.written(self.tracks(motion), motion, recorded)
+            if motion.loop and path in ("weights", "scale"):  # which a hierarchy does not hold
+                recorded[node, path] = retiming.closed(recorded[node, path])
+        return self._file.posed(self.tracks(motion), motion, self.body, recorded)
+
+
+def _notes_in(extras: Any) -> Any:
+    return extras.get(records.KEY) if isinstance(extras, dict) else None
 
 
 def _front(toes: np.ndarray) -> np.ndarray | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from physdiff.formats import axes
 from physdiff.formats.hierarchy import ByNode, Hierarchy, Tracks
-from physdiff.motion import bodies, checks
+from physdiff.motion import bodies, checks, hands
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
@@ -65,9 +65,9 @@ class Recording:
         else:
             offsets, world = fitting.from_any_pose(joints, own, to_ours, fps)
 
-        hands = fingers.find(tree, [armature.named[wrist] for wrist in sk.WRISTS])
-        self.body = Body(armature, pelvis, marks.drivers, hands, unit, to_ours, floor_root(clip, pelvis, unit, to_ours))
-        closure = fingers.closure(tree, hands) if hands else None
+        found = fingers.find(tree, [armature.named[wrist] for wrist in sk.WRISTS])
+        self.body = Body(armature, pelvis, marks.drivers, found, unit, to_ours, floor_root(clip, pelvis, unit, to_ours))
+        closure = fingers.closure(tree, found) if found else None
         self._motion = Motion(joints[:, sk.PELVIS], sk.local_from_world(world), fps, offsets, hands=closure)
 
     def motion(self, name: str = "") -> Motion:
@@ -147,7 +147,7 @@ class Recording:
 
 def finger_directions(motion: Motion) -> np.ndarray | None:
     """How a motion's fingers lie: as they were recorded, except where its hands have since been opened or closed."""
-    curled = None if motion.hands is None else fingers.curled(motion.hands)
+    curled = None if motion.hands is None else hands.curled(motion.hands)
     source = motion.source
     if not source or not isinstance(source.recording, Recording) or not source.recording.body.hands:
         return curled

@@ -56,6 +56,7 @@ class Output:
         """Refuse a file that a motion of this length cannot be written to, before the motion is made."""
         if self.file_format:
             formats.check_writable("file_format", self.file_format, seconds, self.file_units)
+            formats.check_root("file_root", self.file_format, self.file_root)
             if self.character:
                 _check_size(frames * self.character.frame_bytes(self.file_format))
 
@@ -66,7 +67,7 @@ class Output:
         motion = wire.motion_from_proto(message)
         if self.character:
             motion = self.character.dress(motion)
-        file = formats.encode(motion, self.file_format, self.file_units)
+        file = formats.encode(motion, self.file_format, self.file_units, self.file_root)
         for array in _ARRAYS:
             setattr(message, array, b"")
         _check_size(len(file) + message.ByteSize() + _FRAMING_BYTES)

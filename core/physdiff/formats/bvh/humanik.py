@@ -12,6 +12,12 @@ NAMES = (
     "LeftToeBase", "RightToeBase", "Neck", "LeftShoulder", "RightShoulder", "Head", "LeftArm", "RightArm",
     "LeftForeArm", "RightForeArm", "LeftHand", "RightHand",
 )  # fmt: skip
+MANNEQUIN_NAMES = NAMES + tuple(
+    f"{side}Hand{finger}{joint}"
+    for side in ("Left", "Right")
+    for finger in ("Thumb", "Index", "Middle", "Ring", "Pinky")
+    for joint in (1, 2, 3)
+)
 _TIPS_CM = {sk.HEAD: 18 * quat.Y, 10: 5 * quat.Z, 11: 5 * quat.Z, 20: 10 * quat.X, 21: -10 * quat.X}
 
 

@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from physdiff import formats
 from physdiff.errors import InvalidInputError, PhysDiffError
-from physdiff.formats import glb, records
+from physdiff.formats import clip_names, glb, records
 from physdiff.formats.glb import container
 from physdiff.motion.clip import Motion
 
@@ -41,11 +42,27 @@ def to_glb(data: bytes) -> bytes:
     return run.stdout
 
 
-def write(motion: Motion) -> bytes:
+def write(motion: Motion, root: str = "hips", name: str = clip_names.UNNAMED) -> bytes:
+    return _converted(glb.with_clips({clip_names.tidied(name): motion}, root), records.with_feet(motion))
+
+
+def write_clips(clips: Mapping[str, Motion], root: str) -> bytes:
+    """A take for each clip. The file has one frame rate, which is the highest of theirs."""
+    fps = max(motion.fps for motion in clips.values())
+    file = glb.with_clips({name: records.at_rate(motion, fps) for name, motion in clips.items()}, root)
+    return _converted(file, {"fps": fps})
+
+
+def _converted(file: container.Glb, own_records: dict[str, Any]) -> bytes:
+    """What Blender makes of a GLB file. Each animation's notes are filed by its name, under "clips" in the records."""
+    clips = {}
+    for number, animation in enumerate(file.tree["animations"]):
+        clips[animation["name"]] = animation.pop("extras")[records.KEY]
+        animation["name"] = str(number)
     with tempfile.TemporaryDirectory() as folder:
         source, notes, result = (Path(folder, f"motion.{kind}") for kind in ("glb", "json", "fbx"))
-        source.write_bytes(glb.write(motion))
-        notes.write_text(json.dumps({records.KEY: records.with_feet(motion)}))
+        source.write_bytes(file.to_bytes())
+        notes.write_text(json.dumps({records.KEY: own_records | {"clips": clips}}))
         script = Path(__file__).with_name("in_blender.py")
         options = "--background", "--factory-startup", "--python-exit-code", "1", "--python", script
         try:

@@ -12,6 +12,8 @@ import numpy as np
 import ufbx
 
 from physdiff import limits
+from physdiff.formats import records
+from physdiff.formats.clip_names import UNNAMED
 from physdiff.formats.fbx import LEFT_OUT, REFUSED
 from physdiff.formats.glb.container import INDICES, VERTICES, Glb
 from physdiff.motion import quaternion as quat
@@ -52,12 +54,13 @@ def load(data: bytes) -> ufbx.Scene:
     return kept(scene)
 
 
-def convert(scene: ufbx.Scene) -> Glb:
+def convert(scene: ufbx.Scene, clips: dict[str, Any]) -> Glb:
+    """`clips` has what PhysDiff noted of each take, if it wrote the file."""
     glb = Glb({"asset": {"version": "2.0", "generator": "PhysDiff"}, "scene": 0})
     nodes = each(scene.nodes)
     for node in nodes:
         translation, rotation, scale = node.local_transform
-        item = {"name": node.name or "Root", "translation": translation, "rotation": rotation, "scale": scale}
+        item = {"name": node.name or "RootNode", "translation": translation, "rotation": rotation, "scale": scale}
         if children := [child.typed_id for child in each(node.children)]:
             item["children"] = children
         glb.add("nodes", item)
@@ -71,7 +74,7 @@ def convert(scene: ufbx.Scene) -> Glb:
             _add_mesh(glb, node, mesh)
     if "skins" not in glb.tree and (bones := [node.typed_id for node in nodes if kept(node.bone) is not None]):
         glb.add("skins", {"joints": bones})  # which makes them an armature again in Blender
-    _add_animations(glb, scene, nodes)
+    _add_animations(glb, scene, nodes, clips)
     glb.tree["asset"]["extras"] = {LEFT_OUT: sorted(set(left_out))}
     return glb
 
@@ -158,9 +161,9 @@ def _influences(clusters: list[ufbx.SkinCluster], vertices: int) -> tuple[np.nda
     return slots, weights / weights.sum(axis=1, keepdims=True)
 
 
-def _add_animations(glb: Glb, scene: ufbx.Scene, nodes: list[ufbx.Node]) -> None:
+def _add_animations(glb: Glb, scene: ufbx.Scene, nodes: list[ufbx.Node], clips: dict[str, Any]) -> None:
     """Each take that moves something, with a key in every frame."""
-    fps, animations, keys = kept(scene.settings).frames_per_second, [], 0
+    fps, keys = kept(scene.settings).frames_per_second, 0
     for stack in each(scene.anim_stacks):
         anim = kept(stack.anim)
         baked = kept(ufbx.bake_anim(scene, anim))
@@ -181,14 +184,25 @@ def _add_animations(glb: Glb, scene: ufbx.Scene, nodes: list[ufbx.Node]) -> None
             for path, values in ("translation", poses[:, :3]), ("scale", poses[:, 7:]):
                 if not np.allclose(values, glb.tree["nodes"][node.typed_id][path]):
                     tracks[node.typed_id, path] = values
-        glb.animate(fps, tracks, stack.name.rpartition("|")[2])  # Blender puts the armature's name in front
-        animations += glb.tree["animations"]
-    glb.tree["animations"] = animations
+        if stack.name in clips:
+            glb.animate(fps, tracks, stack.name)
+            glb.tree["animations"][-1]["extras"] = {records.KEY: clips[stack.name]}
+        else:  # Blender puts the armature's name in front
+            glb.animate(fps, tracks, stack.name.rpartition("|")[2] or UNNAMED)
+
+
+def _noted_clips(data: bytes) -> dict[str, Any]:
+    """A file whose note another program has cut short or rewritten is still read."""
+    try:
+        return dict(records.in_text(data)["clips"])
+    except (LookupError, TypeError, ValueError):
+        return {}
 
 
 if __name__ == "__main__":
     try:
-        result, status = convert(load(sys.stdin.buffer.read())).to_bytes(), 0
+        file = sys.stdin.buffer.read()
+        result, status = convert(load(file), _noted_clips(file)).to_bytes(), 0
     except Exception as error:  # a damaged file can make ufbx or NumPy raise anything
         result, status = str(kept(error)).encode(errors="replace"), REFUSED
     sys.stdout.buffer.write(result)

@@ -7,7 +7,7 @@ import numpy as np
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
-from physdiff.formats.glb.container import Glb
+from physdiff.formats.glb.container import Channels, Glb
 from physdiff.motion import checks
 from physdiff.motion import quaternion as quat
 
@@ -22,7 +22,7 @@ _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "weights": None}
 class Animation:
     fps: float
     frames: int
-    tracks: dict[tuple[int, str], np.ndarray]  # a node's number and property, to its (frames, width) values
+    tracks: Channels
 
 
 @dataclass(frozen=True)

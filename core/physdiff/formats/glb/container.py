@@ -16,6 +16,8 @@ _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: 
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
+Channels = dict[tuple[int, str], np.ndarray]  # (frames, width) values, by a node's number and its property
+
 
 @dataclass
 class Glb:
@@ -120,15 +122,24 @@ class Glb:
             view |= {"byteOffset": len(self.buffer), "byteLength": length}
             self.buffer += old[start : start + length] + bytes(-length % 4)
 
-    def animate(self, fps: float, tracks: dict[tuple[int, str], np.ndarray], name: str = "") -> None:
-        """Makes these the file's one animation. Each is a node's property, such as its "rotation", in every frame."""
-        times = self.store(np.arange(len(next(iter(tracks.values())))) / fps, bounds=True)
+    def animate(self, fps: float, channels: Channels, name: str) -> None:
+        """Adds an animation. Each channel has a row for every frame, or one row that holds throughout."""
+        times = np.arange(max(map(len, channels.values()))) / fps
+        every_frame = self.store(times, bounds=True)
+        is_any_held = any(len(values) < len(times) for values in channels.values())
+        both_ends = self.store(times[[0, -1]], bounds=True) if is_any_held else every_frame
         samplers: list[dict[str, int]] = []
-        channels = []
-        for (node, path), values in tracks.items():
-            channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
-            samplers.append({"input": times, "output": self.store(values.ravel() if path == "weights" else values)})
-        self.tree["animations"] = [{"name": name or "Motion", "samplers": samplers, "channels": channels}]
+        targets = []
+        for (node, path), values in channels.items():
+            keys, values = (every_frame, values) if len(values) == len(times) else (both_ends, values[[0, 0]])
+            targets.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
+            samplers.append({"input": keys, "output": self.store(values.ravel() if path == "weights" else values)})
+        self.add("animations", {"name": name, "samplers": samplers, "channels": targets})
+
+    def add_material(self, name: str, colour: tuple[float, ...], roughness: float) -> int:
+        """A new material that is no metal. Its colour is linear RGB."""
+        finish = {"baseColorFactor": [*colour, 1], "metallicFactor": 0, "roughnessFactor": roughness}
+        return self.add("materials", {"name": name, "pbrMetallicRoughness": finish})
 
     @property
     def scene(self) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """A glTF file's tree of nodes: where they are, and where its meshes are."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from physdiff.errors import InvalidInputError
-from physdiff.formats.glb.container import Glb
+from physdiff.formats.glb.container import Channels, Glb
 from physdiff.formats.hierarchy import Bone, Tracks
+from physdiff.motion import quaternion as quat
 
 _MAX_NODES, _MAX_VERTICES = 2000, 10_000_000
 _MAX_PRIMITIVES, _MAX_SKIN_JOINTS = 5000, 100_000  # in all, with each use of a mesh counted
@@ -84,6 +86,34 @@ class Nodes:
                 rotations.append(np.array([0.0, 0, 0, 1]))
         translations = {index: bone.offset[None] for index, bone in enumerate(bones)}
         return Tracks(bones, 1, {index: each[None] for index, each in enumerate(rotations)}, translations)
+
+    @cached_property
+    def rest(self) -> Tracks:
+        """The hierarchy in the file's default pose."""
+        return self.hierarchy(self.world())
+
+    @cached_property
+    def _parent_scales(self) -> np.ndarray:
+        return np.vstack([scale(self.world()), np.ones(3)])[self.parents]
+
+    def tracks(self, channels: Channels, frames: int) -> Tracks:
+        """The hierarchy as an animation's channels move it."""
+        rotations, translations = {}, {}
+        for index, own in enumerate(self.ids):
+            if (own, "rotation") in channels:
+                rotations[index] = channels[own, "rotation"]
+            if (own, "translation") in channels:
+                translations[index] = channels[own, "translation"] * self._parent_scales[index]
+        return Tracks(self.rest.nodes, frames, rotations, translations, self.rest)
+
+    def channels(self, tracks: Tracks) -> Channels:
+        """A channel for each of the tracks' own rotations and translations."""
+        channels = {}
+        for index in tracks.translations:
+            channels[self.ids[index], "translation"] = tracks.translation(index) / self._parent_scales[index]
+        for index in tracks.rotations:
+            channels[self.ids[index], "rotation"] = quat.continuous(tracks.rotation(index))
+        return channels
 
     def skinned(self) -> set[int] | None:
         """The joints that move some of a mesh, or None if the file has no skin or does not show its weights."""

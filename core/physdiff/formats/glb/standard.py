@@ -1,37 +1,44 @@
 """The glTF that PhysDiff writes by default: the mannequin, on a skeleton with HumanIK's names."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
-from physdiff.formats.bvh.humanik import NAMES
+from physdiff.formats.bvh.humanik import MANNEQUIN_NAMES
 from physdiff.formats.glb.container import INDICES, VERTICES, Glb
-from physdiff.motion import quaternion as quat
+from physdiff.formats.glb.posed import Posed
+from physdiff.formats.rooting import Placing
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.render import mannequin
 
 
-def from_motion(motion: Motion) -> Glb:
-    body, glb = mannequin.build(motion.offsets), Glb({"asset": {"version": "2.0", "generator": "PhysDiff"}, "scene": 0})
-    for joint, name in enumerate(NAMES):
-        node: dict[str, Any] = {"name": name, "translation": (motion.offsets if joint else body.rest)[joint].tolist()}
-        if children := np.flatnonzero(joint == sk.PARENTS).tolist():
+def pose(motion: Motion, offsets: np.ndarray) -> Posed:
+    """The motion on a mannequin with these bones."""
+    rotations = mannequin.rotations(motion).swapaxes(0, 1)
+    channels = {(joint, "rotation"): values for joint, values in enumerate(rotations)}
+    channels[sk.PELVIS, "translation"] = motion.root
+    return Posed(motion, _still(offsets.tobytes()), channels, Placing((sk.PELVIS,)))
+
+
+@functools.lru_cache(maxsize=1)  # the clips of one file share it
+def _still(offsets: bytes) -> bytes:
+    body = mannequin.build(np.frombuffer(offsets).reshape(-1, 3))
+    glb = Glb({"asset": {"version": "2.0", "generator": "PhysDiff"}, "scene": 0})
+    for joint, name in enumerate(MANNEQUIN_NAMES):
+        node: dict[str, Any] = {"name": name, "translation": body.offsets[joint].tolist()}
+        if children := np.flatnonzero(joint == mannequin.PARENTS).tolist():
             node["children"] = children
         glb.add("nodes", node)
-    unbind = np.tile(np.eye(4), (sk.JOINTS, 1, 1))
+    unbind = np.tile(np.eye(4), (len(body.rest), 1, 1))
     unbind[:, 3, :3] = -body.rest  # glTF stores columns first
-    skin = glb.add(
-        "skins", {"name": "Armature", "joints": [*range(sk.JOINTS)], "inverseBindMatrices": glb.store(unbind)}
-    )
+    joints = list(range(len(body.rest)))
+    skin = glb.add("skins", {"name": "Armature", "joints": joints, "inverseBindMatrices": glb.store(unbind)})
     armature = glb.add("nodes", {"name": "Armature", "children": [sk.PELVIS]})
     mesh_node = glb.add("nodes", {"name": "Mannequin", "mesh": _add_mesh(glb, body), "skin": skin})
     glb.add("scenes", {"nodes": [armature, mesh_node]})
-
-    rotations = quat.continuous(motion.rotations)
-    tracks = {(joint, "rotation"): rotations[:, joint] for joint in range(sk.JOINTS)}
-    glb.animate(motion.fps, {(sk.PELVIS, "translation"): motion.root} | tracks)
-    return glb
+    return glb.to_bytes()
 
 
 def _add_mesh(glb: Glb, body: mannequin.Figure) -> int:
@@ -44,12 +51,7 @@ def _add_mesh(glb: Glb, body: mannequin.Figure) -> int:
     glb.tree["accessors"][attributes["WEIGHTS_0"]]["normalized"] = True
     primitives = []
     for name, triangles in body.triangles.items():
-        finish = {
-            "baseColorFactor": [*mannequin.COLOURS[name], 1],
-            "metallicFactor": 0,
-            "roughnessFactor": mannequin.ROUGHNESS,
-        }
-        material = glb.add("materials", {"name": name, "pbrMetallicRoughness": finish})
+        material = glb.add_material(name, mannequin.COLOURS[name], mannequin.ROUGHNESS)
         indices = glb.store(triangles.ravel(), "<u2", INDICES)
         primitives.append({"attributes": attributes, "indices": indices, "material": material})
     return glb.add("meshes", {"name": "Mannequin", "primitives": primitives})

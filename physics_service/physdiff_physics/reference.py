@@ -46,6 +46,7 @@ class Reference:
     lowered: np.ndarray  # (frames,) how far each frame was moved down to stand on the floor
     tolerances: np.ndarray  # (frames,) of the joints' mean error; infinite where nothing is held
     scene: tuple[Box, ...] = ()  # in the coordinates of `states`
+    within_m: float = math.inf  # the tolerance of each single joint
 
 
 class Hold(NamedTuple):
@@ -56,7 +57,9 @@ class Hold(NamedTuple):
     tolerance_m: float
 
 
-def prepare(motion: Motion, body: Body | None = None, holds: Sequence[Hold] = ()) -> Reference:
+def prepare(
+    motion: Motion, body: Body | None = None, holds: Sequence[Hold] = (), within_m: float = math.inf
+) -> Reference:
     """Return the motion as a reference. Pass its body, if there is one, to save building it again."""
     # The last control frame is at or after the motion's last, so that nothing has to be extrapolated later.
     steps = math.ceil((motion.frames - 1) / motion.fps * CONTROL_HZ - 1e-6)
@@ -79,6 +82,7 @@ def prepare(motion: Motion, body: Body | None = None, holds: Sequence[Hold] = ()
         lowered=floor.lowering,
         tolerances=_tolerances(holds, grounded.frames),
         scene=motion.scene,
+        within_m=within_m,
     )
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from physdiff.motion.skeleton import JOINTS
 from physdiff.motion.surface import GRAVITY
 from physdiff.serving.turns import Sliced, finish
 from physdiff_physics import assistance, scene
@@ -15,7 +16,7 @@ from physdiff_physics.compute import vectors as v
 from physdiff_physics.compute.interface import map_arrays
 from physdiff_physics.controller.observation import observe
 from physdiff_physics.controller.termination import advance
-from physdiff_physics.controller.worlds import ACTIONS, FORCE, Worlds, reset
+from physdiff_physics.controller.worlds import ACTIONS, FORCE, POSITION, Worlds, reset
 from physdiff_physics.engines.interface import Engine
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Reference
@@ -46,6 +47,7 @@ class _Log(NamedTuple):
     # These have one for each world.
     first: np.ndarray  # its first row
     draft: np.ndarray
+    within: np.ndarray  # as in `Reference`
     lost_at: np.ndarray  # a frame of its clip, or _NOT_LOST
     sensed: np.ndarray  # the engine's live `ground_forces`
 
@@ -111,6 +113,7 @@ def _new_log(
         offered=np.repeat(np.where(drafts, assistance.GENEROUS, assistance.UNASSISTED), lengths),
         first=firsts,
         draft=np.array(drafts),
+        within=np.array([each.within_m for each in references], dtype=float),
         lost_at=np.full_like(firsts, _NOT_LOST),
         sensed=engine.ground_forces,
     )
@@ -141,13 +144,24 @@ def _after_step(w: Worlds, i: int, log: _Log) -> None:
         assistance.raise_sunken_draft(log.offered, row, last, log.drops[row])
         if error > assistance.FOLLOWED_M:
             log.lost_at[i] = row - first
-    elif slipped or assistance.misses_hold(error, log.tolerances[row], tier):
+    elif slipped or _strays(w, i, log):
         retry_from = assistance.escalate(log.offered, row, first, last, tier)
         if retry_from == assistance.GIVE_UP:
             log.lost_at[i] = row - first
         else:
             _go_back(w, i, log, retry_from)
     _prepare_step(w, i, log)
+
+
+@v.subroutine
+def _strays(w: Worlds, i: int, log: _Log) -> bool:
+    """Say whether world i is further from its reference than was asked, and more help could be given for that."""
+    furthest = 0.0
+    for joint in range(JOINTS):
+        gap = v.sub(v.vec(w.reached[i, joint], POSITION), v.vec(w.goal[i, joint], POSITION))
+        furthest = max(furthest, v.length(gap))
+    misses_hold = assistance.misses_hold(w.error[i], log.tolerances[w.row[i]], w.tier[i])
+    return misses_hold or assistance.misses_hold(furthest, log.within[i], w.tier[i])
 
 
 @v.subroutine

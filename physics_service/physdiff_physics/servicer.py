@@ -1,16 +1,17 @@
 """The physics service's gRPC face."""
 
 import asyncio
+import contextlib
 import hashlib
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import grpc
 import numpy as np
 
-from physdiff import formats, limits, wire
-from physdiff.errors import ModelChangedError
+from physdiff import limits, wire
+from physdiff.errors import InvalidInputError, ModelChangedError
 from physdiff.motion import quaternion, skeleton
 from physdiff.motion.clip import Motion
 from physdiff.serving import metrics
@@ -22,9 +23,12 @@ from physdiff.v1 import physics_pb2_grpc
 from physdiff.v1.motion_pb2 import Status
 from physdiff_physics import backends
 from physdiff_physics.backends import Backend
+from physdiff_physics.job import Job
+from physdiff_physics.keeping import Keeping
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import Job, LostError, following, make_jobs, make_results
+from physdiff_physics.projection import following, make_jobs, make_results
 from physdiff_physics.reference import Hold
+from physdiff_physics.results import LostError
 from physdiff_physics.rollout import Rollout
 
 _HOLD_TOLERANCES_M = (0.01, 1)  # a tighter one is under the policy's own error, and would only call up help
@@ -60,9 +64,10 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         if request.policy not in ("", self._name):
             raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
         with self._admission.admit(sum(map(wire.seconds_of, request.motions))):
-            motions, holds = await asyncio.to_thread(_checked, request)
-            with formats.blaming("motion"):  # one at the edge of the world may leave it
-                jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, holds)
+            motions = await asyncio.to_thread(_motions, request)
+            options = await asyncio.to_thread(_holds, request), _find_scenes(request), _keeping(request, motions)
+            with _blaming_motion():
+                jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, *options)
                 rollouts = await self.batcher(jobs)
                 projections = await asyncio.to_thread(self._projections, jobs, rollouts)
         for projection in projections:
@@ -78,6 +83,15 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
 
     def _projections(self, jobs: Sequence[Job], rollouts: Sequence[Rollout]) -> list[pb.Projection]:
         return [_to_proto(result) for result in make_results(jobs, rollouts, self._threads)]
+
+
+@contextlib.contextmanager
+def _blaming_motion() -> Iterator[None]:
+    """An error that names no field is about the motion, as when one at the edge of the world leaves it."""
+    try:
+        yield
+    except InvalidInputError as error:
+        raise (error if error.field else error.about("motion")) from None
 
 
 def _to_proto(result: Motion | LostError) -> pb.Projection:
@@ -102,7 +116,7 @@ def _name(policy: Policy) -> str:
     return f"policy-{digest.hexdigest()[:12]}"
 
 
-def _checked(request: pb.PhysicsServiceProjectRequest) -> tuple[list[Motion], dict[int, list[Hold]]]:
+def _motions(request: pb.PhysicsServiceProjectRequest) -> list[Motion]:
     limits.within("motions: their number", len(request.motions), 1, limits.MAX_BATCH)
     motions = [
         wire.motion_from_proto(each, f"motions[{index}]", records=False) for index, each in enumerate(request.motions)
@@ -111,13 +125,36 @@ def _checked(request: pb.PhysicsServiceProjectRequest) -> tuple[list[Motion], di
     limits.check_length(
         "motions", sum(each.frames for each in motions), sum(each.seconds - 2 / each.fps for each in motions)
     )
+    return motions
+
+
+def _holds(request: pb.PhysicsServiceProjectRequest) -> dict[int, list[Hold]]:
     limits.within("holds: their number", len(request.holds), 0, limits.MAX_BATCH * (limits.MAX_KEYS + 1))
     holds: dict[int, list[Hold]] = {}
     for index, each in enumerate(request.holds):
         hold = Hold(*wire.range_from_proto(each.range), each.tolerance_m)
-        limits.within(f"holds[{index}].motion", each.motion, 0, len(motions) - 1)
+        limits.within(f"holds[{index}].motion", each.motion, 0, len(request.motions) - 1)
         limits.within(f"holds[{index}].range.start_seconds", hold.start_s, 0, limits.MAX_SECONDS + 1)
         limits.within(f"holds[{index}].range.end_seconds", hold.end_s, hold.start_s, limits.MAX_SECONDS + 1)
         limits.within(f"holds[{index}].tolerance_m", hold.tolerance_m, *_HOLD_TOLERANCES_M)
         holds.setdefault(each.motion, []).append(hold)
-    return motions, holds
+    return holds
+
+
+def _find_scenes(request: pb.PhysicsServiceProjectRequest) -> set[int]:
+    limits.within("find_scenes: their number", len(request.find_scenes), 0, limits.MAX_BATCH)
+    for index, motion in enumerate(request.find_scenes):
+        limits.within(f"find_scenes[{index}]", motion, 0, len(request.motions) - 1)
+    return set(request.find_scenes)
+
+
+def _keeping(request: pb.PhysicsServiceProjectRequest, motions: Sequence[Motion]) -> Keeping:
+    """Return what is to be kept of each motion. Its job checks the range against its length."""
+    if request.legs_only and any(motion.loop for motion in motions):
+        raise InvalidInputError("cannot be given with a loop, which has to close the whole body's cycle", "legs_only")
+    within_m = math.inf
+    if request.HasField("within_m"):
+        within_m = request.within_m
+        limits.within("within_m", within_m, *limits.WITHIN_M)
+    between = wire.range_from_proto(request.range) if request.HasField("range") else None
+    return Keeping(within_m, between, request.legs_only)

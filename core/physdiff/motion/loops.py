@@ -92,9 +92,9 @@ def frames_between(motion: Motion, between: TimeRange) -> tuple[int, int]:
     return start, min(max(round(min(end_s, motion.seconds) * motion.fps), start + 1) + 1, motion.frames)
 
 
-def closed(motion: Motion) -> Motion:
+def closed(motion: Motion, stride: Stride | None = None) -> Motion:
     """Return the same frames as a loop. The difference between the ends is spread over them, and no kink is left."""
-    stride = _without_sway(motion)
+    stride = stride or _without_sway(motion)
     root, rotations = stride.carry(motion.cut(0, 2))
     share = np.linspace(0, 1, motion.frames)[:, None]
     gap = quat.multiply(rotations[0], quat.inverse(motion.rotations[-1]))

@@ -1,0 +1,66 @@
+"""Loops. The body goes round a cycle until its gait repeats, and the lap whose ends agree best is closed."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from physdiff.motion import loops
+from physdiff.motion import quaternion as quat
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import TimeRange
+
+_SAME_POSE_M = 0.01  # a motion whose ends are further apart has yet to be cut to a cycle
+_SETTLING_S = 1.5  # the body starts in the input's state, which is not yet on its own gait
+_CHOICE_S = 5.0  # over which a lap may start
+_VELOCITY_S = 0.1  # easing a difference in velocity out moves a joint by about what it travels in this time
+
+
+def cycle_in(motion: Motion, between: TimeRange | None) -> Motion:
+    """Return the motion if its last frame is its first, and otherwise the best cycle in it or in a stretch of it."""
+    if between is None:
+        first, last = motion.cut(0, 2).joints[0], motion.cut(-2, motion.frames).joints[1]
+        if quat.norm(loops.Stride.of(motion).carry_points(first) - last).max() < _SAME_POSE_M:
+            return motion
+    return loops.find(replace(motion, loop=False), between)
+
+
+def laps(cycle: Motion) -> Motion:
+    """Return the cycle played for long enough to settle, and to leave a choice of laps."""
+    frames = math.ceil((_SETTLING_S + _CHOICE_S) * cycle.fps) + cycle.frames
+    return loops.repeated(cycle, math.ceil(frames / (cycle.frames - 1))).cut(0, frames)
+
+
+def closed_lap(simulated: Motion, cycle: Motion) -> tuple[Motion, np.ndarray, float]:
+    """Return a loop from the simulation of `laps(cycle)`, with the cycle's own stride, starting where that does.
+
+    With it come the simulation's frame for each of its own, and the furthest that closing moved a joint, in metres.
+    """
+    period, stride = cycle.frames - 1, loops.Stride.of(cycle)
+    start = _best_start(simulated, period, stride)
+    lap = simulated.cut(start, start + period + 1)
+    closed = _centred(loops.closed(lap, stride), lap)
+    closure_m = float(quat.norm(closed.joints - lap.joints).max())
+
+    laps_before, phase = divmod(start, period)
+    root, rotations = stride.carry(closed, -laps_before - 1)
+    twice = loops.repeated(Motion(root, rotations, cycle.fps, cycle.offsets), 2)
+    in_phase = twice.cut(period - phase, 2 * period - phase + 1)
+    frames = start + (np.arange(cycle.frames) - phase) % period
+    return replace(in_phase, hands=cycle.hands, scene=cycle.scene, loop=True), frames, closure_m
+
+
+def _centred(closed: Motion, lap: Motion) -> Motion:
+    """Return a loop that keeps the lap's first frame, moved as a whole so that both ends take half of the change."""
+    root = closed.root + (lap.root[-1] - closed.root[-1]) / 2
+    half_back = quat.slerp(quat.IDENTITY, quat.relative(closed.rotations[-1], lap.rotations[-1]), 0.5)
+    return replace(closed, root=root, rotations=quat.multiply(closed.rotations, half_back))
+
+
+def _best_start(simulated: Motion, period: int, stride: loops.Stride) -> int:
+    """Return the frame that is most like the one a period later, in its worst joint's place and velocity."""
+    gaps = stride.carry_points(simulated.joints[:-period]) - simulated.joints[period:]
+    velocity_gaps = np.gradient(gaps, axis=0) * simulated.fps
+    costs = (quat.norm(gaps) + _VELOCITY_S * quat.norm(velocity_gaps)).max(axis=(1, 2))
+    settled = round(_SETTLING_S * simulated.fps)
+    return settled + int(costs[settled:].argmin())

@@ -33,7 +33,7 @@ class Denoiser:
         self._model = model = interface.load(path, text_encoder, device, examples)
         self.name = f"{path.stem}-{hashlib.sha256(path.read_bytes() + model.additions).hexdigest()[:12]}"
         self.sigmas, self.actions, self.unguided = model.sigmas, model.actions, model.unguided
-        self.warm_up_prompt = model.warm_up_prompt
+        self.warm_up_prompt, self.few_steps = model.warm_up_prompt, model.few_steps
         self.features, self.columns, self.fps = model.features, model.features.columns, model.features.fps
         # One prompt at a time, so that its encoding never depends on the prompts beside it.
         blank = torch.zeros(1, model.word_width, device=device)

@@ -55,6 +55,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
                 actions=sorted(d.actions),
                 unguided=d.unguided,
                 single_window=d.features.single_window,
+                few_steps=d.few_steps,
             )
         )
 

@@ -17,7 +17,7 @@ from physdiff_orchestrator.request.shot import Shot, check_total_length
 from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import Batch
 from physdiff_orchestrator.sampling.plan import Plan
-from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample, spaced
 from physdiff_orchestrator.workers.calls import Lost, Simulation, Workers
 from physdiff_orchestrator.workers.model import Model
 from physdiff_orchestrator.workers.together import together
@@ -46,9 +46,8 @@ async def generate(
         results.extend(await _finish(batch, estimate, workers, projections=1))
         return estimate
 
-    x = await sample(
-        batch.denoise, project, batch.noise, model.sigmas, recipe.steps, schedule.steps, recipe.eta, on_step
-    )
+    levels = spaced(model.sigmas, recipe.steps, model.few_steps)
+    x = await sample(batch.denoise, project, batch.noise, model.sigmas, levels, schedule.steps, recipe.eta, on_step)
     if 0 in schedule.steps:
         return results
     return await _finish(batch, x, workers, projections=schedule.post)

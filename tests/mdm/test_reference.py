@@ -16,7 +16,7 @@ from physdiff_diffusion.denoiser import Denoiser, Window
 from physdiff_diffusion.models.mdm import model
 from physdiff_diffusion.models.mdm.datasets import ACTION_DATASETS
 from physdiff_diffusion.models.mdm.text import Clip
-from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample, spaced
 
 
 def rows(array):
@@ -66,7 +66,8 @@ def test_whole_ddim_runs(case):
         visited.append(level)
         return np.stack(denoiser.denoise([Window(each, level, p, 2.5) for each, p in zip(x, prompts, strict=True)]))
 
-    result = asyncio.run(sample(denoise, None, lambda: rows(expected["x"]), denoiser.sigmas.tolist(), 50, ()))
+    levels = spaced(denoiser.sigmas, 50, denoiser.few_steps)
+    result = asyncio.run(sample(denoise, None, lambda: rows(expected["x"]), denoiser.sigmas.tolist(), levels, ()))
     assert sorted(visited) == sorted(expected["ddim_timesteps"]) and result.dtype == np.float32
     assert_allclose(result, rows(expected["ddim_sample"]), atol=1e-4, rtol=0)
 

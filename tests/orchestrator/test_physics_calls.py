@@ -73,7 +73,7 @@ def watched(relayed):
 @pytest.mark.parametrize(
     ("schedule", "steps"),
     [
-        (None, [3, 2, 1, 0]),
+        ("end:4", [3, 2, 1, 0]),
         ("end:4,space:3", [9, 6, 3, 0]),
         ("uniform:4", [45, 30, 15, 0]),
         ("start:2,end:2", [49, 48, 1, 0]),
@@ -84,7 +84,7 @@ def watched(relayed):
 )
 def test_physics_is_called_at_the_scheduled_steps_and_no_others(watched, schedule, steps):
     client, relay = watched
-    motion = client.generate("a person walks forward", seconds=1.5, seed=0, schedule=schedule)
+    motion = client.generate("a person walks forward", seconds=1.5, seed=0, schedule=schedule, preset="quality")
     assert relay.denoised == 50
     assert [50 - denoised for denoised, _, _ in relay.projections] == steps
     assert (motion.report.status == "kinematic") == (0 not in steps)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from physdiff_diffusion.noise import sigmas
-from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample, spaced
 
 SIGMAS = sigmas()
 MEAN, SPREAD = 1.5, 0.5
@@ -23,7 +23,8 @@ async def unchanged(estimate, step):
 
 def draw(steps, eta=0.0, project=unchanged, scheduled=(), denoise=ideal, count=20_000):
     rng = np.random.default_rng(0)
-    return asyncio.run(sample(denoise, project, lambda: rng.standard_normal(count), SIGMAS, steps, scheduled, eta))
+    levels = spaced(SIGMAS, steps)
+    return asyncio.run(sample(denoise, project, lambda: rng.standard_normal(count), SIGMAS, levels, scheduled, eta))
 
 
 def test_ddim_converges_to_the_exact_flow():
@@ -58,3 +59,21 @@ def test_the_projected_estimate_is_used_in_both_places():
 def test_the_cosine_schedule_is_mdms(data):
     expected = np.load(data / "mdm/text_clip/expected.npz")["alphas_cumprod"]
     assert_allclose(1 / (1 + sigmas(len(expected)) ** 2), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 8, 50, 1000])
+def test_levels_start_at_the_highest_and_never_rise(steps):
+    levels = spaced(SIGMAS, steps, few_steps=True)
+    assert len(levels) == steps and levels[0] == 999 and levels == sorted(levels, reverse=True)
+
+
+def test_few_steps_keep_more_of_a_broad_component_than_even_ones():
+    """A gait's swing is spread over hundreds of features, so its deviation is many times any one's."""
+
+    async def broad(x, level):
+        return 10**2 / (10**2 + SIGMAS[level] ** 2) * x
+
+    def deviation(few_steps):
+        return asyncio.run(sample(broad, None, lambda: np.ones(1), SIGMAS, spaced(SIGMAS, 8, few_steps), ()))[0]
+
+    assert deviation(False) < 5 and 7.5 < deviation(True) < 10

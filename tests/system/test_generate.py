@@ -121,6 +121,6 @@ def test_bad_requests_name_the_field(client, arguments, field):
 
 def test_a_preset_sets_defaults_that_other_settings_override(client):
     fast, longer = (client.generate("a person walks", seconds=1, preset="fast", steps=n).recipe for n in (None, 20))
-    assert (fast.steps, fast.schedule, longer.steps, longer.schedule) == (12, "end:2", 20, "end:2")
-    with pytest.raises(InvalidInputError, match="preset: must be quality or fast, not 'quick'"):
+    assert (fast.steps, fast.schedule, longer.steps, longer.schedule) == (4, "end:1", 20, "end:1")
+    with pytest.raises(InvalidInputError, match="preset: must be one of balanced, fast, quality, not 'quick'"):
         client.generate("a person walks", preset="quick")

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Model(_message.Message):
-    __slots__ = ("name", "sigmas", "columns", "fps", "max_frames", "actions", "unguided", "single_window")
+    __slots__ = ("name", "sigmas", "columns", "fps", "max_frames", "actions", "unguided", "single_window", "few_steps")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIGMAS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
@@ -17,6 +17,7 @@ class Model(_message.Message):
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
     UNGUIDED_FIELD_NUMBER: _ClassVar[int]
     SINGLE_WINDOW_FIELD_NUMBER: _ClassVar[int]
+    FEW_STEPS_FIELD_NUMBER: _ClassVar[int]
     name: str
     sigmas: _containers.RepeatedScalarFieldContainer[float]
     columns: int
@@ -25,7 +26,8 @@ class Model(_message.Message):
     actions: _containers.RepeatedScalarFieldContainer[str]
     unguided: bool
     single_window: bool
-    def __init__(self, name: _Optional[str] = ..., sigmas: _Optional[_Iterable[float]] = ..., columns: _Optional[int] = ..., fps: _Optional[float] = ..., max_frames: _Optional[int] = ..., actions: _Optional[_Iterable[str]] = ..., unguided: _Optional[bool] = ..., single_window: _Optional[bool] = ...) -> None: ...
+    few_steps: bool
+    def __init__(self, name: _Optional[str] = ..., sigmas: _Optional[_Iterable[float]] = ..., columns: _Optional[int] = ..., fps: _Optional[float] = ..., max_frames: _Optional[int] = ..., actions: _Optional[_Iterable[str]] = ..., unguided: _Optional[bool] = ..., single_window: _Optional[bool] = ..., few_steps: _Optional[bool] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ()

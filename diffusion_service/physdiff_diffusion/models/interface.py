@@ -51,6 +51,7 @@ class Model(Protocol):
     sigmas: np.ndarray
     actions: Mapping[str, str]  # each label's prompt
     unguided: bool  # it never trained without its condition
+    few_steps: bool  # a few steps do as well as the paper's 50
     known_parts: int  # how many of a mask's parts the network is told of, and sees clean
     word_width: int
     warm_up_prompt: str

@@ -40,8 +40,8 @@ _SAYS_WHERE = re.compile(
 _MODIFIERS = words.word_set(
     "broad vertical quick fast slow big small short long low high deep wide hard soft light heavy single double "
     "full half huge tiny nice good perfect simple basic gentle strong sharp brief sudden funny angry up down back "
-    "out over around past loop cycle idle pose move exercise routine action gesture dance step multiple many various repeated "
-    "stiff overhead upper lower slight quarter wild"
+    "out over around past loop cycle idle pose move exercise routine action gesture dance step "
+    "multiple many various repeated stiff overhead upper lower slight quarter wild"
 )
 _LONGEST_GAP = 2  # words of a clause between two of a phrase, unless the second is a part of the body
 # Cosines: from which two texts mean the same move; and below which a phrase was found in a clause only by chance.

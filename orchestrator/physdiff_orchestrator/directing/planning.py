@@ -23,7 +23,7 @@ from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.workers.calls import Workers
 
-_ROUGH_STEPS = 12  # as many as the fast preset has, which gives a true pace and rhythm
+_ROUGH_STEPS = 5  # enough for a true pace and rhythm
 _PACE_SAMPLE_S = 5.0  # long enough for several strides
 _SLOWEST_M_S = 0.3  # a prompt that goes slower than this is not about going anywhere
 

@@ -1,10 +1,10 @@
-"""A generation's load on the orchestrator, in seconds of motion at the default settings."""
+"""A generation's load on the orchestrator, in seconds of motion at the paper's settings."""
 
 from collections.abc import Sequence
 
 from physdiff import limits, wire
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
-from physdiff_orchestrator.request.parsing import PRESETS
+from physdiff_orchestrator.request.presets import PAPER
 from physdiff_orchestrator.request.shot import Shot
 
 _STEPS_PER_PROJECTION = 10  # roughly, in time taken
@@ -22,10 +22,10 @@ def of_requests(requests: Sequence[GenerateRequest]) -> float:
 
 
 def of_shots(shots: Sequence[Shot]) -> float:
-    """The load of checked shots. Fewer steps than the default are no lighter, because they take as much memory."""
+    """The load of checked shots. Fewer steps than the paper's are no lighter, because they take as much memory."""
     schedule = shots[0].schedule
     work = _work(shots[0].recipe.steps, len(schedule.steps) + schedule.post)
-    return sum(shot.seconds for shot in shots) * max(1, work / _work(*PRESETS["quality"]))
+    return sum(shot.seconds for shot in shots) * max(1, work / _work(*PAPER))
 
 
 def _work(steps: int, projections: int) -> int:

@@ -4,7 +4,6 @@ import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from physdiff import __version__, limits, wire
 from physdiff.errors import InvalidInputError
@@ -15,17 +14,11 @@ from physdiff_orchestrator.request import directions
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.fields import blaming, inside
 from physdiff_orchestrator.request.output import Output
+from physdiff_orchestrator.request.presets import preset_of
 from physdiff_orchestrator.request.shot import Shot, check_total_length, frames_in
 from physdiff_orchestrator.sampling import schedules
 from physdiff_orchestrator.workers.model import Model
 
-
-class Preset(NamedTuple):
-    steps: int
-    projections: int  # at the last steps
-
-
-PRESETS = {"quality": Preset(50, 4), "fast": Preset(12, 2)}
 _DEFAULT_FPS = 30.0
 _DEFAULT_GUIDANCE = 2.5  # the paper's
 _MAX_STEPS = 1000
@@ -92,10 +85,7 @@ def _recipe(
 ) -> Recipe:
     if request.seed < 0:
         raise InvalidInputError(f"must not be negative, not {request.seed}", "seed")
-    preset = PRESETS.get(request.preset or "quality")
-    if preset is None:
-        reason = f"must be {' or '.join(PRESETS)}, not {request.preset[:100]!r}"
-        raise InvalidInputError(reason, "preset", choices=PRESETS)
+    preset = preset_of(request, model)
     steps = int(_number(request, "steps", preset.steps, 1, _MAX_STEPS))
     return Recipe(
         segments=segments,

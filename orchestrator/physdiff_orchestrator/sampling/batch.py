@@ -9,7 +9,7 @@ import numpy as np
 from physdiff.motion.clip import Motion
 from physdiff.motion.signal import rise
 from physdiff_orchestrator.sampling.plan import Plan
-from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample, spaced
 from physdiff_orchestrator.sampling.windows import wrapped
 from physdiff_orchestrator.workers.calls import Features, Workers
 from physdiff_orchestrator.workers.together import together
@@ -73,7 +73,8 @@ class Batch:
 async def rough_sample(plan: Plan, workers: Workers, steps: int) -> Motion:
     """A look at what the shot will do: a sample from its own seed, in few steps and with no physics."""
     batch = Batch([plan], workers)
-    x = await sample(batch.denoise, batch.draft, batch.noise, plan.model.sigmas, steps, scheduled=())
+    levels = spaced(plan.model.sigmas, steps, plan.model.few_steps)
+    x = await sample(batch.denoise, batch.draft, batch.noise, plan.model.sigmas, levels, scheduled=())
     (motion,) = await batch.decode(x)
     return motion
 

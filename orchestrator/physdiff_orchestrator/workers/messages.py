@@ -61,6 +61,7 @@ def model_from_proto(message: diffusion_pb2.Model) -> Model:
         actions=frozenset(message.actions),
         unguided=message.unguided,
         single_window=message.single_window,
+        few_steps=message.few_steps,
     )
 
 

@@ -15,3 +15,4 @@ class Model:
     actions: frozenset[str] = frozenset()
     unguided: bool = False  # it never trained without its condition
     single_window: bool = False  # its windows cannot be joined, and it takes no known rows
+    few_steps: bool = False  # a few steps do as well as the paper's 50

@@ -17,7 +17,7 @@ _ENCODERS: dict[str, type[Clip | DistilBert]] = {"clip": Clip, "bert": DistilBer
 
 
 class Mdm:
-    known_parts, additions = 0, b""
+    few_steps, known_parts, additions = False, 0, b""
     interpreter = steering = None  # a checkpoint does not say what it was taught
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str) -> None:

@@ -40,7 +40,8 @@ class _Features:
 class Native:
     interpreter: Interpreter | None
     steering: Steering | None
-    unguided, word_width, warm_up_prompt = False, encoder.WIDTH, "a person walks"
+    unguided, few_steps = False, True
+    word_width, warm_up_prompt = encoder.WIDTH, "a person walks"
 
     def __init__(self, path: Path, text_encoder: Path | None, device: str, own_examples: Path | None = None) -> None:
         """`own_examples` is a user's captions table, whose moves are added to those that the model knows."""

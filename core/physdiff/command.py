@@ -5,8 +5,10 @@ import io
 import math
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from physdiff.errors import InvalidInputError, PhysDiffError
@@ -73,6 +75,22 @@ def run(parser: Parser, arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), FAILED)
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def exit_with_stdin() -> None:
+    """End this process when its standard input closes, as it does when the parent ends."""
+    # On Windows, a library that is being loaded looks at standard input, and waits for any read that is blocked on it.
+    # So the pipe moves to another descriptor before it is read.
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+    def wait_for_the_end() -> None:
+        while os.read(pipe, 1024):
+            pass
+        os._exit(0)
+
+    threading.Thread(target=wait_for_the_end, daemon=True).start()
 
 
 def _fail(message: str, status: int) -> int:

@@ -23,10 +23,10 @@ QUICK = ["--seconds=0.5", "--steps=2", "--schedule=none"]
 def render(tmp_path, monkeypatch, capsys, relay):
     monkeypatch.chdir(tmp_path)
 
-    def render(text, *options, name="shots.csv"):
+    def render(text, *options, name="shots.csv", output="out"):
         Path(name).write_text(text)
         relay.requests.clear()
-        status = main(["generate", "--from", name, "-o", "out", "--server", relay.target, *QUICK, *options])
+        status = main(["generate", "--from", name, "-o", output, "--server", relay.target, *QUICK, *options])
         return status, *capsys.readouterr()
 
     return render
@@ -113,6 +113,29 @@ def test_a_folder_from_release_0_3_stays_finished(render):
     assert render("name,prompt\na,walk", "--format=bvh")[:2] == (0, "0 made, 1 already finished\n")
     assert "an earlier release" in render("name,prompt\na,walk", "--format=bvh", "--format=glb")[2]
     assert files() == before
+
+
+def test_another_root_remakes_only_the_files_that_it_changes(render):
+    text = "name,prompt\na.npz,walk\nb.glb,walk"
+    assert render(text)[0] == 0
+    status, out, _ = render(text, "--root=in-place")
+    assert status == 0 and out.startswith("out/b.glb (replaced)") and out.endswith("1 made, 1 already finished\n")
+
+
+def test_a_list_becomes_one_file_of_named_clips_on_the_character(render, relay, make):
+    make.standing().save("hero.glb")
+    text, options = "name,prompt\nWalk 1.0,walk\nwave,wave", ["--rig=hero.glb", "--root=bone"]
+    assert render(text, *options, output="set.glb")[1].endswith("set.glb: 2 clips\n")
+    clips = Motion.load_all("set.glb")
+    assert [clip.source.name for clip in clips] == ["Walk 1.0", "wave"]
+    assert_allclose(clips[1].root, Motion.load("set.shots/wave.npz").root, atol=0.001)
+
+    before = Path("set.glb").read_bytes()
+    assert render(text + "\nbad,quarterly tax report", *options, output="set.glb")[0] == 2
+    assert Path("set.glb").read_bytes() == before
+    assert render(text + "\njump,jump", *options, output="set.glb")[0] == 0
+    assert [len(batch.requests) for batch in relay.requests] == [1] and len(Motion.load_all("set.glb")) == 3
+    assert "is the input" in render(text, *options, output="hero.glb")[2]
 
 
 def test_failed_rows_are_named_and_cost_the_others_nothing(render, relay):

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from physdiff.errors import InvalidInputError
-from physdiff.motion.report import Segment
+from physdiff.motion.report import Segment, Waypoint
 from physdiff_client.shot_list import table
 
 
@@ -103,6 +103,23 @@ def test_a_bad_list_is_refused_with_its_cause(read, content, message):
 def test_other_columns_are_named_and_ignored(read):
     with pytest.warns(UserWarning, match="ignoring notes"):
         assert given(read("name,prompt,Notes\na,walk,approved")[0][0]) == {"prompt": "walk"}
+
+
+def test_cells_may_name_files_beside_the_list(read, tmp_path):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/room.json").write_text('[{"center_m": [0, 0.2, 1], "size_m": [1, 0.4, 1]}]')
+    (tmp_path / "set/in.csv").write_text("x,z,heading\n0,1,\n0,2,180")
+    text = "name,prompt,scene,path,root,direction\na,sit,set/room.json,set\\in.csv,In place"
+    (a, b), (failure,) = read(text + "\nb,run,none,,,-90\nc,run,x.json")
+    assert (len(a.arguments["scene"]), a.root, b.root) == (1, "in-place", "hips")
+    assert a.arguments["path"] == [Waypoint(0, 1), Waypoint(0, 2, None, 180)]
+    assert given(b) == {"prompt": "run", "scene": (), "direction": -90} and "x.json: no such file" in str(failure)
+
+
+def test_a_crews_notes_under_one_of_our_headings_are_ignored(read):
+    with pytest.warns(UserWarning, match="ignoring scene, direction, director, speed;"):
+        (shot,), _ = read("name,prompt,Scene,Direction,Director,Speed\na,walk,12a,look sad,Ana,slow")
+    assert given(shot) == {"prompt": "walk"}
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -8,8 +8,9 @@ from physdiff import formats, limits, sheet
 from physdiff.errors import InvalidInputError
 from physdiff.motion import glitches
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Segment
-from physdiff_client.sdk.settings import Arguments, Key, Settings
+from physdiff.motion.report import Box, Segment, Target, Waypoint
+from physdiff_client import marks
+from physdiff_client.sdk.settings import Arguments, Cleaning, Key, Settings
 
 if TYPE_CHECKING:
     from physdiff.rigs.character import Character
@@ -21,10 +22,16 @@ def of_generate(options: argparse.Namespace) -> Arguments:
     """The arguments of `generate`. A setting that is one value comes from the option of the same name."""
     names = "prompt", "action", "seed", *Settings.__annotations__
     arguments = {name: getattr(options, name, None) for name in names}
-    arguments |= {"rig": rig(options), "path": _waypoints(options), "keys": _keys(options)}
+    arguments |= {"rig": rig(options), "keys": _keys(options), "scene": _scene(options)}
+    arguments |= {"path": _waypoints(options), "targets": _targets(options)}
     if options.then:
         arguments |= {"prompt": _timeline(options), "action": "", "unconditional": None, "seconds": None}
     return arguments
+
+
+def of_project(options: argparse.Namespace) -> Arguments:
+    """The arguments of `project`, besides the motion and the body."""
+    return {name: getattr(options, name) for name in Cleaning.__annotations__} | {"scene": _scene(options)}
 
 
 def rig(options: argparse.Namespace) -> "Character | None":
@@ -72,26 +79,25 @@ def _timeline(options: argparse.Namespace) -> list[Segment]:
     return [first, *(Segment(sheet.number("--then", seconds), prompt) for prompt, seconds in options.then)]
 
 
-def _waypoints(options: argparse.Namespace) -> list[tuple[float, ...]] | None:
+def _waypoints(options: argparse.Namespace) -> list[Waypoint] | None:
     if options.path and options.waypoint:
         raise InvalidInputError("give this or --waypoint, not both", "--path")
     if options.path:
-        return _read_waypoints(options.path)
-    if any(len(numbers) not in (2, 3) for numbers in options.waypoint):
-        raise InvalidInputError("takes X and Z, and may take SECONDS", "--waypoint")
-    return [tuple(numbers) for numbers in options.waypoint] or None
+        return marks.read_path(options.path)
+    with formats.blaming("--waypoint"):
+        if any(not 2 <= len(words) <= 4 for words in options.waypoint):
+            raise InvalidInputError("takes X and Z, and may take SECONDS and HEADING")
+        return [marks.waypoint(*words) for words in options.waypoint] or None
 
 
-def _read_waypoints(path: Path) -> list[tuple[float, ...]]:
-    table = sheet.read(path, ("x", "z", "seconds"), needed=[["x"], ["z"]])
-    table.warn_of_unknown()
-    waypoints = []
-    for row in table.rows:
-        with formats.blaming(f"{path}: row {row.number}"):
-            row.check()
-            columns = ("x", "z", "seconds") if "seconds" in row.cells else ("x", "z")
-            waypoints.append(tuple(sheet.number(name, row.cells.get(name, "")) for name in columns))
-    return waypoints
+def _targets(options: argparse.Namespace) -> list[Target] | None:
+    in_file = marks.read_targets(options.targets) if options.targets else []
+    with formats.blaming("--target"):
+        return in_file + [marks.target(*words) for words in options.target] or None
+
+
+def _scene(options: argparse.Namespace) -> tuple[Box, ...] | None:
+    return marks.read_scene(options.scene) if options.scene else None
 
 
 def _keys(options: argparse.Namespace) -> list[Key]:

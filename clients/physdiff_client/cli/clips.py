@@ -12,7 +12,7 @@ from physdiff.errors import CannotFollowError, InvalidInputError
 from physdiff.motion import glitches, metrics
 from physdiff.motion.clip import Motion
 from physdiff_client.cli import arguments, outputs
-from physdiff_client.summary import clip_name
+from physdiff_client.summary import cleaning_summary, clip_name
 
 if TYPE_CHECKING:
     from physdiff_client.smpl import SmplBody
@@ -30,7 +30,7 @@ def project(options: argparse.Namespace) -> None:
         limits.check_length(str(options.input), motion.frames, motion.seconds)
     if smpl and (options.height or options.rig):
         raise InvalidInputError("gives the body, so leave out --height and --rig", "--smpl")
-    rig = arguments.rig(options)
+    rig, cleaning = arguments.rig(options), arguments.of_project(options)
 
     failures = 0
     with connect(PhysDiffClient, options, diffusion=False) as client:
@@ -38,16 +38,16 @@ def project(options: argparse.Namespace) -> None:
         for motion, paths in zip(progress, destinations, strict=True):
             try:
                 if smpl:
-                    result = smpl.project(client, motion)
+                    result = smpl.project(client, motion, **cleaning)
                 else:
-                    result = client.project(motion, height=options.height, rig=rig)
+                    result = client.project(motion, height=options.height, rig=rig, **cleaning)
             except CannotFollowError as error:
                 if len(motions) == 1:
                     raise
                 command.tell(f"{paths[0]} was not written: {error}")
                 failures += 1
             else:
-                outputs.save(options, result, paths, f"{_label(motion, motions)}{result.report}")
+                outputs.save(options, result, paths, _label(motion, motions) + cleaning_summary(result))
     if failures:
         raise CannotFollowError(f"{failures} of {len(motions)} motions could not be followed")
 
@@ -68,7 +68,8 @@ def score(options: argparse.Namespace) -> None:
     for index, motion in enumerate(motions):
         number = f"{index}: " if len(motions) > 1 else ""
         errors = smpl.physical_errors(motion) if smpl else metrics.physical_errors(motion)
-        print(f"{number}{_label(motion, motions)}{errors}; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm")
+        others = f"sliding {errors.slide_mm_s:.0f} mm/s; limb overlap {metrics.limb_overlap_mm(motion):.2f} mm"
+        print(f"{number}{_label(motion, motions)}{errors}; {others}")
 
 
 def _label(motion: Motion, motions: list[Motion]) -> str:

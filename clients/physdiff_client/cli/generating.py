@@ -9,14 +9,16 @@ from tqdm import tqdm
 from physdiff import formats
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
-from physdiff_client.cli import arguments, outputs, services
+from physdiff_client.cli import arguments, hosting, outputs, services
 from physdiff_client.sdk.blocking import PhysDiffClient
 from physdiff_client.summary import summary
 
 
 def generate(options: argparse.Namespace) -> None:
     if options.shot_list:
-        _render_shot_list(options)
+        from physdiff_client.cli import shot_lists
+
+        shot_lists.render(options)
     elif options.format:
         raise InvalidInputError("is for --from; here, the extension of -o picks the format", "--format")
     else:
@@ -61,38 +63,8 @@ def _make(options: argparse.Namespace, method: Callable[..., Motion], *given: ob
         def show(done: int, steps: int) -> None:
             bar.total = steps
             bar.update(done - bar.n)
+            if options.hosted:
+                hosting.send(progress=[done, steps])
 
         motion = method(client, *given, on_progress=show, **named)
     outputs.save(options, motion, options.output, summary(motion))
-
-
-def _render_shot_list(options: argparse.Namespace) -> None:
-    import asyncio
-
-    from physdiff_client.sdk.aio import AsyncPhysDiffClient
-    from physdiff_client.shot_list import folder, table
-    from physdiff_client.shot_list.run import Run
-
-    root = options.output[0]
-    if len(options.output) > 1 or formats.extension(root) in formats.WRITABLE:
-        raise InvalidInputError("with --from, give one folder; --format picks the formats", "-o")
-    kinds = [kind.removeprefix(".").lower() for kind in options.format or ["npz"]]
-    for kind in kinds:
-        formats.check_writable("--format", kind)
-    if options.then:
-        raise InvalidInputError("in a shot list, a timeline is rows with one name and numbered parts", "--then")
-    client = services.connect(AsyncPhysDiffClient, options)  # which starts nothing until it is entered
-    shots, failures = table.read(options.shot_list, arguments.of_generate(options), kinds)
-    sources = [path for path in (options.model, options.policy, options.rig, options.examples) if path]
-    context = " ".join(map(folder.digest, sources)) + (options.units or "")
-
-    async def render(run: Run) -> None:
-        async with client:
-            services.show_hardware(options, client.hardware)
-            await run.render(client)
-
-    with folder.opened(root, options.shot_list, context, options.units) as output:
-        run = Run(output, failures)
-        if run.plan(shots):
-            asyncio.run(render(run))
-        run.conclude()

@@ -11,6 +11,7 @@ _WEIGHTS = {
     "model": "weights from `physdiff train denoiser`, or an MDM checkpoint",
     "policy": "weights from `physdiff train policy`",
 }
+_SCENE = "boxes to climb and sit on, or none for a bare floor; by default, any that it rests on are found"
 _INPUT_FPS = "the frame rate of a file that states none, or a wrong one"
 
 
@@ -43,11 +44,22 @@ def add_units(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--units", choices=("cm", "m", "mm", "in"), help="of a BVH file; default: cm, or its rig's own")
 
 
+def add_root(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--root",
+        choices=("hips", "bone", "in-place"),
+        default="hips",
+        help="where a file has the travel: on the hips (default), on a root bone, or nowhere",
+    )
+
+
 def add_outputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, action="append", required=True, metavar="FILE", help=f"may be repeated; {FILES}"
     )
     add_units(parser)
+    add_root(parser)
+    parser.add_argument("--hosted", action="store_true", help=argparse.SUPPRESS)  # see hosting.py
 
 
 def add_rig(parser: argparse.ArgumentParser, purpose: str = "to simulate and save on") -> None:
@@ -60,6 +72,22 @@ def add_body(parser: argparse.ArgumentParser) -> None:
     add_rig(parser)
 
 
+def add_cleaning(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what to clean").add_argument
+    add("--within", type=float, metavar="METRES", help="give more help wherever a joint would move further than this")
+    add(
+        "--range",
+        dest="between",
+        type=float,
+        nargs=2,
+        metavar=("FROM", "TO"),
+        help="clean only these seconds or, with --loop, take the cycle from them",
+    )
+    add("--legs-only", action="store_true", help="keep the rotations of everything above the pelvis")
+    add("--loop", action="store_true", help="cut the best cycle out of the clip, and make it seamless")
+    add("--scene", type=Path, metavar="JSON", help=_SCENE)
+
+
 def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
     """Add all the options that describe a motion to generate. `seconds` is the help for --seconds."""
     add = parser.add_argument
@@ -69,6 +97,7 @@ def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
     add("--seconds", type=float, metavar="S", help=seconds)
     add("--then", nargs=2, action="append", metavar=("PROMPT", "S"), help="what follows, and for how long; repeatable")
     add("--seed", type=int, metavar="N", help="default: drawn at random, and printed")
+    add("--loop", action="store_true", help="make a seamless cycle")
     add("--fps", type=float, help="default: 30, or the clip's")
     add("--input-fps", type=float, metavar="FPS", help=_INPUT_FPS)
     add_outputs(parser)
@@ -78,8 +107,27 @@ def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
     add = parser.add_argument_group("the floor plan, in metres").add_argument
     add("--start", type=float, nargs=2, metavar=("X", "Z"), help="default: 0 0")
     add("--heading", type=float, metavar="DEGREES", help="at the start: 0 faces +Z, and 90 faces +X")
-    add("--waypoint", type=float, nargs="+", action="append", default=[], metavar="N", help="X Z [SECONDS]; repeatable")
-    add("--path", type=Path, metavar="CSV", help="waypoints in a table, with the columns x, z and perhaps seconds")
+    add("--speed", type=float, metavar="M/S", help="of travel")
+    add("--direction", type=float, metavar="DEGREES", help="of travel: 0 is ahead, 90 to the left and 180 backwards")
+    add(
+        "--waypoint",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="N",
+        help="X Z [SECONDS [HEADING]], with - for any time; repeatable",
+    )
+    add("--path", type=Path, metavar="CSV", help="waypoints, with the columns x, z and perhaps seconds and heading")
+    add(
+        "--target",
+        nargs=5,
+        action="append",
+        default=[],
+        metavar=("PART", "X", "Y", "Z", "SECONDS"),
+        help="where left_hand, right_hand, left_foot, right_foot or gaze is to be; repeatable",
+    )
+    add("--targets", type=Path, metavar="CSV", help="targets, with the columns part, x, y, z and seconds")
+    add("--scene", type=Path, metavar="JSON", help=_SCENE)
 
     add = parser.add_argument_group("sampling").add_argument
     add("--preset", metavar="NAME", help="quality (default), or fast: fewer steps and projections")

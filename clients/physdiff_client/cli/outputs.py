@@ -9,12 +9,15 @@ from tqdm import tqdm
 from physdiff import files, formats
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
+from physdiff_client.cli import hosting
 
 
 def check(options: argparse.Namespace, paths: Sequence[Path], seconds: float) -> None:
     """Raise now, and not after the work, if a motion of this length cannot be saved at one of the paths."""
     if options.units and not any(formats.extension(path) == "bvh" for path in paths):
         raise InvalidInputError("only BVH has a choice of units", "--units")
+    if options.root != "hips" and not any(formats.extension(path) in formats.ROOTED for path in paths):
+        raise InvalidInputError(f"is a choice only in {', '.join(formats.ROOTED)}", "--root")
     for path in paths:
         formats.check_writable(str(path), formats.extension(path), seconds)
         files.check_replaceable(path)
@@ -35,5 +38,8 @@ def for_each(options: argparse.Namespace, motions: Sequence[Motion]) -> list[lis
 def save(options: argparse.Namespace, motion: Motion, paths: Sequence[Path], summary: str) -> None:
     """Write a motion at each path, and print the paths with the summary."""
     for path in paths:
-        motion.save(path, units=formats.units_for(path, options.units))
-    tqdm.write(f"{', '.join(map(str, paths))}: {summary}")
+        motion.save(path, units=formats.units_for(path, options.units), root=formats.root_for(path, options.root))
+    if options.hosted:
+        hosting.send(saved=summary)
+    else:
+        tqdm.write(f"{', '.join(map(str, paths))}: {summary}")

@@ -1,6 +1,7 @@
 """The `physdiff` command's subcommands and their arguments."""
 
 import argparse
+import contextlib
 import importlib
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Any
 
 from physdiff import command, files
 from physdiff.serving.options import add_hardware, add_listening, port
+from physdiff_client.cli import hosting
 from physdiff_client.cli import options as shared
 from physdiff_client.local import module_command
 
@@ -23,7 +25,8 @@ def _runner(module: str, function: str) -> Callable[[argparse.Namespace], None]:
         from physdiff_client.cli.arguments import input_files
 
         action = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-        with files.protecting(input_files(options)):
+        host = hosting.hosted() if getattr(options, "hosted", False) else contextlib.nullcontext()
+        with host, files.protecting(input_files(options)):
             action(options)
 
     return run
@@ -69,7 +72,7 @@ def build() -> command.Parser:
         dest="shot_list",
         type=Path,
         metavar="CSV",
-        help="a shot list, to render into the folder that -o names; the settings here fill its empty cells",
+        help="a shot list, for the folder or the .glb or .fbx that -o names; the settings here fill its empty cells",
     )
     option("--format", action="append", help="of a shot whose name has no extension; may be repeated; default: npz")
 
@@ -97,7 +100,7 @@ def build() -> command.Parser:
         group(remake)
 
     project = add("clips", "project", "clean up a motion by having a simulated body imitate it")
-    for group in shared.add_input, shared.add_outputs, shared.add_body, shared.add_server:
+    for group in shared.add_input, shared.add_outputs, shared.add_body, shared.add_cleaning, shared.add_server:
         group(project)
     shared.add_weights(project, "policy")
 
@@ -105,6 +108,8 @@ def build() -> command.Parser:
     shared.add_input(convert)
     convert.add_argument("output", type=Path, nargs=1, metavar="OUT", help=shared.FILES)
     shared.add_units(convert)
+    shared.add_root(convert)
+    convert.set_defaults(hosted=False)
     shared.add_rig(convert, "to put the motion on, without physics")
 
     shared.add_input(add("clips", "score", "measure a motion's floating, sinking and sliding"))

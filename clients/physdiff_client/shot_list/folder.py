@@ -94,7 +94,9 @@ class Folder:
         """What is left to do of a shot, or None if it is finished. It raises if a file is in the way."""
         seed = shot.arguments.get("seed")
         request = requests.generate(**shot.seeded(self._last_seed(shot) if seed is None else seed))
-        asked = hashlib.sha256(request.SerializeToString(deterministic=True) + self._context.encode()).hexdigest()
+        roots = {formats.root_for(Path(output), shot.root) for output in shot.outputs}
+        context = self._context + "".join(roots - {"hips"})  # the default adds nothing, as in older ledgers
+        asked = hashlib.sha256(request.SerializeToString(deterministic=True) + context.encode()).hexdigest()
         outputs = tuple(output for output in shot.outputs if not self._is_finished(output, asked))
         if not outputs:
             return None
@@ -114,7 +116,8 @@ class Folder:
         entries, makers, moves = [], [], []
         for index, output in enumerate(pending.outputs):
             staged = self._staging / str(index) / Path(output).name
-            motion.save(staged, units=formats.units_for(staged, self._units))
+            units, root = formats.units_for(staged, self._units), formats.root_for(staged, pending.shot.root)
+            motion.save(staged, units=units, root=root)
             for file in staged.parent.iterdir():
                 ending = file.name.removeprefix(staged.name)
                 self._check_replaceable(output, ending, pending.request)

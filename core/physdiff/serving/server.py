@@ -7,10 +7,8 @@ import gc
 import logging
 import os
 import signal
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NoReturn
 
 import grpc
@@ -44,7 +42,7 @@ def serve(
     A child process with a fault ends, for its parent to start it again, unless it is not `restartable`.
     """
     if options.exit_with_stdin:
-        _exit_with_stdin()
+        command.exit_with_stdin()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # a container's first process would ignore it
     security.check_exposure(options)
     name = service.name.removesuffix("Service").lower()
@@ -58,22 +56,6 @@ def serve(
         os._exit(status)  # without waiting for a compute thread, whose work nobody wants any more
 
     asyncio.run(main())
-
-
-def _exit_with_stdin() -> None:
-    """End this process when its standard input closes, as it does when the parent ends."""
-    # On Windows, a library that is being loaded looks at standard input, and waits for any read that is blocked on it.
-    # So the pipe moves to another descriptor before it is read.
-    pipe = os.dup(0)
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-
-    def wait_for_the_end() -> None:
-        while os.read(pipe, 1024):
-            pass
-        os._exit(0)
-
-    threading.Thread(target=wait_for_the_end, daemon=True).start()
 
 
 async def _serve(name: str, options: argparse.Namespace, install: Install, restartable: bool) -> int:

@@ -59,6 +59,7 @@ def _converted(file: container.Glb, own_records: dict[str, Any]) -> bytes:
     for number, animation in enumerate(file.tree["animations"]):
         clips[animation["name"]] = animation.pop("extras")[records.KEY]
         animation["name"] = str(number)
+    file.tree["animations"].reverse()  # Blender stacks them from the last, and writes its takes in that order
     with tempfile.TemporaryDirectory() as folder:
         source, notes, result = (Path(folder, f"motion.{kind}") for kind in ("glb", "json", "fbx"))
         source.write_bytes(file.to_bytes())

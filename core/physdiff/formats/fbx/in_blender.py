@@ -18,6 +18,7 @@ def main(source: str, notes: str, result: str) -> None:
     vars(np).setdefault("bool", bool)  # Debian 12 pairs Blender's importer with a NumPy that has lost the name
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
+    scene.frame_start = 0  # where the importer starts each strip
     scene.render.fps = round(records["fps"])
     scene.render.fps_base = scene.render.fps / records["fps"]
     bpy.ops.import_scene.gltf(filepath=source, bone_heuristic="TEMPERANCE")

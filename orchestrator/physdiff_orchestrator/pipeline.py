@@ -1,4 +1,4 @@
-"""One batch of shots, from checked requests to results: plan, sample, constrain, project, report."""
+"""One batch of shots, from checked requests to results: plan, sample, constrain, project, redraw, report."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -9,14 +9,15 @@ import numpy as np
 
 from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Move, Recipe, Report
+from physdiff.motion.report import Constraint, Move, Recipe, Report
 from physdiff.serving import blocks
 from physdiff_orchestrator.directing import measuring, planning
 from physdiff_orchestrator.directing.constraining import Constrained, constrain
 from physdiff_orchestrator.request.shot import Shot, check_total_length
-from physdiff_orchestrator.sampling import bridges
+from physdiff_orchestrator.sampling import bridges, redrawing
 from physdiff_orchestrator.sampling.batch import Batch
 from physdiff_orchestrator.sampling.plan import Plan
+from physdiff_orchestrator.sampling.redrawing import Draw
 from physdiff_orchestrator.sampling.sampler import sample, spaced
 from physdiff_orchestrator.workers.calls import Lost, Simulation, Workers
 from physdiff_orchestrator.workers.model import Model
@@ -33,24 +34,23 @@ async def generate(
     shots: Sequence[Shot], model: Model, workers: Workers, on_step: Callable[[int], object]
 ) -> list[Result]:
     """One result for each shot. The shots share their schedule, steps and eta."""
-    recipe, schedule = shots[0].recipe, shots[0].schedule
+
+    async def draw_again(plan: Plan) -> Draw:
+        (draw,) = await _draw([plan], workers)
+        return draw
+
     plans = await together(_plan(shot, model, workers) for shot in shots)
     check_total_length([plan.shot for plan in plans], "path")  # only now is it known how long each path takes
-    batch = Batch(plans, workers)
-    results: list[Result] = []
+    draws = await _draw(plans, workers, on_step)
+    if 0 in shots[0].schedule.steps:
+        draws = await together(redrawing.best(draw, draw_again, workers) for draw in draws)
 
-    async def project(estimate: np.ndarray, step: int) -> np.ndarray:
-        """The paper's P. Its simulation goes back to the sampler, but at the last step it is itself the result."""
-        if step > 0:
-            return await batch.draft(estimate, step)
-        results.extend(await _finish(batch, estimate, workers, projections=1))
-        return estimate
-
-    levels = spaced(model.sigmas, recipe.steps, model.few_steps)
-    x = await sample(batch.denoise, project, batch.noise, model.sigmas, levels, schedule.steps, recipe.eta, on_step)
-    if 0 in schedule.steps:
-        return results
-    return await _finish(batch, x, workers, projections=schedule.post)
+    results = []
+    for n, draw in enumerate(draws):
+        if isinstance(draw.outcome, Lost):
+            raise CannotFollowError(draw.outcome.reason if len(draws) == 1 else f"requests[{n}]: {draw.outcome.reason}")
+        results.append(await asyncio.to_thread(_result, draw.outcome, draw, workers.policy))
+    return results
 
 
 async def _plan(shot: Shot, model: Model, workers: Workers) -> Plan:
@@ -60,46 +60,75 @@ async def _plan(shot: Shot, model: Model, workers: Workers) -> Plan:
     return await bridges.bridged(plan, workers)
 
 
-async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projections: int) -> list[Result]:
-    """Constrain, project and report the sampler's last estimate. With no projections, the results are kinematic."""
-    motions = await batch.decode(estimate)
+async def _draw(
+    plans: Sequence[Plan], workers: Workers, on_step: Callable[[int], object] = lambda done: None
+) -> list[Draw]:
+    model, recipe, schedule = plans[0].model, plans[0].shot.recipe, plans[0].shot.schedule
+    batch = Batch(plans, workers)
+    draws: list[Draw] = []
 
-    constrained: dict[int, Constrained] = {}
-    simulations = []
-    for n, plan in enumerate(batch.plans):
-        constraints = plan.shot.constraints
-        if constraints:
-            constrained[n] = await asyncio.to_thread(constrain, motions[n], constraints, plan.track)
-            motions[n] = constrained[n].motion
-        if constraints.scene or constraints.loop:
-            motions[n] = replace(motions[n], scene=constraints.scene or (), loop=constraints.loop)
-        simulations.append(Simulation(motions[n], measuring.holds(plan.shot), finds_scene=constraints.scene is None))
+    async def project(estimate: np.ndarray, step: int) -> np.ndarray:
+        """The paper's P. Its simulation goes back to the sampler, but at the last step it is itself the result."""
+        if step > 0:
+            return await batch.draft(estimate, step)
+        draws.extend(await _finish(batch, estimate, workers, projections=1))
+        return estimate
 
+    levels = spaced(model.sigmas, recipe.steps, model.few_steps)
+    x = await sample(batch.denoise, project, batch.noise, model.sigmas, levels, schedule.steps, recipe.eta, on_step)
+    if 0 in schedule.steps:
+        return draws
+    return await _finish(batch, x, workers, projections=schedule.post)
+
+
+async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projections: int) -> list[Draw]:
+    """Constrain, project and measure the sampler's last estimate. With no projections, the outcomes are kinematic."""
+    drafts = zip(await batch.decode(estimate), batch.plans, strict=True)
+    references = [await asyncio.to_thread(_reference, draft, plan) for draft, plan in drafts]
+    simulations = [
+        Simulation(reference.motion, measuring.holds(plan.shot), finds_scene=plan.shot.constraints.scene is None)
+        for reference, plan in zip(references, batch.plans, strict=True)
+    ]
     for _ in range(projections - 1):
         simulations = await workers.draft(simulations)
-    if projections:
-        for n, outcome in enumerate(await workers.project(simulations)):
-            if isinstance(outcome, Lost):
-                raise CannotFollowError(outcome.reason if len(motions) == 1 else f"requests[{n}]: {outcome.reason}")
-            motions[n] = outcome
+    outcomes = await workers.project(simulations) if projections else [each.motion for each in simulations]
 
-    results = []
-    for n, (motion, plan) in enumerate(zip(motions, batch.plans, strict=True)):
-        report = await asyncio.to_thread(_report, motion, plan, constrained.get(n), batch.failed_steps[n])
-        moves = tuple(Move(move.prompt or move.action, move.seconds, move.example) for move in plan.moves)
-        results.append(Result(motion, report, replace(plan.shot.recipe, policy=workers.policy, moves=moves)))
-    return results
+    draws = []
+    for n, (plan, own_estimate) in enumerate(batch.split(estimate)):
+        errors = await _measured(outcomes[n], references[n])
+        draws.append(Draw(plan, own_estimate, outcomes[n], errors, frozenset(batch.failed_steps[n])))
+    return draws
 
 
-def _report(motion: Motion, plan: Plan, constrained: Constrained | None, failed_steps: set[int]) -> Report:
-    """What physics reported of the motion, with what only the orchestrator knows."""
+def _reference(draft: Motion, plan: Plan) -> Constrained:
+    """What physics is to follow: the denoiser's draft, made to meet the shot's constraints."""
+    constraints = plan.shot.constraints
+    constrained = constrain(draft, constraints, plan.track) if constraints else Constrained(draft, constraints, ())
+    motion = constrained.motion
+    if constraints.scene:
+        motion = replace(motion, scene=constraints.scene)
+    return replace(constrained, motion=motion)
+
+
+async def _measured(outcome: Motion | Lost, reference: Constrained) -> tuple[Constraint, ...]:
+    if isinstance(outcome, Lost) or not reference.constraints:
+        return ()
+    return await asyncio.to_thread(tuple, measuring.measure(outcome, reference))
+
+
+def _result(motion: Motion, draw: Draw, policy: str) -> Result:
+    """The motion, with what physics reported of it and what only the orchestrator knows."""
+    plan = draw.plan
     physics = motion.report or Report("kinematic", blocks.physical_errors(motion))
     regrounded_keys = [seconds for key in plan.shot.constraints.keys for seconds in key.regrounded_ranges]
-    return replace(
+    report = replace(
         physics,
         regrounded_ranges=tuple(sorted([*physics.regrounded_ranges, *regrounded_keys])),
-        projected_steps=tuple(sorted(plan.shot.schedule.steps - failed_steps)),
-        failed_steps=tuple(sorted(failed_steps)),
-        constraints=tuple(measuring.measure(motion, constrained)) if constrained else (),
+        projected_steps=tuple(sorted(plan.shot.schedule.steps - draw.failed_steps)),
+        failed_steps=tuple(sorted(draw.failed_steps)),
+        constraints=draw.errors,
         bridged_ranges=plan.bridged_ranges,
+        redrawn_ranges=draw.redrawn_ranges,
     )
+    moves = tuple(Move(move.prompt or move.action, move.seconds, move.example) for move in plan.moves)
+    return Result(motion, report, replace(plan.shot.recipe, policy=policy, moves=moves))

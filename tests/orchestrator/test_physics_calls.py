@@ -13,6 +13,7 @@ from physdiff.motion.track import Track, wrapped
 from physdiff.v1 import diffusion_pb2, physics_pb2
 from physdiff_client import CannotFollowError, Key, PhysDiffClient
 from physdiff_client.local import Service, kill
+from physdiff_orchestrator.sampling.redrawing import MOST_REDRAWS_IF_LOST
 
 
 class Relay(grpc.GenericRpcHandler):
@@ -43,6 +44,7 @@ class Relay(grpc.GenericRpcHandler):
             reply = physics_pb2.PhysicsServiceProjectResponse.FromString(response)
             if len(self.projections) in self.failing:
                 reply.projections[0].failure = "the body cannot follow the motion at 0.5 s"
+                reply.projections[0].lost_at_seconds = 0.5
             self.projections.append(
                 (self.denoised, physics_pb2.PhysicsServiceProjectRequest.FromString(request), reply)
             )
@@ -165,8 +167,26 @@ def test_an_interrupted_caller_stops_the_work(watched):
     assert relay.denoised < 60 and not relay.projections
 
 
-def test_a_failed_last_projection_fails_the_call(watched):
+def test_a_stretch_that_the_body_cannot_follow_is_redrawn_and_the_rest_kept(watched):
     client, relay = watched
+    settings = {"seconds": 6, "steps": 4, "schedule": "end:1", "seed": 0}
     relay.failing = {0}
+    motion = client.generate("a person walks forward", **settings)
+    assert motion.report.redrawn_ranges[0] == (0, 1.5) and "redrawn at 0.0-1.5 s" in str(motion.report)
+    first, second = (wire.motion_from_proto(request.motions[0]) for _, request, _ in relay.projections[:2])
+    changes = np.abs(first.rotations - second.rotations)[:, 1:].max(axis=(1, 2))
+    assert changes[:45].max() > 0.01 and changes[60:].max() < 1e-5
+
+    relay.forget()
+    relay.failing = {0}
+    in_a_batch, _ = client.generate_many(["a person walks forward", "a person stands still"], **settings)
+    assert in_a_batch.report.redrawn_ranges == motion.report.redrawn_ranges
+    assert_allclose(in_a_batch.joints, motion.joints, atol=0.01)
+
+
+def test_the_call_fails_only_once_its_redraws_are_spent(watched):
+    client, relay = watched
+    relay.failing = range(100)
     with pytest.raises(CannotFollowError, match=r"at 0\.5 s"):
-        client.generate("a person walks forward", seconds=1.5, seed=0, schedule="end:1")
+        client.generate("a person walks forward", seconds=1, seed=0, steps=2, schedule="end:1")
+    assert len(relay.projections) == 1 + MOST_REDRAWS_IF_LOST

@@ -103,6 +103,7 @@ class Report:
             ("supported", self.supported_ranges),
             ("put on the floor", self.regrounded_ranges),
             ("getting up or down", self.bridged_ranges),
+            ("redrawn", self.redrawn_ranges),
         ):
             if ranges:
                 parts.append(f"{name} at " + ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in ranges))

@@ -24,6 +24,7 @@ from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.workers.calls import Workers
 
 _ROUGH_STEPS = 5  # enough for a true pace and rhythm
+_RHYTHM_SETTLED = 0.4  # the share of the noise levels below which the denoiser keeps a motion's rhythm
 _PACE_SAMPLE_S = 5.0  # long enough for several strides
 _SLOWEST_M_S = 0.3  # a prompt that goes slower than this is not about going anywhere
 
@@ -64,7 +65,7 @@ async def _in_rhythm(plan: Plan, workers: Workers) -> Plan:
     if cycle is None:
         return await _travelling(plan, workers) if constraints.states_travel else plan
     steadied = await asyncio.to_thread(constrain, cycle, constraints)
-    return replace(await _on_path_of(steadied.motion, plan, workers), starts_from_given=True)
+    return replace(await _on_path_of(steadied.motion, plan, workers), given_above=_RHYTHM_SETTLED)
 
 
 def _under(plan: Plan, constraints: Constraints) -> Plan:

@@ -81,7 +81,7 @@ async def rough_sample(plan: Plan, workers: Workers, steps: int) -> Motion:
 
 def _generator(plan: Plan) -> np.random.Generator:
     seed = plan.shot.recipe.seed
-    return np.random.default_rng((seed, plan.draw) if plan.draw else seed)
+    return np.random.default_rng((seed, plan.redraw.number) if plan.redraw else seed)
 
 
 def _lead_in_rows(plan: Plan) -> int:

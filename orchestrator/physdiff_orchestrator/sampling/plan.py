@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from physdiff.motion import skeleton as sk
 from physdiff.motion.known import COARSE, COARSE_PARTS, refined
 from physdiff.motion.report import TimeRanges
+from physdiff.motion.signal import rise
 from physdiff.motion.track import Track
 from physdiff_orchestrator.request.constraints import Key
 from physdiff_orchestrator.request.shot import Shot
@@ -21,14 +23,14 @@ from physdiff_orchestrator.workers.model import Model
 # Below this share of the noise levels the model may adjust a given path, to suit each footstep.
 # Constraining the result corrects the drift.
 _PATH_FREE_BELOW = 0.25
-_GIVEN_UNTIL = 0.4  # of the noise levels, for a shot that starts from given features; by then its rhythm is settled
+_REDRAW_FADE_S = 0.4  # on each side of a redrawn stretch, into the rows that are kept
 
 
-class Kept(NamedTuple):
-    """What a shot keeps of an earlier draw."""
+class Redraw(NamedTuple):
+    """Which rows of a shot are drawn again. The others keep the features that are given."""
 
-    windows: frozenset[int]  # their indices
-    estimate: np.ndarray  # (rows, columns)
+    number: int  # each has noise of its own
+    rows: np.ndarray  # (rows,) bool
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class Plan:
     told: np.ndarray | None = None  # (rows, known.PARTS) what else of `given` counts, such as the path
     track: Track | None = None  # of a shot with waypoints: the given path on the floor, for the shot's own body
     bridged_ranges: TimeRanges = ()
-    starts_from_given: bool = False  # whether all of `given` is the estimate at high noise, as an example would be
-    draw: int = 0  # each has noise of its own
-    kept: Kept | None = None
+    # From this share of the noise levels up, the estimate is `given`. So sampling starts from it, noised that far.
+    given_above: float = math.inf
+    redraw: Redraw | None = None
 
     def lasting(self, seconds: float) -> "Plan":
         """This plan for a shot of one segment, with another length. Each move keeps its share of the time."""
@@ -82,7 +84,7 @@ class Plan:
     @cached_property
     def drawn(self) -> list[Window]:
         """The windows that go to the denoiser."""
-        return [window for n, window in enumerate(self.windows) if not (self.kept and n in self.kept.windows)]
+        return [window for window in self.windows if not self.redraw or wrapped(self.redraw.rows, window.rows).any()]
 
     @property
     def denoised_rows(self) -> slice:
@@ -105,6 +107,8 @@ class Plan:
         if self.told is not None:
             path_is_free = noise_level < _PATH_FREE_BELOW * len(self.model.sigmas)
             known = known | (self.told & (COARSE != sk.PATH) if path_is_free else self.told)
+        if self.redraw:
+            known = known | ~self.redraw.rows[:, None]
         is_cycle = self.loops and len(self.moves) == 1
         for window in self.drawn:
             first, stop = (row - window.rows.start for row in window.move_rows)
@@ -121,10 +125,13 @@ class Plan:
         estimate = self._settled.copy()
         for window, window_estimate in zip(self.drawn, window_estimates, strict=True):
             add_wrapped(estimate, window.rows, window.weights * window_estimate)
+        if self.given is not None and self.redraw:
+            rows_away = scipy.ndimage.distance_transform_edt(~self.redraw.rows)
+            estimate += rise(rows_away / (_REDRAW_FADE_S * self.model.fps))[:, None] * (self.given - estimate)
         return estimate
 
     def _is_all_given(self, noise_level: int) -> bool:
-        return self.starts_from_given and noise_level >= _GIVEN_UNTIL * len(self.model.sigmas)
+        return noise_level >= self.given_above * len(self.model.sigmas)
 
     @cached_property
     def _settled(self) -> np.ndarray:
@@ -132,8 +139,7 @@ class Plan:
         share = np.ones((self.rows, 1), np.float32)
         for window in self.drawn:
             add_wrapped(share, window.rows, -window.weights)
-        settled = self.kept.estimate if self.kept else self.given
-        return np.zeros((self.rows, self.model.columns), np.float32) if settled is None else share * settled
+        return np.zeros((self.rows, self.model.columns), np.float32) if self.given is None else share * self.given
 
 
 def known_parts(keys: Sequence[Key], rows: int, frames_per_row: float) -> np.ndarray:

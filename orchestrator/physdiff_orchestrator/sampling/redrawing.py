@@ -1,0 +1,118 @@
+"""Gives a stretch back to the denoiser where the body was lost, needed help or missed a mark.
+
+The stretch is noised again and denoised between the rows that are kept, and the whole shot is simulated anew. Each
+redraw's noise comes from the shot's seed and the redraw's number, so a seed always gives the same result.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from physdiff.motion import skeleton as sk
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import Constraint, Segment, TimeRange, TimeRanges
+from physdiff.motion.signal import runs, time_ranges
+from physdiff_orchestrator.sampling.plan import Plan, Redraw
+from physdiff_orchestrator.workers.calls import Lost, Workers
+from physdiff_orchestrator.workers.messages import Clause
+
+MOST_REDRAWS = 2  # of a shot that the body has followed
+MOST_REDRAWS_IF_LOST = 8
+_NOISED_TO = 0.6  # of the noise levels
+_CAUSE_S, _AFTERMATH_S = 2.0, 1.0  # before and after a fall or a miss
+_SHORTEST_S = 0.5  # a denoiser cannot change anything in less
+_SEED_STEP = 1009  # from a move's seed to its next; a prime, so that its examples come in turn
+
+
+class Draw(NamedTuple):
+    """One sample of a plan, and what physics made of it."""
+
+    plan: Plan
+    estimate: np.ndarray  # (rows, columns)
+    outcome: Motion | Lost
+    errors: tuple[Constraint, ...] = ()
+    failed_steps: frozenset[int] = frozenset()
+    redrawn_ranges: TimeRanges = ()
+
+
+async def best(first: Draw, draw: Callable[[Plan], Awaitable[Draw]], workers: Workers) -> Draw:
+    """The least faulty of the first draw and its redraws. Each redraw starts from the best so far."""
+    kept = first
+    for number in range(1, MOST_REDRAWS_IF_LOST + 1):
+        is_spent = number > MOST_REDRAWS and not isinstance(kept.outcome, Lost)
+        if is_spent or not (faults := _faulty_ranges(kept)):
+            break
+        rows = _rows_to_redraw(kept.plan, faults)
+        if not rows.any():
+            break
+        again = await draw(await _replanned(kept, Redraw(number, rows), workers))
+        if _cost(again) < _cost(kept):
+            redrawn = rows | _rows_in(kept.plan, kept.redrawn_ranges)
+            kept = again._replace(redrawn_ranges=_seconds_of(redrawn, kept.plan))
+    return kept
+
+
+def _cost(draw: Draw) -> tuple[float, ...]:
+    """Lower is better, and each number counts for more than all those after it."""
+    if isinstance(draw.outcome, Lost):
+        return 1, -draw.outcome.at_seconds
+    report = draw.outcome.report
+    assert report
+    misses = sum(not each.met for each in draw.errors)
+    return 0, misses, _duration(report.supported_ranges), _duration(report.helped_ranges)
+
+
+def _duration(ranges: TimeRanges) -> float:
+    return sum(end - start for start, end in ranges)
+
+
+def _faulty_ranges(draw: Draw) -> list[TimeRange]:
+    if isinstance(draw.outcome, Lost):
+        return [(draw.outcome.at_seconds - _CAUSE_S, draw.outcome.at_seconds + _AFTERMATH_S)]
+    assert draw.outcome.report
+    misses = [each.range for each in draw.errors if not each.met]
+    return [*draw.outcome.report.helped_ranges, *((start - _CAUSE_S, end + _AFTERMATH_S) for start, end in misses)]
+
+
+def _rows_to_redraw(plan: Plan, faults: list[TimeRange]) -> np.ndarray:
+    """(rows,): the faulty rows whose legs are the denoiser's to draw, and all of each example that they touch."""
+    if plan.loops or plan.model.single_window:
+        return np.ones(plan.rows, dtype=bool)
+    rows = _rows_in(plan, tuple(faults)) & ~plan.known[:, sk.LOWER]
+    for first, stop in runs(rows):
+        rows[first:stop] = stop - first >= min(_SHORTEST_S * plan.model.fps, plan.rows)
+    for window in plan.windows:
+        if window.move.example and rows[slice(*window.move_rows)].any():
+            rows[slice(*window.move_rows)] = True
+    return rows
+
+
+async def _replanned(earlier: Draw, redraw: Redraw, workers: Workers) -> Plan:
+    plan = earlier.plan
+    touched = {window.move for window in plan.windows if redraw.rows[slice(*window.move_rows)].any()}
+    moves = [
+        await _with_next_example(move, redraw.number, plan, workers) if move.example and move in touched else move
+        for move in plan.moves
+    ]
+    return replace(plan, moves=tuple(moves), given=earlier.estimate, given_above=_NOISED_TO, redraw=redraw)
+
+
+async def _with_next_example(move: Clause, number: int, plan: Plan, workers: Workers) -> Clause:
+    """The move with another seed. That picks another example if there is one, and another tempo and style."""
+    alone = Segment(move.seconds, move.prompt, move.action)
+    recipe = replace(plan.shot.recipe, segments=(alone,), seed=move.seed + number * _SEED_STEP, insist=True)
+    read = await workers.interpret(plan.model, recipe)
+    return read[0] if len(read) == 1 else move
+
+
+def _rows_in(plan: Plan, ranges: TimeRanges) -> np.ndarray:
+    rows = np.zeros(plan.rows, dtype=bool)
+    for start, end in ranges:
+        rows[max(round(start * plan.model.fps), 0) : round(end * plan.model.fps)] = True
+    return rows
+
+
+def _seconds_of(rows: np.ndarray, plan: Plan) -> TimeRanges:
+    return tuple((start, min(end, plan.shot.seconds)) for start, end in time_ranges(rows, plan.model.fps))

@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 
 from physdiff import formats
 from physdiff.formats.glb import container
-from physdiff.motion import metrics
-from physdiff.motion.report import Constraint, Residual, Segment, Waypoint
+from physdiff.motion import loops, metrics
+from physdiff.motion import skeleton as sk
+from physdiff.motion.report import Box, Constraint, Residual, Segment, Waypoint
 from physdiff.rigs.character import Character
 from physdiff_client import Motion
 
@@ -64,7 +65,7 @@ def test_the_body_moves_and_the_camera_follows(play, walk):
     assert np.nonzero(tab.body())[1].mean() / last.shape[1] > 0.6
 
 
-def test_a_shadow_falls_and_dragging_orbits(play, make):
+def test_a_shadow_falls_and_dragging_and_keys_move_the_camera(play, make):
     tab = play(make.standing())
     picture, before = tab.picture(), tab.body()
     assert ((picture.max(axis=2) < 195) & (picture[..., 2] > picture[..., 0])).mean() > 0.003
@@ -73,6 +74,34 @@ def test_a_shadow_falls_and_dragging_orbits(play, make):
     tab.page.mouse.move(365, 200)  # to the front, where the arms are at their widest
     tab.page.mouse.up()
     assert tab.body().any(axis=0).sum() > 1.2 * before.any(axis=0).sum()
+
+    for key in "rd":
+        tab.page.keyboard.press(key)
+    turned = tab.body()
+    assert turned.any(axis=0).sum() > 1.1 * before.any(axis=0).sum()
+    tab.page.keyboard.press("-")
+    assert tab.body().sum() < 0.8 * turned.sum()
+
+
+def test_boxes_are_drawn_and_a_loop_goes_on_from_its_end(play, make, walk):
+    cycle = make.cycle(walk, degrees=30)
+    tab = play(cycle, viewport={"width": 400, "height": 400})
+    expect(tab.page.locator(".title")).to_contain_text("loop")
+    places = tab.page.evaluate("""async () => {
+        const { TakeScene } = await import("player/scene.js");
+        const take = JSON.parse(document.querySelector("#data").textContent);
+        const scene = await TakeScene.load(take);
+        return [{ frame: take.frames - 1.001, laps: 2 }, { frame: 0, laps: 3 }].map((time) => {
+            scene.pose(time, { follow: true });
+            return scene.getObjectByName("LeftFoot").getWorldPosition(scene.focus).toArray();
+        });
+    }""")
+    expected = loops.repeated(cycle, 3).joints[-1, sk.ANKLES[0]]
+    assert np.abs(np.array(places) - expected).max() < 0.002
+
+    hiding = Box((walk.root[0, 0], 0.4, walk.root[0, 2]), (1.0, 0.8, 1.0))
+    bare, boxed = (play(replace(walk, scene=boxes)).body() for boxes in ((), (hiding,)))
+    assert 0.3 < boxed.sum() / bare.sum() < 0.8
 
 
 def test_keys_buttons_and_the_axis_set_the_time(play, walk):
@@ -102,9 +131,9 @@ def test_it_starts_playing(play, walk):
 def test_the_report_is_shown_and_text_stays_text(play, eventful):
     tab = play(eventful)
     page = tab.page
-    assert page.title() == page.locator("h1").text_content() == f"{MARKUP} → wave"
+    assert page.title() == page.locator("h1").text_content() == f"shot: {MARKUP} → wave"
     assert page.locator(".segment").all_text_contents() == [MARKUP, "wave"]
-    for fact in str(2**63 - 1), str(eventful.report.errors), "keys[0] at 2.0 s is off by 9.0 cm", "at most 30%":
+    for fact in str(2**63 - 1), str(eventful.report.errors), "key 1 at 2.0 s is off by 9.0 cm", "at most 30%":
         expect(page.locator(".reports")).to_contain_text(fact)
 
     def span(selector):
@@ -119,7 +148,7 @@ def test_the_report_is_shown_and_text_stays_text(play, eventful):
 
     before = tab.picture()
     assert (np.abs(before - (0x35, 0x60, 0xC4)).max(axis=2) < 10).sum() > 100  # the path's blue
-    page.get_by_label("Ground forces").check()
+    page.get_by_label("Forces").check()
     assert (tab.picture() != before).any(axis=2).sum() > 50
 
 
@@ -144,15 +173,33 @@ def test_each_frames_errors_average_to_the_metrics(make, seed):
     assert each[:-1, 2].mean() == pytest.approx(whole.skate_mm)
 
 
-def test_ten_minutes_open(play, walk):
+def test_ten_minutes_open_and_zoom(play, walk):
     travel = np.arange(200).repeat(90)[:, None] * (walk.root[-1] - walk.root[0]) * (1, 0, 1)
-    tab = play(Motion(np.tile(walk.root, (200, 1)) + travel, np.tile(walk.rotations, (200, 1, 1))))
+    recipe = replace(walk.recipe, segments=(Segment(300, "out"), Segment(300, "back")))
+    tab = play(Motion(np.tile(walk.root, (200, 1)) + travel, np.tile(walk.rotations, (200, 1, 1)), recipe=recipe))
     tab.go_to(45)
     early = tab.body()
     tab.page.get_by_label("Zoom time").check()
     tab.go_to(199 * 90 + 45)
     assert differing(early, tab.body()) < 0.05
     expect(tab.page.locator(".playhead")).to_be_in_viewport()
+    expect(tab.page.locator(".segment span").last).to_be_in_viewport(ratio=0.9)  # though it began minutes ago
+
+    # A drag past the edge scrolls a little at a time, and never turns a page of 600 frames.
+    tab.page.evaluate("""() => {
+        const time = document.querySelector(".time");
+        window.seen = [];
+        new MutationObserver(() => seen.push(+time.textContent.split(" ").at(-1))).observe(time, { childList: true });
+    }""")
+    edge = tab.page.locator(".window").bounding_box()
+    tab.page.mouse.move(edge["x"] + 2, edge["y"] + 10)
+    tab.page.mouse.down()
+    for past in 20, 40, 60:
+        tab.page.mouse.move(edge["x"] - past, edge["y"] + 10)
+    tab.page.wait_for_function("() => seen[1] - seen.at(-1) > 30")
+    tab.page.mouse.up()
+    steps = np.diff(tab.page.evaluate("seen")[1:])
+    assert steps.max() <= 0 and steps.min() > -60
 
 
 @pytest.mark.parametrize("compressed", [False, True])

@@ -134,6 +134,8 @@ def encode(motion: Motion, kind: str, units: str = "", root: str = "hips", name:
         return write(motion, units, root)
     if kind in _USD:
         return write(motion, kind, root, name)
+    if kind == "html":
+        return write(motion, name)
     return write(motion, root, name) if kind in MANY_CLIPS else write(motion)
 
 

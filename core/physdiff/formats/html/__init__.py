@@ -10,8 +10,9 @@ from physdiff.motion.clip import Motion
 from physdiff.render.player import document, playback
 
 
-def write(motion: Motion) -> bytes:
-    return document.build(Path(__file__).with_name("page"), playback.of(motion))
+def write(motion: Motion, name: str) -> bytes:
+    """The page is headed by `name`, and by the motion's prompts."""
+    return document.build(Path(__file__).with_name("page"), playback.of(motion, name))
 
 
 def records_in(data: bytes) -> dict[str, Any]:

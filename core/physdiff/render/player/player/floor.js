@@ -4,6 +4,7 @@ import { colour } from "player/dom.js";
 
 const WIDTH = 400; // metres; the fog hides the edge
 const FORCE_SCALE = 1 / 900; // metres of arrow for each newton
+const RING_LIFT = 0.003; // metres, so that it cannot flicker against what it lies on
 
 /** Half-metre tiles. It looks the same when moved by whole metres. */
 export function tiles() {
@@ -24,7 +25,7 @@ export function tiles() {
   return floor;
 }
 
-/** The path that was asked for: a ribbon, with a disc at each waypoint. */
+/** The path that was asked for: a ribbon, with a disc at each waypoint, and an arrowhead at each that has a facing. */
 export function path({ curve, waypoints }) {
   const corners = curve.slice(1).flatMap(([x, z], index) => {
     const [fromX, fromZ] = curve[index];
@@ -35,7 +36,10 @@ export function path({ curve, waypoints }) {
   });
   const ribbon = new three.BufferGeometry().setAttribute("position", new three.BufferAttribute(Float32Array.from(corners), 3));
   const discs = waypoints.map(([x, z]) => level(new three.CircleGeometry(0.07, 24)).translate(x, 0, z));
-  return new three.Group().add(...[ribbon, ...discs].map((geometry) => paint(geometry, "path")));
+  const heads = waypoints.filter(([, , degrees]) => degrees !== null).map(([x, z, degrees]) =>
+    level(new three.CircleGeometry(0.09, 3)).translate(0.15, 0, 0).rotateY(((degrees - 90) * Math.PI) / 180).translate(x, 0, z),
+  );
+  return new three.Group().add(...[ribbon, ...discs, ...heads].map(paint));
 }
 
 /** A ring around a foot that is down, and an arrow for the floor's force on it. */
@@ -48,12 +52,13 @@ export class Footprint extends three.Group {
     this.arrow = new three.Group().add(this.shaft, this.tip);
     material.depthTest = false; // the arrow runs inside the leg
     this.shaft.renderOrder = this.tip.renderOrder = 1;
-    this.add(paint(level(new three.RingGeometry(0.145 * size, 0.165 * size, 40)), side), this.arrow);
+    const ring = level(new three.RingGeometry(0.145 * size, 0.165 * size, 40)).translate(0, RING_LIFT, 0);
+    this.add(new three.Mesh(ring, new three.MeshBasicMaterial({ color: colour(side) })), this.arrow);
   }
 
-  place([x, z], down, force) {
-    this.position.set(x, 0, z);
-    this.visible = Boolean(down);
+  place(point, down, force) {
+    this.position.fromArray(point);
+    this.visible = down;
     this.arrow.visible = Boolean(force);
     if (!force) return;
     const arrow = new three.Vector3(...force).multiplyScalar(FORCE_SCALE);
@@ -67,7 +72,7 @@ function level(geometry) {
 }
 
 /** Drawn after the floor and before the body, without depth, so that it cannot flicker against the floor. */
-function paint(geometry, name) {
-  const material = new three.MeshBasicMaterial({ color: colour(name), side: three.DoubleSide, depthTest: false });
+function paint(geometry) {
+  const material = new three.MeshBasicMaterial({ color: colour("path"), side: three.DoubleSide, depthTest: false });
   return Object.assign(new three.Mesh(geometry, material), { renderOrder: -1 });
 }

@@ -1,13 +1,17 @@
 import { Axis, ZOOMED_SECONDS } from "player/axis.js";
 import { describeFrame, pane, report } from "player/captions.js";
 import { Clock } from "player/clock.js";
+import { listenToKeys } from "player/keys.js";
 import { TakeScene } from "player/scene.js";
 import { Stage } from "player/stage.js";
 
-/** Plays takes (see take.py) of one frame rate side by side, for the shortest's length. It draws only on a change. */
+/** Plays takes (see playback.py) side by side. It draws only on a change. */
 export class Player {
   #takes = [];
   #waiting = false;
+  #draft = null;
+  #shows = 0;
+  #followed = true;
 
   constructor(root) {
     const redraw = () => this.#redraw();
@@ -25,58 +29,67 @@ export class Player {
     this.part(".forward").onclick = () => clock.step(1);
     this.part(".speed").onchange = (event) => (clock.speed = Number(event.target.value));
     this.part(".options").onchange = redraw;
-    addEventListener("keydown", (event) => this.#press(event));
+    listenToKeys(clock, this.stage, (option) => this.part(`.${option}`).click());
   }
 
+  /** Returns each take's pane, or none if other takes were asked for while these loaded. */
   async show(takes) {
+    const turn = ++this.#shows;
     const scenes = await Promise.all(takes.map(TakeScene.load));
-    const [{ fps }] = (this.#takes = takes);
-    const frames = Math.min(...takes.map((take) => take.frames));
+    if (turn !== this.#shows) return [];
+    const panes = takes.map(pane);
+    const { clock } = this;
+    this.#takes = takes;
     this.root.hidden = false;
-    Object.assign(this.clock, { frame: 0, frames, fps });
+    clock.fit(takes);
     this.stage.show(scenes);
+    this.sketch(this.#draft);
     this.axis.show(takes);
-    this.part(".panes").replaceChildren(...takes.map(pane));
-    this.part(".reports").replaceChildren(...takes.map(report));
-    this.#offer(".forces", scenes.some((scene) => scene.forces));
-    this.#offer(".zoom", frames / fps > ZOOMED_SECONDS);
+    this.part(".panes").replaceChildren(...panes);
+    this.part(".reports").replaceChildren(...takes.map((take) => report(take, takes.length > 1)));
+    this.#offer("forces", scenes.some((scene) => scene.body.forces));
+    this.#offer("ghost", scenes.some((scene) => scene.ghost));
+    this.#offer("zoom", clock.frames / clock.fps > ZOOMED_SECONDS);
     for (const key of this.part(".legend").children) {
-      key.hidden = !(key.className === "path" ? takes[0].path : this.part(`.lanes .${key.className}`));
+      const asked = takes.some((take) => take.path || take.targets.length);
+      key.hidden = !(key.className === "path" ? asked : this.part(`.lanes .${key.className}`));
     }
-    this.clock.play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
+    clock.play(clock.frames > 2 && !matchMedia("(prefers-reduced-motion: reduce)").matches); // two frames are a pose
+    return panes;
+  }
+
+  hide() {
+    this.#shows++;
+    this.#takes = [];
+    this.root.hidden = true;
+  }
+
+  /** Shows boxes, targets and a path that are still being laid out, and all the floor in their `extent`. Null takes them away. */
+  sketch(draft) {
+    this.#draft = draft;
+    this.stage.sketch(draft);
+    this.#redraw();
   }
 
   focus() {
-    this.part(".play").focus();
+    this.part(".play").focus({ preventScroll: true });
   }
 
-  #offer(selector, useful) {
-    this.part(selector).parentElement.hidden = !useful;
-    this.part(selector).checked &&= useful;
+  #offer(option, useful) {
+    this.part(`.${option}`).parentElement.hidden = !useful;
   }
 
-  #press(event) {
-    const { clock } = this;
-    const stride = event.shiftKey ? Math.round(clock.fps) : 1;
-    const action = {
-      " ": () => clock.play(!clock.playing),
-      ArrowLeft: () => clock.step(-stride),
-      ArrowRight: () => clock.step(stride),
-      Home: () => clock.seek(0),
-      End: () => clock.seek(Infinity),
-    }[event.key];
-    const fields = "select, input:not([type=range], [type=checkbox])";
-    const taken = event.target.matches(event.key === " " ? `${fields}, button, summary, [type=checkbox]` : fields);
-    if (!action || taken || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    action();
+  #isOn(option) {
+    const box = this.part(`.${option}`);
+    return box.checked && !box.parentElement.hidden;
   }
 
   #redraw() {
-    if (this.#waiting || !this.#takes.length) return;
+    if (this.#waiting) return;
     this.#waiting = true;
     requestAnimationFrame((now) => {
       this.#waiting = false;
+      if (!this.#takes.length) return;
       this.clock.advance(now);
       this.#draw();
     });
@@ -85,10 +98,17 @@ export class Player {
   #draw() {
     const { frame, frames, fps, playing } = this.clock;
     const whole = Math.floor(frame);
-    for (const scene of this.stage.scenes) scene.pose(frame, this.part(".forces").checked);
-    this.stage.draw(this.part(".follow").checked);
-    this.axis.draw(this.part(".zoom").checked);
-    this.root.querySelectorAll(".now").forEach((now, index) => now.replaceChildren(...describeFrame(this.#takes[index], whole)));
+    const options = { follow: this.#isOn("follow"), forces: this.#isOn("forces"), ghost: this.#isOn("ghost") };
+    const captions = this.root.querySelectorAll(".now");
+    this.stage.scenes.forEach((scene, index) => {
+      const time = this.clock.timeOf(scene.take);
+      scene.pose(time, options);
+      captions[index].replaceChildren(...describeFrame(scene.take, Math.floor(time.frame)));
+    });
+    this.stage.draw(options.follow || this.#followed); // once more, since a loop is then back on its first lap
+    this.#followed = options.follow;
+    this.axis.draw(this.#isOn("zoom"));
+    this.part(".panes").style.setProperty("--columns", this.stage.columns);
     this.part(".play").ariaLabel = playing ? "Pause" : "Play";
     this.part(".time").textContent = `${(whole / fps).toFixed(2)} / ${(frames / fps).toFixed(2)} s · frame ${whole}`;
   }

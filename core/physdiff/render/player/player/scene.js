@@ -1,53 +1,57 @@
 import * as three from "vendor/three.js";
+import { Body } from "player/body.js";
 import { colour } from "player/dom.js";
-import { Footprint, path, tiles } from "player/floor.js";
+import { Footprint, tiles } from "player/floor.js";
+import { props } from "player/props.js";
 
-/** One take in 3D: its body on a lit floor. */
+/** One take in 3D: its body and its boxes, on a lit floor. */
 export class TakeScene extends three.Scene {
   focus = new three.Vector3(); // the point on the floor that the camera follows
+  #traveller = new three.Group(); // all that each lap of a loop carries on
+  #laps = 0;
+  #draft = new three.Group();
 
   static async load(take) {
-    const text = atob(take.glb);
-    const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-    const gltf = await new three.GLTFLoader().parseAsync(bytes.buffer, "").catch((error) => {
-      throw new Error(`The body cannot be shown: ${error.message}`);
-    });
-    return new TakeScene(take, gltf);
+    const [body, ghost] = await Promise.all([Body.load(take.glb), take.ghost && Body.load(take.ghost.glb)]);
+    return new TakeScene(take, body, ghost?.asGhost());
   }
 
-  constructor(take, gltf) {
+  constructor(take, body, ghost) {
     super();
-    this.take = take;
-    this.contacts = gltf.scene.userData.physdiff.contacts;
-    this.forces = gltf.scene.userData.physdiff.ground_forces;
-    this.action = new three.AnimationMixer(gltf.scene).clipAction(gltf.animations[0]).play();
-    gltf.scene.traverse((node) => {
-      node.castShadow = true;
-      node.frustumCulled = false; // a skinned mesh's bounds are those of one pose, which the body soon leaves
-      if (node.material?.metalness) node.material.metalness *= 0.3; // with nothing to reflect, metal is black
-    });
-
+    Object.assign(this, { take, body, ghost });
     this.background = new three.Color(colour("sky"));
     this.fog = new three.Fog(this.background);
     this.floor = tiles();
     this.sun = sun(take.size);
     this.footprints = ["left", "right"].map((side) => new Footprint(side, take.size));
-    this.add(gltf.scene, this.floor, this.sun, this.sun.target, ...this.footprints);
+    this.#traveller.add(body, ...(ghost ? [ghost] : []), ...this.footprints);
+    this.add(this.#traveller, props(take), this.floor, this.sun, this.sun.target);
     this.add(new three.HemisphereLight(0xffffff, 0x8a93a6, 1.9));
-    if (take.path) this.add(path(take.path));
   }
 
-  /** `frame` may be fractional. */
-  pose(frame, showForces) {
-    const { fps, frames, focus, soles } = this.take;
+  /** `frame` may be fractional. `options` says whether the camera follows, and whether forces and the ghost show. */
+  pose({ frame, laps }, options) {
+    const { fps, frames, focus, soles, planted, boxes } = this.take;
     const whole = Math.floor(frame);
     const next = Math.min(whole + 1, frames - 1);
-    this.action.time = Math.min(frame, next) / fps;
-    this.action.getMixer().update(0);
+    this.#carry(options.follow && !boxes.length ? laps : 0); // or it would leave the camera, or its boxes, behind
+    this.body.pose(frame / fps);
+    if (this.ghost) {
+      this.ghost.visible = options.ghost;
+      this.ghost.pose(frame / fps);
+    }
     this.focus.fromArray(focus[whole]).lerp(new three.Vector3(...focus[next]), frame - whole);
+    this.#traveller.localToWorld(this.focus);
     this.footprints.forEach((footprint, side) => {
-      footprint.place(soles[whole][side], this.contacts[whole][side], showForces && this.forces?.[whole][side]);
+      const down = planted[side].some(([start, stop]) => start <= whole && whole < stop);
+      footprint.place(soles[whole][side], down, options.forces && this.body.forces?.[whole][side]);
     });
+  }
+
+  /** Shows props that are still being laid out, or none. */
+  sketch(draft) {
+    free(this.#draft.removeFromParent());
+    this.add((this.#draft = draft ? props(draft, true) : new three.Group()));
   }
 
   /** Keeps the floor and the fog around the camera, and the sun behind its shoulder as it first stood. */
@@ -59,18 +63,32 @@ export class TakeScene extends three.Scene {
     this.sun.position.setFromSphericalCoords(10, 0.65, azimuth + 0.9).add(this.focus);
   }
 
-  /** Frees its memory on the graphics card. */
   dispose() {
     this.sun.dispose();
-    this.traverse((node) => {
-      node.geometry?.dispose();
-      node.skeleton?.dispose();
-      for (const material of [node.material ?? []].flat()) {
-        for (const value of Object.values(material)) if (value?.isTexture) value.dispose();
-        material.dispose();
-      }
-    });
+    free(this);
   }
+
+  /** Puts the body where this many laps have taken it, so that each begins where the last one ended. */
+  #carry(laps) {
+    const { position, rotation } = this.#traveller;
+    if (laps < this.#laps) this.#laps = position.x = position.z = rotation.y = 0;
+    for (; this.#laps < laps; this.#laps++) {
+      position.add(new three.Vector3(...this.take.lap.shift).applyEuler(rotation));
+      rotation.y += this.take.lap.turn;
+    }
+  }
+}
+
+/** Frees an object's memory on the graphics card. */
+function free(object) {
+  object.traverse((node) => {
+    node.geometry?.dispose();
+    node.skeleton?.dispose();
+    for (const material of [node.material ?? []].flat()) {
+      for (const value of Object.values(material)) if (value?.isTexture) value.dispose();
+      material.dispose();
+    }
+  });
 }
 
 function sun(size) {
@@ -79,6 +97,7 @@ function sun(size) {
   light.castShadow = true;
   light.shadow.mapSize.set(1024, 1024);
   light.shadow.radius = 2.5;
+  light.shadow.normalBias = 0.01; // or a box would be striped by its own shadow
   Object.assign(light.shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, far: 30 });
   return light;
 }

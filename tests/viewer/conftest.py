@@ -30,7 +30,7 @@ class Tab:
 
     def __init__(self, browser, url, **options):
         self.faults = []
-        options = {"viewport": {"width": 860, "height": 600}, "reduced_motion": "reduce"} | options  # starts paused
+        options = {"viewport": {"width": 800, "height": 600}, "reduced_motion": "reduce"} | options  # starts paused
         self.page = page = browser.new_page(**options)
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
@@ -76,11 +76,12 @@ def visit(browser):
 
 
 @pytest.fixture
-def start_studio():
+def start_studio(tmp_path):
+    """The studios of one test share a folder, as they do across a restart."""
     servers = []
 
     def start(client):
-        servers.append(Server(client))
+        servers.append(Server(client, tmp_path / "kept"))
         threading.Thread(target=servers[-1].serve_forever, args=[0.05], daemon=True).start()
         return servers[-1]
 

@@ -116,6 +116,7 @@ def build() -> command.Parser:
 
     studio = add("services", "studio", "generate, compare and clean up motions in a browser")
     studio.add_argument("--port", type=port, default=0, help="default: any free one")
+    studio.add_argument("--takes", type=Path, metavar="FOLDER", help="where takes are kept; default: ~/physdiff-takes")
     studio.add_argument("--no-browser", action="store_true", help="only print the address")
     shared.add_services(studio)
 

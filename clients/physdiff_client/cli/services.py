@@ -54,7 +54,7 @@ def studio(options: argparse.Namespace) -> None:
     from physdiff_client.studio import serve
 
     with connect(PhysDiffClient, options) as client:
-        serve(client, options.port, open_browser=not options.no_browser)
+        serve(client, options.port, open_browser=not options.no_browser, takes=options.takes)
 
 
 def serve_all(options: argparse.Namespace) -> None:

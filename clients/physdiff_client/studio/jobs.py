@@ -1,115 +1,89 @@
-"""What the studio's buttons do.
+"""The work that the services do for the page.
 
-A job tells the page {"stage", "done", "total"} as it goes, {"note"} for a warning, and {"takes"} to show a result.
+A job tells the page {"stage", "done", "total"} as it goes, and {"note"} for a warning. It keeps its takes before it
+returns their ids, so none is lost to a page that has gone.
 """
 
-import contextlib
-import re
-import threading
-import warnings
-from collections.abc import Callable, Iterator
-from pathlib import PurePath
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from physdiff import formats, limits
-from physdiff.errors import InvalidInputError, PhysDiffError
-from physdiff.motion import glitches
-from physdiff.motion.clip import Motion
-from physdiff.render.player import playback
-from physdiff_client.sdk.blocking import PhysDiffClient
-from physdiff_client.studio.fields import Fields
-from physdiff_client.studio.shelf import Shelf
-from physdiff_client.summary import clip_name
+import numpy as np
 
-Tell = Callable[[dict[str, Any]], None]
-_CATCHING_WARNINGS = threading.Lock()
+from physdiff.errors import InvalidInputError
+from physdiff.motion import glitches, loops
+from physdiff.motion.clip import Motion
+from physdiff_client.sdk.batches import OnProgress
+from physdiff_client.sdk.blocking import PhysDiffClient
+from physdiff_client.studio import arguments, naming
+from physdiff_client.studio.fields import Fields
+from physdiff_client.studio.folder import MOTION, NO_PHYSICS
+from physdiff_client.studio.takes import Takes
+from physdiff_client.studio.uploads import warnings_into
+
+Event = dict[str, Any]
+Tell = Callable[[Event], None]
+VARIATIONS = 4
+LONGEST_NAME = 100  # of a take, in characters
 
 
 class Jobs:
-    def __init__(self, client: PhysDiffClient) -> None:
-        self._client, self._shelf = client, Shelf()
+    def __init__(self, client: PhysDiffClient, takes: Takes) -> None:
+        self._client, self._takes = client, takes
 
-    def generate(self, fields: Fields, tell: Tell) -> None:
-        prompt, seconds = fields.timeline()
-        settings: dict[str, Any] = {
-            "seconds": seconds,
-            "preset": fields.text("preset"),
-            "fps": fields.number("fps"),
-            "height": fields.number("height"),
-            "path": fields.path(),
-            "insist": bool(fields.text("insist")),
-        }
+    def generate(self, form: Fields, tell: Tell, count: int = 1) -> Event:
+        """Make `count` takes from the text form, with consecutive seeds."""
+        shot = arguments.for_generating(form, self._client.actions())
+        shot |= {"seed": form.whole("seed"), "rig": self._takes.uploads.character(form)}
+        prompts = [shot.pop("prompt")] * count
+        motions = self._client.generate_many(prompts, on_progress=_reporting("Generating", tell), **shot)
+        named = zip(motions, self._new_names(naming.of_prompts(form), count), strict=True)
+        return {"ids": [self._takes.folder.add(motion, name, "text", form) for motion, name in named]}
 
-        def sample(stage: str, seed: int | None, schedule: str | None) -> Motion:
-            def progress(done: int, total: int) -> None:
-                tell({"stage": stage, "done": done, "total": total})
+    def vary(self, form: Fields, tell: Tell) -> Event:
+        return self.generate(form, tell, VARIATIONS)
 
-            return self._client.generate(prompt, seed=seed, schedule=schedule, on_progress=progress, **settings)
+    def clean(self, form: Fields, tell: Tell) -> Event:
+        """Make a take from the clip form."""
+        uploads, notes = self._takes.uploads, list[str]()
+        clip, character = uploads.clip(form), uploads.character(form)
+        cleaning = arguments.for_cleaning(form, clip)
+        with warnings_into(notes):
+            mended = glitches.bridged(clip)  # here, so that the page hears of it
+        original, first_frame = clip, 0
+        if cleaning["loop"]:  # the cycle is cut here, so that it can be kept beside its result
+            original = mended = loops.find(mended, cleaning.pop("between"))
+            first_frame = _first_frame(original, clip)
+        tell({"stage": "Simulating", "note": "; ".join(notes)})
+        result = self._client.project(mended, rig=character, **cleaning)
+        (name,) = self._new_names(uploads.clip_title(form), 1)
+        return {"ids": [self._takes.folder.add(result, name, "clip", form, original, first_frame)]}
 
-        motion = sample("Generating", fields.whole("seed"), None)
-        assert motion.recipe
-        words = re.findall(r"\w+", motion.recipe.segments[0].prompt)
-        stem = f"{'-'.join(words)[:40].strip('-') or 'motion'}-{motion.recipe.seed}"
-        takes = [self._take(motion, "With physics", stem)]
-        if fields.text("compare"):
-            plain = sample("Again without physics", motion.recipe.seed, "none")
-            takes.insert(0, self._take(plain, "Without physics", f"{stem}-no-physics"))
-        tell({"takes": takes})
+    def compare(self, form: Fields, tell: Tell) -> Event:
+        """Add to a generated take the motion that its seed gives without physics."""
+        folder, take_id = self._takes.folder, form.text("id")
+        if not (recipe := folder.load(take_id, MOTION).recipe):
+            raise InvalidInputError("this take was not generated")
+        progress = _reporting("Again without physics", tell)
+        plain = self._client.remake(replace(recipe, schedule="none", policy=""), on_progress=progress)
+        if plain.recipe and plain.recipe.model != recipe.model:
+            raise InvalidInputError("another model made this take, so its seed now gives another motion")
+        folder.save(take_id, NO_PHYSICS, plain)
+        return {"ids": [take_id]}
 
-    def clean(self, fields: Fields, data: bytes, tell: Tell) -> None:
-        """Project an uploaded clip. If that fails, the clip is still shown, so that the user can see why."""
-        name = fields.text("name")
-        with formats.blaming(name), _warnings_as_notes(tell):
-            motion = _read(name, data, fields)
-            limits.check_length("", motion.frames, motion.seconds)
-            mended = glitches.bridged(motion)  # here, so that the page hears of it
-        tell({"stage": "Simulating"})
-        stem = PurePath(name).stem
-        takes = [self._take(motion, "As loaded", f"{stem}-as-loaded")]
-        try:
-            takes.append(self._take(self._client.project(mended), "Cleaned up", f"{stem}-clean"))
-        except PhysDiffError:
-            tell({"takes": takes})
-            raise
-        tell({"takes": takes})
-
-    def download(self, fields: Fields) -> bytes:
-        return formats.encode(self._shelf.get(fields.text("take")), fields.text("format"), fields.text("units"))
-
-    def _take(self, motion: Motion, name: str, stem: str) -> dict[str, Any]:
-        """A motion as the player shows it, with the files that it can be downloaded as."""
-        files = [
-            {"kind": kind, "name": stem + formats.suffix(kind), "obstacle": _obstacle(kind, motion)}
-            for kind in formats.WRITABLE
-        ]
-        return playback.of(motion) | {"name": name, "key": self._shelf.put(motion), "files": files}
+    def _new_names(self, wanted: str, count: int) -> list[str]:
+        """Return names like the wanted one that no take has."""
+        room = LONGEST_NAME - 10  # the rest is for a number
+        short = wanted if len(wanted) <= room else f"{wanted[:room]}…"
+        takes, _ = self._takes.folder.all()
+        return naming.distinct([short] * count, [take.name for take in takes])
 
 
-@contextlib.contextmanager
-def _warnings_as_notes(tell: Tell) -> Iterator[None]:
-    with _CATCHING_WARNINGS, warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        yield
-    for warning in caught or ():
-        tell({"note": str(warning.message)})
+def _first_frame(cycle: Motion, clip: Motion) -> int:
+    """Return where a cycle starts in its clip. It matters only to a recording's fingers and face, and else is 0."""
+    own, whole = (motion.source.frames if motion.source else None for motion in (cycle, clip))
+    return 0 if own is None or whole is None else int(np.abs(whole - own[0]).argmin())
 
 
-def _read(name: str, data: bytes, fields: Fields) -> Motion:
-    """The chosen motion of an upload. Its name only gives the format; nothing on this machine is opened."""
-    hints = formats.Hints(fields.number("fps"), fields.names(), up=fields.text("up"))
-    motions = formats.decode(data, formats.extension(name), hints)
-    number = fields.whole("motion")
-    if number is None and len(motions) > 1:
-        named = [f"{index} ({label})" for index, motion in enumerate(motions) if (label := clip_name(motion))]
-        reason = f"holds {len(motions)} motions; choose a motion number from 0 to {len(motions) - 1}"
-        raise InvalidInputError(reason, choices=named)
-    limits.within("motion number", number or 0, 0, len(motions) - 1)
-    return motions[number or 0]
-
-
-def _obstacle(kind: str, motion: Motion) -> str:
-    """Why the format cannot be written, if it cannot."""
-    try:
-        formats.check_writable("Unavailable", kind, motion.seconds)
-    except InvalidInputError as error:
-        return str(error)
-    return ""
+def _reporting(stage: str, tell: Tell) -> OnProgress:
+    return lambda done, total: tell({"stage": stage, "done": done, "total": total})

@@ -1,61 +1,52 @@
-import { file } from "page/api.js";
+// The dialog that saves a take, or several as one file of named clips. It keeps its choices from take to take.
+import { download, setup } from "page/api.js";
 
-const LABELS = { npz: "PhysDiff .npz", amass: "AMASS .npz", npy: "MDM .npy", html: "Web page" };
+const LABELS = { npz: "PhysDiff .npz", amass: "AMASS .npz", npy: "MDM .npy", html: "Web page", scene: "Its boxes, as a scene file" };
 
-/** The form that saves one of the takes on show. */
-export class Downloads {
-  #busy = false;
+const dialog = document.querySelector("#download");
+const [form, hint, button] = ["form", ".hint", ".primary"].map((selector) => dialog.querySelector(selector));
+const { format, root, units, before } = form.elements;
+let takes = [];
+let obstacles = {}; // why each format cannot be written, if it cannot
 
-  constructor(form, units) {
-    this.form = form;
-    this.fields = form.elements;
-    this.hint = form.querySelector("#obstacle");
-    this.fields.units.append(...units.map((unit) => new Option(unit)));
-    form.onchange = () => this.#update();
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      this.#save();
-    };
-  }
-
-  offer(takes) {
-    const { take, format } = this.fields;
-    const kind = format.value || "glb";
-    this.takes = takes;
-    take.replaceChildren(...takes.map(({ name, key }) => new Option(name, key)));
-    take.selectedIndex = takes.length - 1;
-    format.replaceChildren(...takes[0].files.map(({ kind, obstacle }) =>
-      new Option((LABELS[kind] ?? kind.toUpperCase()) + (obstacle ? " (unavailable)" : ""), kind),
-    ));
-    format.value = kind;
-    this.form.hidden = false;
-    this.#update();
-  }
-
-  get #chosen() {
-    return this.takes[this.fields.take.selectedIndex].files[this.fields.format.selectedIndex];
-  }
-
-  #update(message = "") {
-    const { kind, obstacle } = this.#chosen;
-    this.fields.units.disabled = this.fields.units.parentElement.hidden = kind !== "bvh";
-    this.form.querySelector("button").disabled = this.#busy || Boolean(obstacle);
-    this.hint.textContent = message || obstacle;
-  }
-
-  async #save() {
-    const { name } = this.#chosen;
-    let message = "";
-    this.#busy = true;
-    this.#update(`Writing ${name}…`);
-    try {
-      const href = URL.createObjectURL(await file(new URLSearchParams(new FormData(this.form))));
-      Object.assign(document.createElement("a"), { href, download: name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60000);
-    } catch (error) {
-      message = error.message;
-    }
-    this.#busy = false;
-    this.#update(message);
-  }
+/** A single take must be as the viewer has it. Of several, their entries in the list will do. */
+export function offerDownload(chosen) {
+  const [first, second] = (takes = chosen);
+  const kind = format.value;
+  obstacles = second ? { glb: "", fbx: "" } : { ...first.obstacles, ...(first.panes.at(-1).boxes.length && { scene: "" }) };
+  dialog.querySelector("h2").textContent = second ? `${takes.length} takes as one file of named clips` : first.name;
+  format.replaceChildren(...Object.entries(obstacles).map(([kind, obstacle]) =>
+    new Option((LABELS[kind] ?? kind.toUpperCase()) + (obstacle ? " (unavailable)" : ""), kind),
+  ));
+  format.value = kind in obstacles ? kind : "glb";
+  before.checked = false;
+  update();
+  dialog.showModal();
+  button.focus();
 }
+
+function update(message = "") {
+  const offer = (field, applies) => (field.disabled = field.parentElement.hidden = !applies);
+  offer(root, setup.rooted.includes(format.value));
+  offer(units, format.value === "bvh");
+  offer(before, takes.length === 1 && takes[0].hasBefore && format.value !== "scene");
+  button.disabled = Boolean(obstacles[format.value]);
+  hint.textContent = message || obstacles[format.value];
+}
+
+units.append(...setup.units.map((unit) => new Option(unit)));
+form.onchange = () => update();
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  button.disabled = true;
+  hint.textContent = "Writing…";
+  try {
+    const { name, blob } = await download({ ...Object.fromEntries(new FormData(form)), takes: takes.map(({ id }) => ({ id })) });
+    const href = URL.createObjectURL(blob);
+    Object.assign(document.createElement("a"), { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+    dialog.close();
+  } catch (error) {
+    update(error.message);
+  }
+};

@@ -1,87 +1,105 @@
-// The studio's page: forms that start a job, its progress, and the player for its result.
-import { LOST, events } from "page/api.js";
-import { Downloads } from "page/downloads.js";
-import { setUpSteps } from "page/steps.js";
-import { Player } from "player/player.js";
+// The studio's page: it joins the forms, the floor plan, the view and the list of takes.
+import { setUpBar } from "page/bar.js";
+import { offerCharacters, setUpCharacter, setUpClip, setUpScene } from "page/files.js";
+import { Form } from "page/form.js";
+import { run } from "page/jobs.js";
+import { TakeList } from "page/list.js";
+import { complain, say } from "page/messages.js";
+import { Plan } from "page/plan.js";
+import { setUpPrompts } from "page/prompts.js";
+import { Viewer } from "page/viewer.js";
+import { isTaken } from "player/keys.js";
 
 const find = (selector) => document.querySelector(selector);
-const setup = JSON.parse(find("#data").textContent);
-const downloads = new Downloads(find("#download"), setup.units);
-let player;
+const forms = { text: new Form(find("#text")), clip: new Form(find("#clip")) };
+const viewer = new Viewer();
+const list = new TakeList(find("#takes"), viewer);
+const plan = new Plan(find("#plan"), find("#toggle-plan"), viewer);
+const listMotions = setUpClip(forms.clip, viewer);
+let lastInput = null;
 
 document.title = "PhysDiff studio";
-find("#readable").textContent = setup.readable.join(", ");
-find("#file").accept = setup.readable.join();
-setUpSteps(find("#steps"), find("#add-step"), find("#step"));
-
-const tabs = document.querySelectorAll(".tabs button");
-for (const tab of tabs) {
-  tab.onclick = () => {
-    for (const each of tabs) {
-      each.ariaPressed = each === tab;
-      find(`#${each.dataset.form}`).hidden = each !== tab;
-    }
+setUpPrompts(forms.text);
+setUpBar(viewer, list, { reuse, redo });
+for (const form of Object.values(forms)) {
+  setUpCharacter(form, viewer);
+  setUpScene(form, plan);
+  plan.watch(form);
+  list.addEventListener("change", () => offerCharacters(form, list.takes.map((take) => take.character)));
+  form.root.onsubmit = (event) => {
+    event.preventDefault();
+    make(form, event.submitter.value);
   };
 }
+for (const tab of document.querySelectorAll("button[data-tab]")) tab.onclick = () => openTab(tab.dataset.tab);
+for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
 
-// What was typed for one clip must not be applied to the next.
-let chosenBefore = false;
-find("#file").onchange = () => {
-  if (chosenBefore) for (const field of document.querySelectorAll("#clean [name]")) field.value = "";
-  chosenBefore = true;
+viewer.onPick = async (id) => {
+  await list.send("star", { id, starred: "on" });
+  await viewer.show([id]).catch(complain);
+  viewer.focus();
 };
-
-onSubmit("#generate", (fields, signal) => events("generate", fields, signal));
-onSubmit("#clean", async function* (fields, signal) {
-  const [file] = find("#file").files;
-  if (file.size > setup.maxUploadBytes) throw new Error(`${file.name}: ${setup.tooLarge}`);
-  const bytes = await file.arrayBuffer().catch(() => {
-    throw new Error(`${file.name}: has changed or moved since it was chosen; choose it again`);
-  });
-  fields.set("name", file.name);
-  yield* events(`clean?${fields}`, new Blob([bytes]), signal);
+addEventListener("input", (event) => (lastInput = event));
+addEventListener("keydown", (event) => {
+  const isPlain = !(event.altKey || event.ctrlKey || event.metaKey);
+  if (isPlain && /^[1-4]$/.test(event.key) && !isTaken(event)) document.querySelectorAll(".pick")[event.key - 1]?.click();
+  if (event.key === "Escape" && !event.target.closest("dialog")) find("#working").hidden ? viewer.focus() : find("#cancel").click();
 });
 
-function onSubmit(selector, start) {
-  find(selector).onsubmit = async (event) => {
-    event.preventDefault();
-    const job = new AbortController();
-    find("#cancel").onclick = () => job.abort();
-    find("#problem").hidden = true;
-    find("#note").textContent = "";
-    showProgress({ stage: "Starting" });
-    try {
-      await follow(start(new URLSearchParams(new FormData(event.target)), job.signal));
-    } catch (error) {
-      if (job.signal.aborted) find("#note").textContent = "Cancelled.";
-      else Object.assign(find("#problem"), { hidden: false, textContent: error.message });
-    }
-    showProgress(null);
-  };
+await resume();
+addEventListener("pagehide", () => {
+  const state = { text: forms.text.values, clip: forms.clip.values, tab: document.body.dataset.form };
+  sessionStorage.setItem(location.pathname, JSON.stringify({ ...state, ids: viewer.takes.map(({ id }) => id), compared: viewer.compared }));
+});
+
+function openTab(name) {
+  if (forms[name]) plan.use(forms[(document.body.dataset.form = name)]);
+  document.body.dataset.tab = name;
+  for (const tab of document.querySelectorAll("button[data-tab]")) tab.ariaPressed = tab.dataset.tab === name;
 }
 
-async function follow(job) {
-  let shown = false;
-  for await (const event of job) {
-    if (event.stage) showProgress(event);
-    if (event.note) find("#note").append(`${event.note} `);
-    if (event.takes) {
-      shown = true;
-      downloads.offer(event.takes); // first, since it works without WebGL
-      await (player ??= new Player(find("#player"))).show(event.takes);
-      find("#empty").hidden = true;
-      // So that space pauses and does not start the job again. Someone who is typing is left alone.
-      if (document.activeElement.matches("body, button")) player.focus();
-    }
-  }
-  if (!shown) throw new Error(LOST);
+async function make(form, route) {
+  const inputBefore = lastInput;
+  form.clearProblem();
+  const made = await run(route, form.values).catch((error) => {
+    openTab(form.root.id);
+    form.showProblem(error);
+  });
+  if (!made) return;
+  const isLeftAlone = lastInput === inputBefore; // someone who has gone on working is not interrupted
+  if (isLeftAlone) plan.close();
+  await Promise.all([list.send("takes"), viewer.show(made.ids).then(() => made.note && say(made.note), complain)]);
+  if (lastInput === inputBefore) viewer.focus();
 }
 
-function showProgress(event) {
-  find("#working").hidden = !event;
-  for (const button of document.querySelectorAll("aside .primary")) button.disabled = Boolean(event);
-  if (!event) return;
-  find("#stage").textContent = event.total ? `${event.stage}: step ${event.done} of ${event.total}` : `${event.stage}…`;
-  if (event.total) find("progress").value = event.done / event.total;
-  else find("progress").removeAttribute("value");
+function fillIn(name, values) {
+  forms[name].values = values;
+  if (name === "clip") listMotions();
+}
+
+function reuse({ form, settings, seed }, changes = {}) {
+  fillIn(form, { ...settings, seed, ...changes });
+  openTab(form);
+}
+
+function redo(take, changes) {
+  reuse(take, changes);
+  forms[take.form].root.querySelector(".primary").click();
+}
+
+/** After a reload, all is as it was. After a restart, the newest take is on show, with what was typed for it. */
+async function resume() {
+  const saved = JSON.parse(sessionStorage.getItem(location.pathname));
+  for (const name in forms) fillIn(name, saved?.[name] ?? {});
+  openTab(saved?.tab ?? "text");
+  if (!saved) forms.text.rows.prompts.focus(0);
+  const inputBefore = lastInput;
+  await list.send("takes");
+  const kept = list.takes.map(({ id }) => id);
+  const ids = saved ? saved.ids.filter((id) => kept.includes(id)) : kept.slice(0, 1);
+  if (!ids.length) return;
+  await viewer.show(ids, saved?.compared).catch(complain);
+  if (lastInput !== inputBefore || !viewer.take) return;
+  if (!saved) reuse(viewer.take, { seed: viewer.take.settings.seed });
+  viewer.focus();
 }

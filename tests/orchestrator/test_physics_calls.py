@@ -152,7 +152,7 @@ def test_a_failed_draft_keeps_the_estimate_and_is_reported(watched):
     motion = client.generate("a person walks forward", seconds=1.5, seed=0, schedule="steps:0,5")
     assert (motion.report.projected_steps, motion.report.failed_steps) == ((0,), (5,))
     assert_array_equal(
-        motion.joints, client.generate("a person walks forward", seconds=1.5, seed=0, schedule="end:1").joints
+        motion.joints, client.generate("a person walks forward", seconds=1.5, seed=0, steps=50, schedule="end:1").joints
     )
 
 

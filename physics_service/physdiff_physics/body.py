@@ -79,7 +79,8 @@ MAX_DEFLECTION = np.repeat([drive.max_torque / drive.stiffness for drive in DRIV
 
 _DEFAULT_SURFACE = surface.build(sk.OFFSETS)
 CAPSULE_JOINTS = _DEFAULT_SURFACE.joints
-START, END, RADIUS, MASS_SHARE = 0, 3, 6, 7  # the columns of `Body.capsules`
+# The columns of `Body.capsules`. The ends are those of the part that can touch the world.
+START, END, CENTRE_OF_MASS, RADIUS, MASS_SHARE = 0, 3, 6, 9, 10
 
 _BONE_GROUPS = (
     sk.KNEES,
@@ -100,8 +101,9 @@ class Body:
     def __init__(self, offsets: np.ndarray) -> None:
         self.offsets = offsets
         self.surface = surface.build(offsets)
-        masses = self.surface.masses
-        self.capsules = np.column_stack([self.surface.ends.reshape(-1, 6), self.surface.radii, masses / masses.sum()])
+        ends, masses = self.surface.ends, self.surface.masses
+        bearing = surface.bearing_ends(self.surface, ends).reshape(-1, 6)
+        self.capsules = np.column_stack([bearing, ends.mean(axis=1), self.surface.radii, masses / masses.sum()])
         self.mass = float(masses.sum())
         size = sk.size(offsets)
         self.strength = size * self.mass / _DEFAULT_SURFACE.masses.sum()  # torques scale as weight times lever

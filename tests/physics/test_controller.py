@@ -36,6 +36,19 @@ def test_the_skeleton_the_kernels_and_mujoco_agree(make, tracking, seed):
     assert_allclose(data.subtree_com[1], surface.centre_of_mass(*surface.posed(followed.motion))[0], atol=1e-5)
 
 
+def test_a_handstand_rests_on_its_palms_in_the_metrics_the_kernels_and_mujoco(make):
+    rotations = make.standing(2).rotations.copy()
+    rotations[:, sk.PELVIS] = quat.about(quat.Z, np.pi)
+    rotations[:, sk.SHOULDERS] = quat.about(quat.Z, np.array([np.pi / 2, -np.pi / 2]))
+    followed, body = reference.prepare(Motion(np.zeros((2, 3)), rotations)), Body(sk.OFFSETS)
+    assert 0.03 < followed.motion.joints[0, sk.WRISTS, 1].min() < 0.06  # on its knuckles it would be 0.12
+    assert surface.lowest(*surface.posed(followed.motion))[0] == pytest.approx(0, abs=1e-4)
+    data = mujoco.MjData(model_of(body))
+    data.qpos = followed.states[0, :NQ]
+    mujoco.mj_forward(model_of(body), data)
+    assert data.contact.dist.min() == pytest.approx(0, abs=1e-4)
+
+
 def test_the_observation_ignores_position_and_heading(make, tracking):
     motion, turn = make.flailing(0), quat.about(quat.Y, 2.0)
     rotations = np.concatenate([quat.multiply(turn, motion.rotations[:, :1]), motion.rotations[:, 1:]], axis=1)

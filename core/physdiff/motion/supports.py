@@ -49,8 +49,8 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
         return ()
 
     body, ends = surface.posed(motion)
-    ends = surface.bearing_ends(body, ends)
     lowest = surface.lowest(body, ends)
+    ends = surface.bearing_ends(body, ends)
     floor = np.minimum(stances.floor_heights(levels, motion.frames) if levels else np.median(lowest), lowest)
     centres = surface.spheres(ends - floor[:, None, None, None] * quat.Y)
     sweep = Sweep(centres.reshape(motion.frames, -1, 3), np.repeat(body.radii, centres.shape[2]))

@@ -112,7 +112,7 @@ def spheres(ends: np.ndarray) -> np.ndarray:
 
 def lowest(surface: Surface, ends: np.ndarray, boxes: Sequence[Box] = ()) -> np.ndarray:
     """Return the surface's least height above the floor or a box in each frame, or minus its depth inside one."""
-    return _clearances(surface, ends, boxes).min(axis=1)
+    return _clearances(surface, bearing_ends(surface, ends), boxes).min(axis=1)
 
 
 def sole_heights(surface: Surface, ends: np.ndarray, boxes: Sequence[Box] = ()) -> np.ndarray:
@@ -122,8 +122,8 @@ def sole_heights(surface: Surface, ends: np.ndarray, boxes: Sequence[Box] = ()) 
 
 def drop(surface: Surface, ends: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
     """Return how far the surface could be lowered in each frame. Unlike `lowest`, it heeds no box's sides."""
-    ends = bearing_ends(surface, ends)
     drops = lowest(surface, ends)
+    ends = bearing_ends(surface, ends)
     for box in boxes:
         near = _frames_near(box, ends)
         heights = scene.clearance([box], spheres(ends[near])) - surface.radii[:, None]

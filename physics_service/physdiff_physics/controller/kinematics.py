@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from physdiff.motion.skeleton import JOINTS, PARENTS, PELVIS
+from physdiff.motion.skeleton import ELBOWS, JOINTS, PARENTS, PELVIS
 from physdiff_physics import body, scene
 from physdiff_physics.body import CAPSULE_JOINTS, DOFS, HINGE_AXES, QPOS_AT, QVEL_AT, ROOT_TURN_AT
 from physdiff_physics.compute import vectors as v
@@ -13,6 +13,7 @@ from physdiff_physics.controller.worlds import POSITION, ROTATION, SPIN, VELOCIT
 
 CAPSULES = len(CAPSULE_JOINTS)
 SOLE_POINTS = 8  # both ends of the first four capsules
+PALM_POINTS = 2 * np.flatnonzero(np.isin(CAPSULE_JOINTS, ELBOWS)) + 1  # the far ends of the forearms
 
 
 @v.inlined
@@ -88,8 +89,7 @@ def centre_of_mass(pose: np.ndarray, capsules: np.ndarray) -> tuple[Vec, Vec]:
     position = velocity = (0.0, 0.0, 0.0)
     for index in range(CAPSULES):
         capsule, joint = capsules[index], pose[CAPSULE_JOINTS[index]]
-        middle = v.scale(v.add(v.vec(capsule, body.START), v.vec(capsule, body.END)), 0.5)
-        arm = v.rotate(v.quat(joint, ROTATION), middle)
+        arm = v.rotate(v.quat(joint, ROTATION), v.vec(capsule, body.CENTRE_OF_MASS))
         position = v.add(position, v.scale(v.add(v.vec(joint, POSITION), arm), capsule[body.MASS_SHARE]))
         moving = v.add(v.vec(joint, VELOCITY), v.cross(v.vec(joint, SPIN), arm))
         velocity = v.add(velocity, v.scale(moving, capsule[body.MASS_SHARE]))

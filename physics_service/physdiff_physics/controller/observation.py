@@ -27,7 +27,7 @@ OBSERVATIONS = _JOINTS_SIZE + _LINKS_SIZE + _BALANCE_SIZE + len(_LOOK_AHEAD) * _
 
 @v.subroutine
 def observe(w: Worlds, i: int) -> None:
-    """Fill world i's `observation`, `pose`, `goal` and `slots`. Each part writes from column `at`, returning the next."""
+    """Fill world i's `observation`, `pose`, `goal` and `slots`. A part writes from column `at` and returns the next."""
     out, pose, goal = w.observation[i], w.pose[i], w.goal[i]
     wanted = w.reference[next_row(w, i)]
     kin.compute_pose(pose, w.qpos[i], w.qvel[i], w.offsets[i])

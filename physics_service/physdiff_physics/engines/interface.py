@@ -6,7 +6,10 @@ from physdiff_physics.compute.interface import Array
 
 
 class Engine(Protocol):
-    """Many worlds, each with one body on the scene. The arrays are live, with a row for each world."""
+    """Many worlds, each with one body on the scene. The arrays are live, with a row for each world.
+
+    They are contiguous, or the controller would be compiled once for one world and again for more.
+    """
 
     qpos: Array
     qvel: Array

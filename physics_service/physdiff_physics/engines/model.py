@@ -14,9 +14,11 @@ from physdiff_physics.body import (
     DAMPING_S,
     DOFS,
     DRIVES,
+    END,
     HINGE_AXES,
     LEFT_LOWER_LEG,
     RIGHT_LOWER_LEG,
+    START,
     TIMESTEP,
     Body,
 )
@@ -69,7 +71,6 @@ def _empty_spec() -> mujoco.MjSpec:
     # Without speculative contacts a foot that lands at 3 m/s is 5 cm into the floor before it is seen.
     option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
     option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
-    option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its trees would not follow the slots
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     option.impratio = _FRICTION_IMPEDANCE_RATIO
     spec.default.geom.solref = (TIMESTEP, 1)  # as quick as a step, and critically damped
@@ -93,11 +94,14 @@ def _add_body(spec: mujoco.MjSpec, body: Body) -> None:
         _add_joint(spec, links[joint], joint, body.strength)
 
     surface = body.surface
-    for joint, ends, radius, mass in zip(surface.joints, surface.ends, surface.radii, surface.masses, strict=True):
-        links[joint].add_geom(
-            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
-            fromto=ends.ravel(),
-            size=(radius, 0, 0),
+    for index, joint in enumerate(surface.joints):
+        add = partial(links[joint].add_geom, type=mujoco.mjtGeom.mjGEOM_CAPSULE, size=(surface.radii[index], 0, 0))
+        mass = surface.masses[index]
+        if surface.bearing[index] < 1:  # the whole capsule has the mass, and a part of it collides
+            add(fromto=surface.ends[index].ravel(), mass=mass, contype=0, conaffinity=0)
+            mass = 0
+        add(
+            fromto=body.capsules[index, START : END + 3],
             mass=mass,
             condim=1,  # no friction between the legs; the scene's three dimensions win where it is one of the pair
             contype=_LEG_BIT if joint in LEFT_LOWER_LEG else 0,

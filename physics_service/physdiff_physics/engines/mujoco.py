@@ -30,7 +30,8 @@ class MujocoEngine:
         self.qvel = self._batch.bind("qvel")
         self.targets = self._batch.bind("ctrl")
         self.warm_start = self._batch.bind("qacc_warmstart")
-        self.wrench = self._batch.bind("xfrc_applied")[:, PELVIS_LINK]
+        self._applied = self._batch.bind("xfrc_applied")[:, PELVIS_LINK]
+        self.wrench = self._applied.copy()
         self.ground_forces = self._batch.bind("sensordata")
         self.running = np.ones(len(models), dtype=bool)
         self.slots = np.tile(scene.EMPTY, (len(models), slots, 1))
@@ -40,6 +41,7 @@ class MujocoEngine:
     def step(self) -> None:
         if self.slots.size:
             self._update_models()
+        self._applied[:] = self.wrench
         all_running = np.count_nonzero(self.running) == len(self.running)
         try:
             self._batch.step(None if all_running else self.running, SUBSTEPS)  # None is quicker than a mask
@@ -62,6 +64,7 @@ class MujocoEngine:
             key = self._bodies[world], boxes.tobytes()
             if key not in made:
                 made[key] = model = copy.copy(self._models[world])
+                model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its tree holds the empty slots
                 shape_slots(boxes, model.geom_size, model.geom_aabb, model.geom_rbound, model.geom_pos, model.geom_quat)
             self._models[world] = made[key]
         self._batch.set_models(self._models)

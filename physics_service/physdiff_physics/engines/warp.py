@@ -52,7 +52,8 @@ class WarpEngine:
         self._running = torch.zeros(capacity, dtype=torch.bool, device=device)
 
         self._qpos = wp.to_torch(data.qpos)
-        wrench = wp.to_torch(data.xfrc_applied)[:, PELVIS_LINK]
+        self._applied = wp.to_torch(data.xfrc_applied)[:, PELVIS_LINK]
+        self._wrench = wrench = torch.zeros((capacity, 6), device=device)
         self._rest_of_state = (*map(wp.to_torch, (data.qvel, data.ctrl, data.qacc_warmstart)), wrench)
         self._parked_qpos = self._qpos[0].clone()
         self._parked_qpos[1] = _PARKED_M
@@ -88,6 +89,7 @@ class WarpEngine:
         torch.where(idle, self._parked_qpos, self._qpos, out=self._qpos)
         for array in self._rest_of_state:
             array.masked_fill_(idle, 0)
+        self._applied[:] = self._wrench
         if self._slots.numel():
             shape_slots(self._slots, *self._geoms)
         wp.capture_launch(self._graph)

@@ -1,17 +1,13 @@
 """The controller on the CPU: loops over worlds, compiled by Numba and cached on disk. They release the GIL."""
 
-import hashlib
-import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from physdiff.motion import skeleton, surface
-from physdiff_physics.compute.compiling import compiled
+from physdiff_physics.compute.compiling import compiled, source_digest
 from physdiff_physics.policy import Policy
 
 _WORLDS_PER_THREAD = 128  # fewer than this, and handing a loop to a thread costs more than it saves
@@ -62,7 +58,7 @@ class CpuCompute:
 @cache
 def _compiled_loop(function: Callable[..., None]) -> Callable[..., None]:
     """Compile a loop of `function(worlds, i, *others)` over the worlds from `start` to `stop` that are in a mask."""
-    version = _source_digest()
+    version = source_digest()
 
     def loop(start: int, stop: int, where: np.ndarray, worlds: Any, *others: Any) -> None:
         _ = version  # Numba notices changes to this file only, but keys its cache on closure variables too
@@ -74,11 +70,3 @@ def _compiled_loop(function: Callable[..., None]) -> Callable[..., None]:
     # Nothing here allocates, and counting references to the arrays would take a third of the time. The option that
     # turns it off is private, which is why pyproject.toml bounds Numba's version.
     return compiled(loop, _nrt=False)
-
-
-@cache
-def _source_digest() -> str:
-    """Return a digest of every file whose code or constants can be compiled into a loop."""
-    package = sorted(Path(__file__).parents[1].rglob("*.py"))
-    core = [Path(inspect.getfile(module)) for module in (skeleton, surface)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in package + core)).hexdigest()

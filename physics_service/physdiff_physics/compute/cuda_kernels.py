@@ -7,6 +7,7 @@ from typing import Any
 
 from numba import cuda
 
+from physdiff_physics.compute.compiling import kept_on_disk, source_digest
 from physdiff_physics.compute.interface import map_arrays
 
 _BLOCK = 16  # threads; each has much to do, so small blocks spread a few thousand worlds over the whole GPU
@@ -15,17 +16,21 @@ cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
 
 
 def per_thread(function: Callable[..., None]) -> Callable[..., None]:
+    version = source_digest()
+
     def kernel(where: Any, worlds: Any, others: Any) -> None:
+        _ = version  # as on the CPU, it keys the cache
         i = cuda.grid(1)
         if i < len(where) and where[i]:
             function(worlds, i, *others)
 
+    kernel.__qualname__ = function.__name__
     return kernel
 
 
 @cache
 def _compiled(function: Callable[..., None]) -> Any:
-    return cuda.jit(per_thread(function))
+    return kept_on_disk(cuda.jit(per_thread(function)))
 
 
 def bind(function: Callable[..., None], where: Any, worlds: Any, *others: Any) -> Callable[[], None]:

@@ -47,8 +47,9 @@ def test_perfect_imitation_earns_less_with_a_fault(reward, fault):
     assert 0.3 < reward(**fault) < 0.95
 
 
-def test_soles_in_the_air_do_not_slide(reward):
-    assert reward(before=(0.002, 0.02, 0)) == pytest.approx(1, abs=1e-4)
+def test_soles_in_the_air_do_not_slide_but_those_just_clear_of_the_floor_skim(reward):
+    assert reward(before=(0.002, 0.05, 0)) == pytest.approx(1, abs=1e-4)
+    assert reward(before=(0.002, 0, 0)) < reward(before=(0.002, 0.02, 0)) < 0.9
 
 
 @pytest.mark.parametrize("height", [0.03, -0.03])
@@ -59,12 +60,12 @@ def test_the_wrong_height_costs_more_than_the_same_distance_sideways(reward, hei
 
 def test_no_one_fault_wipes_the_reward_out(reward):
     for fault in {"wrench": ([0], 1e5)}, {"acceleration": ([...], 50)}, {"before": (0.5, 0, 0)}:
-        assert reward(**fault) > 0.1
+        assert reward(**fault) > 0.05
 
 
 def test_a_distance_costs_in_both_position_terms(reward):
     shift = (0.1, 0, 0)
-    assert reward(shift, shift) == pytest.approx(0.43 + 0.27 * np.exp(-0.5) + 0.3 * np.exp(-3), abs=1e-3)
+    assert reward(shift, shift) == pytest.approx(0.23 + 0.17 * np.exp(-0.5) + 0.6 * np.exp(-4), abs=1e-3)
 
 
 def test_a_joint_s_angle_and_speed_count_even_where_no_joint_is_moved_by_them(reward):
@@ -72,8 +73,8 @@ def test_a_joint_s_angle_and_speed_count_even_where_no_joint_is_moved_by_them(re
     turn = np.roll(quat.about(along_the_head, 0.5) - quat.IDENTITY, 1)
     angle = reward(qpos=([slice(QPOS_AT[sk.NECK], QPOS_AT[sk.NECK] + 4)], turn))
     speed = reward(qvel=([slice(QVEL_AT[sk.NECK], QVEL_AT[sk.NECK] + 3)], 8 * along_the_head))
-    assert angle == pytest.approx(0.65 + 0.2 * np.exp(-60 * 0.25 / 16) + 0.15 * np.exp(-40 * 0.25 / 17), abs=1e-3)
-    assert speed == pytest.approx(0.92 + 0.08 * np.exp(-0.2 * 64 / 16), abs=1e-3)
+    assert angle == pytest.approx(0.81 + 0.11 * np.exp(-60 * 0.25 / 16) + 0.08 * np.exp(-40 * 0.25 / 17), abs=1e-3)
+    assert speed == pytest.approx(0.96 + 0.04 * np.exp(-0.2 * 64 / 16), abs=1e-3)
 
 
 def test_shaking_is_the_change_of_the_filtered_action(make, tracking):

@@ -1,78 +1,130 @@
-"""The Warp engine beside the CPU's: samples per second in training, and the time to project a batch."""
+"""The Warp engine beside the CPU's: samples per second in training, and projections per second with their statuses."""
 
 import argparse
-import os
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.quality.tracking import level_pieces
 from benchmarks.speed.stand_ins import timed
+from physdiff.errors import CannotFollowError
 from physdiff.motion.clip import Motion
-from physdiff_physics import backends, devices, policy
+from physdiff.motion.report import Box
+from physdiff.serving import cpus
+from physdiff.serving.turns import finish
+from physdiff.training import corpus
+from physdiff_physics import backends, devices, policy, projection
 from physdiff_physics.backends import Backend
-from physdiff_physics.projection import Job, project
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
-from physdiff_physics.training.network import ActorCritic
-from physdiff_physics.training.symmetry import Mirror
+from physdiff_physics.training.learner import Learner
 
 _WALK = Path(__file__).parents[2] / "tests/stored/walk-format-1.npz"
+_WORLDS, _BATCHES = (512, 2048, 8192), (64, 256, 1024)
 _BODIES = 16
+_STAGE = Box((0, 0.15, 0), (100, 0.3, 100))  # under a quarter of the training clips, as stairs and seats would be
+_LONG_S = 7  # the corpus's pieces that are projected last from this to 10 s
+_DISTINCT = 64  # of those pieces, which a larger batch repeats
 
 
-def _seconds(work: Callable[[], object], repeats: int) -> float:
-    """The median, after a first run that compiles. Both kinds of work end by waiting for the device."""
-    work()
-    return timed(work, repeats)
-
-
-def _sampling(references: library.Library, worlds: int, device: str, backend: Backend) -> Callable[[], object]:
-    """The trainer's collection of one iteration's samples, with the shipped policy, and without the update."""
-    network = ActorCritic().to(device)
-    network.load_weights(policy.SHIPPED)
+def _training(references: library.Library, worlds: int, device: str, backend: Backend) -> Callable[[], object]:
+    """One iteration of the trainer from the shipped policy: collecting samples, and the update."""
+    learner = Learner(device)
+    learner.network.load_weights(policy.SHIPPED)
     environment = Environment(references, worlds // GROUP, 0, backend)
-    return partial(ppo.collect, environment, network, Mirror(device), 0.1)
+    iteration = partial(learner.improve, environment, deviation=0.1, target_kl=0.01, critic_rate=1e-4)
+    iteration()  # compiles
+    return iteration
+
+
+def training_table(motions: Sequence[Motion], device: str, worlds: Sequence[int], repeats: int) -> None:
+    threads, clips = cpus.available(), list(islice(cycle(motions), 4 * _BODIES))
+    clips[:_BODIES] = [replace(each.moved((0, _STAGE.size_m[1], 0)), scene=(_STAGE,)) for each in clips[:_BODIES]]
+    references = library.build(clips, _BODIES, seed=0)
+    print(f"| Worlds | Warp on {device}, samples/s | MuJoCo on {threads} threads, samples/s |\n|---|---|---|")
+    for count in worlds:
+        both = backends.warp(device, capacity=count), backends.mujoco(threads)
+        iterations = (_training(references, count, device, backend) for backend in both)
+        warp, cpu = (count * ppo.HORIZON / timed(iteration, repeats) for iteration in iterations)
+        print(f"| {count} | {warp:,.0f} | {cpu:,.0f} |", flush=True)
+
+
+def _project(
+    actor: policy.Policy, motions: Sequence[Motion], backend: Backend
+) -> tuple[list[Motion | CannotFollowError], float, float]:
+    """The results, the seconds that they took in all, and the seconds that simulating took."""
+    threads, began = cpus.available(), time.perf_counter()
+    jobs = projection.make_jobs(motions, False, threads)
+    prepared = time.perf_counter()
+    rollouts = finish(projection.following(actor, jobs, threads, backend))
+    simulating_s = time.perf_counter() - prepared
+    results = projection.make_results(jobs, rollouts, threads)
+    return results, time.perf_counter() - began, simulating_s
+
+
+def _status(result: Motion | CannotFollowError) -> str:
+    return result.report.status if isinstance(result, Motion) and result.report else "failed"
+
+
+def projection_table(motions: Sequence[Motion], device: str, batches: Sequence[int]) -> None:
+    actor, both = policy.Policy(), (backends.warp(device), backends.DEFAULT)
+    print(
+        f"| Motions of {np.mean([each.seconds for each in motions]):.1f} s | Warp on {device}, motions/s"
+        f" | Simulating alone | MuJoCo on {cpus.available()} threads, motions/s | Simulating alone"
+        " | Same status | Apart, median mm |\n" + "|---" * 7 + "|"
+    )
+    for count in batches:
+        batch, results, cells = list(islice(cycle(motions), count)), [], []
+        for backend in both:
+            _project(actor, [motions[0].cut(0, 3)] * count, backend)  # compiles, and captures the step
+            projected, all_s, simulating_s = _project(actor, batch, backend)
+            results.append(projected)
+            cells.append(f"{count / all_s:.0f} | {count / simulating_s:.0f}")
+        pairs = list(zip(*results, strict=True))
+        same = np.mean([_status(ours) == _status(theirs) for ours, theirs in pairs])
+        apart = [
+            1000 * np.linalg.norm(ours.joints - theirs.joints, axis=-1).mean()
+            for ours, theirs in pairs
+            if isinstance(ours, Motion) and isinstance(theirs, Motion)
+        ]
+        print(f"| {count} | {' | '.join(cells)} | {same:.1%} | {np.median(apart):.3f} |", flush=True)
 
 
 def report(
     device: str = "cuda",
-    worlds: Sequence[int] = (256, 1024, 4096, 16384),
-    batches: Sequence[int] = (1, 8, 64, 512),
+    worlds: Sequence[int] = _WORLDS,
+    batches: Sequence[int] = _BATCHES,
     repeats: int = 3,
+    folder: Path | None = None,
 ) -> None:
-    """Print both tables. `device` is Warp's and the network's; each of `worlds` is a multiple of 8."""
-    walk, threads = Motion.load(_WALK), os.cpu_count() or 1
-    references = library.build([walk] * _BODIES, _BODIES, seed=0)
-    print(f"| Worlds | Warp on {device}, samples/s | MuJoCo on {threads} threads, samples/s |\n|---|---|---|")
-    for count in worlds:
-        both = backends.warp(device, capacity=count), backends.mujoco(threads)
-        works = (_sampling(references, count, device, backend) for backend in both)
-        warp, cpu = (count * ppo.HORIZON / _seconds(work, repeats) for work in works)
-        print(f"| {count} | {warp:,.0f} | {cpu:,.0f} |", flush=True)
-
-    actor, job = policy.Policy(), Job(walk)
-    both = backends.warp(device), backends.DEFAULT
-    print(f"\n| Motions of {walk.seconds:g} s | Warp on {device}, ms | MuJoCo on {threads} threads, ms | Apart, mm |")
-    print("|---" * 4 + "|")
-    for count in batches:
-        projections = [partial(project, actor, [job] * count, threads, backend) for backend in both]
-        warp, cpu = (1000 * _seconds(work, repeats) for work in projections)
-        ours, theirs = (np.array([each.joints for each in work() if isinstance(each, Motion)]) for work in projections)
-        apart = 1000 * np.linalg.norm(ours - theirs, axis=-1).mean()
-        print(f"| {count} | {warp:.0f} | {cpu:.0f} | {apart:.3f} |", flush=True)
+    """Print both tables, for a corpus's unseen clips or else for one walk. `device` is Warp's and the network's."""
+    motions = [Motion.load(_WALK)]
+    if folder:
+        pieces = level_pieces([entry for entry in corpus.entries(folder) if entry.is_test])
+        motions = list(islice((piece for piece in pieces if piece.seconds > _LONG_S), _DISTINCT))
+    if worlds:
+        training_table(motions, device, worlds, repeats)
+        print()
+    if batches:
+        projection_table(motions, device, batches)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda", help="cpu: Warp's own, at a tiny size")
-    if parser.parse_args().device == "cpu":
-        report("cpu", worlds=(16,), batches=(1, 8), repeats=1)
-    elif reason := devices.why_not_gpu("cuda", 1, 1):
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda", help="cpu: Warp's own, which is slow")
+    parser.add_argument("--corpus", type=Path, help="motion files, listed in clips.csv; default: one short walk")
+    parser.add_argument("--worlds", type=int, nargs="*", default=_WORLDS, help=f"multiples of {GROUP}")
+    parser.add_argument("--batches", type=int, nargs="*", default=_BATCHES)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if options.device == "cuda" and (reason := devices.why_not_gpu("cuda", 1, 1)):
         parser.error(f"--device: {reason}")
-    else:
-        report()
+    report(options.device, options.worlds, options.batches, options.repeats, options.corpus)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ import asyncio
 import subprocess
 import sys
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -168,7 +170,7 @@ def test_a_full_buffer_is_an_error_even_some_steps_later(bodies, room, named):
 
 
 def test_a_training_iteration_sees_what_it_does_on_the_cpu(gpu, walk):
-    references, rollouts = library.build([walk], 2, seed=0), []
+    references, rollouts = library.build([walk] * 2, 2, seed=0), []
     for each in gpu, CPU:
         torch.manual_seed(0)
         network = ActorCritic()
@@ -183,9 +185,10 @@ def test_a_training_iteration_sees_what_it_does_on_the_cpu(gpu, walk):
 
 def test_the_trainer_runs_on_warp(stored, tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "why_not_gpu", lambda *_: None)
-    monkeypatch.setattr(run.corpus, "load", lambda *_, **__: [])
+    (tmp_path / "clips.csv").write_text(f"file\n{stored / 'walk-format-1.npz'}\n")
+    monkeypatch.setattr(run.training, "process_pool", partial(ThreadPoolExecutor, 1))  # quicker to start
     monkeypatch.setattr(MujocoEngine, "step", None)
-    options = {"data": None, "motions": [stored / "walk-format-1.npz"], "init": None, "out": tmp_path}
+    options = {"data": tmp_path, "motions": [stored / "jump-format-1.npz"], "init": None, "out": tmp_path}
     run.train(Namespace(**options, device="cpu", worlds=8, threads=1, seed=0, minutes=1e-6))
     tensors, facts = weights.read(tmp_path / "policy.safetensors", FORMAT)
     assert facts["samples"] == 8 * ppo.HORIZON and all(np.isfinite(each).all() for each in tensors.values())
@@ -193,7 +196,8 @@ def test_the_trainer_runs_on_warp(stored, tmp_path, monkeypatch):
 
 
 def test_the_benchmark_prints_its_tables():
-    command = [sys.executable, "-m", "benchmarks.speed.gpu_physics", "--device=cpu"]
+    command = [sys.executable, "-m", "benchmarks.speed.gpu_physics", "--device=cpu", "--repeats=1"]
+    command += ["--worlds", "16", "--batches", "1", "8"]
     printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line[2:3].isdigit()]
     assert [row[0] for row in rows] == ["16", "1", "8"] and float(rows[-1][-1]) < 5

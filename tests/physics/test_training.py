@@ -1,13 +1,17 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
 from numpy.testing import assert_allclose
 
-from physdiff_physics import policy, reference
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion.report import Box
+from physdiff_physics import policy, reference, scene
 from physdiff_physics.body import Body
 from physdiff_physics.controller.worlds import ACTIONS
-from physdiff_physics.training import library, ppo
+from physdiff_physics.training import library, ppo, sources
 from physdiff_physics.training.environment import GROUP, Environment
 from physdiff_physics.training.learner import Learner
 from physdiff_physics.training.network import ActorCritic
@@ -43,7 +47,7 @@ def test_what_a_group_shares_leaves_its_advantages():
 
 
 def test_a_group_plays_one_episode(walk):
-    environment = Environment(library.build([walk], 2, seed=0, policy=policy.Policy()), groups=3, seed=0)
+    environment = Environment(library.build([walk] * 6, 2, seed=0, policy=policy.Policy()), groups=3, seed=0)
     w, rng, restarts = environment.worlds, np.random.default_rng(0), 0
     for _ in range(60):
         environment.observe()
@@ -55,6 +59,32 @@ def test_a_group_plays_one_episode(walk):
             ::GROUP
         ].tolist()
     assert restarts
+
+
+def test_each_episode_is_in_its_own_clip_s_scene_and_a_lost_one_is_often_tried_again(walk):
+    stage = Box((0, 0.25, 0), (30, 0.5, 30))
+    raised = replace(walk.moved((0, 0.5, 0)), scene=(stage,))
+    references = library.build([walk, raised] * 4, 1, seed=0)
+    environment = Environment(references, groups=32, seed=0)
+    w = environment.worlds
+    environment.observe()
+    assert torch.equal(w.qpos[:, 1] > 1.2, w.slots[:, 0, scene.GAP] < 1) and 0 < (w.qpos[:, 1] > 1.2).sum() < 32 * GROUP
+
+    clips = w.scene.clone()
+    w.qpos[:, 0] += 1
+    lost, _ = environment.step(torch.zeros(32 * GROUP, ACTIONS))
+    assert lost.all() and 0.4 < (w.scene == clips).float().mean() < 0.9
+    assert ((references.clip_bounds[w.scene] <= w.row.numpy()) & (w.row < w.last).numpy()).all()
+
+
+def test_hard_moments_are_drawn_more_often(make):
+    still = make.standing(1200)
+    rotations = still.rotations.copy()
+    rotations[900:1020, sk.PELVIS] = quat.about(quat.Z, np.linspace(0, 8 * np.pi, 120))
+    source = sources.source_of(replace(still, rotations=rotations))
+    windows = sources.draw([source], 200, np.random.default_rng(0))
+    assert {window.frames for window in windows} == {sources.WINDOW}
+    assert np.mean([np.ptp(window.joints, axis=0).max() > 1 for window in windows]) > 0.6  # a quarter, if drawn evenly
 
 
 @torch.no_grad()
@@ -72,9 +102,8 @@ def test_a_new_policy_learns_to_follow_a_walk_better(walk, monkeypatch):
         monkeypatch.setattr(f"physdiff_physics.training.network.{widths}", (32,))
     monkeypatch.setattr("physdiff_physics.training.learner._FIRST_RATE", 3e-4)
     followed, frames = reference.prepare(walk), walk.frames
-    first, last = np.zeros(frames, int), np.full(frames, frames - 1)
     references = library.Library(
-        [Body(walk.offsets)], followed.states, first, last, followed.clearance, np.array([0, frames])
+        [Body(walk.offsets)], followed.states, followed.clearance, np.array([0, frames]), np.array([0, 1]), [()]
     )
     torch.manual_seed(0)
     learner, environment = Learner("cpu"), Environment(references, groups=8, seed=0)

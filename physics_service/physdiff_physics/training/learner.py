@@ -5,6 +5,7 @@ import torch
 
 from physdiff_physics.training import ppo
 from physdiff_physics.training.environment import Environment
+from physdiff_physics.training.graphs import Replayed
 from physdiff_physics.training.network import ActorCritic
 from physdiff_physics.training.optimiser import WhitenedAdam
 from physdiff_physics.training.symmetry import Mirror
@@ -26,13 +27,14 @@ class Learner:
         self.optimiser = WhitenedAdam([self.network.actor, self.network.critic], _FIRST_RATE)
         self._mirror = Mirror(device)
         self._iterations = 0
+        self._step = Replayed(self._descend) if device == "cuda" else self._descend
 
     def improve(
         self, environment: Environment, deviation: float, target_kl: float, critic_rate: float
     ) -> dict[str, float]:
         """Run one iteration, with noise of `deviation` on the actions. Return figures for the log."""
         actor_settings, critic_settings = self.optimiser.param_groups
-        critic_settings["lr"] = critic_rate
+        critic_settings["lr"].fill_(critic_rate)
         samples, figures = ppo.collect(environment, self.network, self._mirror, deviation)
         if self._iterations % _NEW_AXES_EVERY == 0:
             self.optimiser.find_axes(samples.observations[:, 0])
@@ -40,18 +42,23 @@ class Learner:
         divergence = self._update(samples, deviation)
 
         miss = np.clip(target_kl / divergence, *_MISS_LIMITS)
-        actor_settings["lr"] = float(np.clip(actor_settings["lr"] * miss**_STEERING, *_RATE_LIMITS))
-        return {**figures, "kl": divergence, "rate": actor_settings["lr"]}
+        actor_settings["lr"].mul_(miss**_STEERING).clamp_(*_RATE_LIMITS)
+        return {**figures, "kl": divergence, "rate": float(actor_settings["lr"])}
 
     def _update(self, samples: ppo.Samples, deviation: float) -> float:
         """Make one pass, and return the final KL divergence. It is in full precision: bf16 would blur a group."""
-        shuffled = torch.randperm(len(samples.actions), device=samples.actions.device)
-        for rows in shuffled.chunk(_MINIBATCHES):
-            minibatch = ppo.Samples(*(part[rows] for part in samples))
-            loss, divergence = ppo.loss(self.network, minibatch, deviation)
-            self.optimiser.zero_grad()
-            loss.backward()
-            for mlp in self.network.actor, self.network.critic:
-                torch.nn.utils.clip_grad_norm_(mlp.parameters(), _MAX_GRADIENT)
-            self.optimiser.step()
+        device = samples.actions.device
+        spread = torch.full((), deviation, device=device)
+        for rows in torch.randperm(len(samples.actions), device=device).chunk(_MINIBATCHES):
+            divergence = self._step(spread, *(part[rows] for part in samples))
         return max(divergence.item(), 1e-9)
+
+    def _descend(self, deviation: torch.Tensor, *minibatch: torch.Tensor) -> torch.Tensor:
+        """Take one step of the optimiser, and return the KL divergence before it."""
+        loss, divergence = ppo.loss(self.network, ppo.Samples(*minibatch), deviation)
+        self.optimiser.zero_grad()
+        loss.backward()
+        for mlp in self.network.actor, self.network.critic:
+            torch.nn.utils.clip_grad_norm_(mlp.parameters(), _MAX_GRADIENT)
+        self.optimiser.step()
+        return divergence

@@ -15,7 +15,7 @@ GAMMA, LAMBDA, CLIP = 0.97, 0.88, 0.2  # the paper has 0.99 and 0.95; the refere
 _SYMMETRY = 0.03  # the weight of the actor's difference from its mirror image, which keeps a gait even
 _CONTRAST = 10.0  # the weight of the critic's errors within a group, which are all that reaches the actor
 _VALUE_SCALE = 0.075  # keeps returns within a few units
-_MAX_ACTION = 3  # past the torque limit an action does nothing more, so nothing but a penalty would pull it back
+_MAX_ACTION = 4  # past the torque limit an action does nothing more, so nothing but a penalty would pull it back
 _MAX_LOG_RATIO = 3  # so that one unlikely sample cannot swamp its minibatch
 
 
@@ -72,7 +72,6 @@ def collect(
         lost, ended = environment.step(mean + noises[-1])
         outcomes.append((lost, ended, unassisted, w.reward.clone(), w.error.clone()))
     seen.append(environment.observe().to(device))
-    environment.reweigh()
 
     lost, ended, unassisted, rewards, errors = (torch.stack(each).to(device) for each in zip(*outcomes, strict=True))
     # Each sample is used twice, the second time as its mirror image: tensors are (2, steps, worlds, ...).
@@ -113,7 +112,7 @@ def _seconds_between_losses(counted: torch.Tensor, lost: torch.Tensor) -> float:
     return float(counted.sum() / CONTROL_HZ / losses)
 
 
-def loss(network: ActorCritic, batch: Samples, deviation: float) -> tuple[torch.Tensor, torch.Tensor]:
+def loss(network: ActorCritic, batch: Samples, deviation: float | torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Return the clipped objective plus the critic's error; and the KL divergence from the policy that acted."""
     means = network.actor(batch.observations)
     twice_variance = 2 * deviation**2

@@ -2,30 +2,40 @@
 
 import argparse
 import math
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 import torch
 
-from physdiff import formats, training, weights
-from physdiff.training import corpus
+from physdiff import training, weights
 from physdiff_physics import backends, devices, policy
 from physdiff_physics.backends import Backend
-from physdiff_physics.training import library, ppo
+from physdiff_physics.training import library, ppo, sources
 from physdiff_physics.training.environment import GROUP, Environment
 from physdiff_physics.training.learner import Learner
 
 CHECKPOINT_FORMAT = "physdiff-policy-checkpoint-1"
 # Each schedule is its value at the start and at the end of the run.
-_DEVIATION, _DEVIATION_AFTER_INIT = (0.32, 0.1), (0.17, 0.1)  # of the action
+_DEVIATION, _DEVIATION_AFTER_INIT = (0.32, 0.1), (0.14, 0.07)  # of the action
 _TARGET_KL, _TARGET_KL_AFTER_INIT = (0.08, 0.004), (0.035, 0.004)  # of one iteration; it steers the actor's rate
 _CRITIC_RATE = (3e-4, 1e-4)
 _BODIES = 128
 _GPU_WORLDS, _WORLDS_PER_THREAD = 8192, 512  # by default
-_NEW_REFERENCES_EVERY = 50_000_000  # samples
+_WINDOWS_PER_GROUP = 6
+_NEW_REFERENCES_EVERY = 300  # iterations, in which each frame of the windows is played about five times
 
 
 def train(options: argparse.Namespace) -> None:
     device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
+    with ThreadPoolExecutor(1) as background:
+        pool = training.process_pool()
+        try:
+            _train(options, device, pool, background)
+        finally:
+            pool.shutdown(cancel_futures=True)  # the next references will not be needed
+
+
+def _train(options: argparse.Namespace, device: str, pool: Executor, background: Executor) -> None:
     torch.manual_seed(options.seed)
     learner = Learner(device)
     network, optimiser = learner.network, learner.optimiser
@@ -49,28 +59,29 @@ def train(options: argparse.Namespace) -> None:
         tensors = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         weights.write(served, policy.FORMAT, tensors, facts)
 
-    motions = [motion for path in options.motions for motion in formats.load_all(path)]
-    motions += [clip.motion for clip in corpus.load(options.data, test=False) if clip.is_level]
+    motions = sources.load(options.data, options.motions, pool)
     backend, groups = _simulator(options, device)
 
-    def new_environment() -> Environment:
-        """Draw other bodies and other faults; and, once there is a policy, its latest results."""
+    def new_references(seed: int) -> library.Library:
+        """Draw other windows, bodies and faults; and, once there is a policy, its latest results."""
         latest = served if samples and served.exists() else options.init
         teacher = policy.Policy(latest) if latest else None
-        seed = options.seed + samples
-        references = library.build(motions, min(_BODIES, groups), seed, teacher)
-        return Environment(references, groups, seed, backend)
+        windows = sources.draw(motions, _WINDOWS_PER_GROUP * groups, np.random.default_rng(seed))
+        return library.build(windows, min(_BODIES, groups), seed, teacher, pool)
 
-    environment, drawn_at = new_environment(), samples
-    frames = len(environment.worlds.reference)
+    environment = Environment(new_references(options.seed + samples), groups, options.seed + samples, backend)
+    upcoming = None  # the next references, which other processes make while training goes on
+    frames = sum(each.motion.frames for each in motions)
     print(f"Training on {device}: {groups * GROUP} worlds, {frames} frames, from {samples} samples", flush=True)
 
     deviation = _DEVIATION_AFTER_INIT if options.init else _DEVIATION
     target_kl = _TARGET_KL_AFTER_INIT if options.init else _TARGET_KL
     torch.set_float32_matmul_precision("high")
-    for spent in clock.steps(save):
-        if samples - drawn_at > _NEW_REFERENCES_EVERY:
-            environment, drawn_at = new_environment(), samples
+    for iteration, spent in enumerate(clock.steps(save), start=1):
+        if upcoming and upcoming.done():
+            environment, upcoming = Environment(upcoming.result(), groups, options.seed + samples, backend), None
+        elif not upcoming and iteration % _NEW_REFERENCES_EVERY == 0:
+            upcoming = background.submit(new_references, options.seed + samples)
         figures = learner.improve(environment, _at(spent, deviation), _at(spent, target_kl), _at(spent, _CRITIC_RATE))
         samples += groups * GROUP * ppo.HORIZON
         clock.report(samples_m=samples / 1e6, **figures)

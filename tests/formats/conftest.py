@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from physdiff.motion.report import Constraint, Segment, Start, Waypoint
+from physdiff.motion.report import Box, Constraint, Segment, Start, Waypoint
 
 MODULES = Path(__file__).parents[2] / ".tools" / "node_modules"
 PROMPT = 'a "person" \\ walks\n</script> @/etc/hosts@ {"physdiff": 1} =1+1 \0 歩く 🚶'
@@ -25,13 +25,25 @@ def shot(walk):
 
 
 @pytest.fixture(scope="session")
+def locomotion(walk, make):
+    """A straight loop that closes a hand, a loop that turns, and a stretch that is no loop and passes a box."""
+    straight = make.cycle(walk)
+    grip = np.sin(np.linspace(0, np.pi, straight.frames)) ** 2
+    return {
+        "walk": replace(straight, hands=np.column_stack([grip, np.zeros_like(grip)])),
+        "circle": make.cycle(walk, 50),
+        "pass": replace(walk.cut(20, 60), scene=(Box((1.0, 0.2, 1.0), (0.6, 0.4, 1.0), 90.0),)),
+    }
+
+
+@pytest.fixture(scope="session")
 def play():
     """Validates a GLB file, and plays it with three.js."""
     if not (shutil.which("node") and (MODULES / "three").exists() and (MODULES / "gltf-validator").exists()):
         pytest.skip("needs Node.js and: npm install --no-save --prefix .tools gltf-validator three")
 
-    def run(path, fps=30):
-        command = ["node", Path(__file__).with_name("play.mjs"), MODULES, path, str(fps)]
+    def run(path, fps=30, clip=0):
+        command = ["node", Path(__file__).with_name("play.mjs"), MODULES, path, str(fps), str(clip)]
         found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         assert found["faults"] == []
         return found | {"joints": {name: np.array(track) for name, track in found["joints"].items()}}

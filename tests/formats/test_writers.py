@@ -160,11 +160,11 @@ def test_mp4_moves_and_plays_in_real_time(shot, fps, rate, frames):
 
 
 @pytest.mark.skipif(not formats.blender(), reason="needs Blender, on the PATH or in PHYSDIFF_BLENDER")
-@pytest.mark.parametrize("fps", [24, 60])
-def test_blender_opens_every_scene_format(shot, tmp_path, fps):
+@pytest.mark.parametrize(("fps", "root"), [(24, "hips"), (60, "bone")])
+def test_blender_opens_every_scene_format(shot, tmp_path, fps, root):
     paths = [tmp_path / f"a.{kind}" for kind in ("glb", "usd", "bvh", "fbx")]
     for path in paths:
-        replace(shot, fps=fps).save(path)
+        replace(shot, fps=fps).save(path, root=root)
     script = Path(__file__).with_name("open_in_blender.py")
     arguments = ["--", str(fps), str(shot.frames), tmp_path / "found.json", *paths]
     subprocess.run([formats.blender(), "--background", "--python", script, *arguments], check=True)

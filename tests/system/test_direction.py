@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from physdiff import formats, wire
+from physdiff.formats.glb import animations, container
 from physdiff.motion import bodies, surface
 from physdiff.motion import skeleton as sk
 from physdiff.motion.track import Track
@@ -237,6 +238,25 @@ def test_a_rig_goes_through_grpc_and_comes_back_as_its_own_file(services, client
         reply = OrchestratorServiceStub(channel).Project(request)
     assert b"kid:Hips" in reply.file and reply.motion.report.errors.skate_mm < 1
     assert reply.file == formats.encode(client.project(walk, rig=Character.from_bytes(rig, "bvh")), "bvh", "m")
+
+
+@pytest.mark.parametrize(("method", "root"), [("Generate", "bone"), ("Project", "in-place")])
+def test_a_file_over_grpc_has_its_travel_where_it_was_asked_for(services, walk, method, root):
+    if method == "Generate":
+        request = pb.GenerateRequest(prompt="a person walks", seconds=2, **FAST)
+    else:
+        request = pb.ProjectRequest(motion=wire.motion_to_proto(walk))
+    with grpc.insecure_channel(services.addresses["orchestrator"]) as channel:
+        call = getattr(OrchestratorServiceStub(channel), method)
+        request.file_format, request.file_root = "npz", root
+        with pytest.raises(grpc.RpcError, match="file_root: only BVH, GLB, FBX and USD"):
+            call(request)
+        request.file_format = "glb"
+        file = call(request).file
+    glb, (motion,) = container.parse(file), formats.decode(file, "glb")
+    hips = animations.sample(glb, 0, None, len(file) * 10).tracks[sk.PELVIS, "translation"]
+    assert np.ptp(hips, axis=0).max() < 0.3 < np.ptp(motion.root, axis=0).max()
+    assert motion.source.name == ("a person walks" if method == "Generate" else "Motion")
 
 
 def test_a_shot_is_directed_from_the_command_line(physdiff, walk, tmp_path):

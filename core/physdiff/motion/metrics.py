@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from physdiff.motion import limbs, scene, surface
 from physdiff.motion import quaternion as quat
-from physdiff.motion import scene, surface
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.flight import in_flight
@@ -84,27 +84,4 @@ def jerk(motion: Motion) -> float:
 
 def limb_overlap_mm(motion: Motion) -> float:
     """Return how deep a forearm, shin or foot is inside another part of the body: each frame's worst, averaged."""
-    body, ends = surface.posed(motion)
-    limbs = np.isin(body.joints, sk.ELBOWS + sk.KNEES + sk.ANKLES)
-    worst = np.zeros(motion.frames)
-    for limb in np.flatnonzero(limbs):
-        joint = body.joints[limb]
-        adjoining = (body.joints == joint) | (body.joints == sk.PARENTS[joint]) | (sk.PARENTS[body.joints] == joint)
-        others = ~adjoining
-        gaps = _segment_distance(ends[:, limb, None], ends[:, others]) - body.radii[limb] - body.radii[others]
-        worst = np.maximum(worst, -gaps.min(axis=1))
-    return 1000 * float(worst.mean())
-
-
-def _segment_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return the least distance between line segments, which are given by their ends (..., 2, 3)."""
-    u = first[..., 1, :] - first[..., 0, :]
-    v = second[..., 1, :] - second[..., 0, :]
-    gap = first[..., 0, :] - second[..., 0, :]
-    uu, uv, vv = quat.dot(u, u), quat.dot(u, v), quat.dot(v, v)
-    ug, vg = quat.dot(u, gap), quat.dot(v, gap)
-    # The nearest points are s of the way along u and t along v. Clipping one moves the other, so s is found twice.
-    s = np.clip((uv * vg - vv * ug) / (uu * vv - uv**2 + 1e-12), 0, 1)
-    t = np.clip((uv * s + vg) / (vv + 1e-12), 0, 1)
-    s = np.clip((uv * t - ug) / (uu + 1e-12), 0, 1)
-    return quat.norm(gap + s * u - t * v)[..., 0]
+    return 1000 * float(limbs.overlaps(motion).mean())

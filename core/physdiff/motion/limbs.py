@@ -1,0 +1,102 @@
+"""Limbs that are inside the body: how deep they are, and arms moved out of it."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from physdiff.motion import quaternion as quat
+from physdiff.motion import skeleton as sk
+from physdiff.motion import surface
+from physdiff.motion.clip import Motion
+
+_PASSES = 8
+_ROOM_M = 0.004  # that an arm is given beyond touching
+_CLEAR_M = 0.002  # no pass is spent on an overlap that is shallower
+_EASING_S = 0.06  # over which an arm starts and stops giving way
+_DAMPING_M = 0.06  # per radian: keeps a joint from turning far to move a point that is near it
+_LONGEST_PUSH_M = 0.04  # in one pass, so that turning stays near to straight
+
+
+def overlaps(motion: Motion) -> np.ndarray:
+    """Return how deep a forearm, shin or foot is inside another part of the body: each frame's worst, in metres."""
+    body, ends = surface.posed(motion)
+    worst = np.zeros(motion.frames)
+    for limb in np.flatnonzero(np.isin(body.joints, sk.ELBOWS + sk.KNEES + sk.ANKLES)):
+        worst = np.maximum(worst, _deepest(body, ends, limb)[0])
+    return worst
+
+
+def cleared(motion: Motion, free: np.ndarray | None = None) -> Motion:
+    """Return the motion with its forearms and hands out of the trunk, the head, the legs and each other.
+
+    Each pass turns the shoulder and the elbow by the least that pushes the deepest point out, and eases that in time.
+
+    Args:
+        free: (frames,) from 0 where the arms must stay as they are to 1 where they may move.
+    """
+    sigma, shares = _EASING_S * motion.fps, np.ones(motion.frames) if free is None else free
+    edges = "wrap" if motion.loop else "nearest"
+    period = motion.frames - 1 if motion.loop else motion.frames
+    for _ in range(_PASSES):
+        body, ends = surface.posed(motion)
+        contacts = [_deepest(body, ends, int(np.flatnonzero(body.joints == elbow)[0])) for elbow in sk.ELBOWS]
+        if max(((depths + _ROOM_M) * shares).max() for depths, _, _ in contacts) < _CLEAR_M:
+            break
+        turns = np.stack([_push(motion, side, *contact) for side, contact in enumerate(contacts)], axis=1)
+        eased = _eased(turns[:period], sigma, edges)[np.arange(motion.frames) % period] * shares[:, None, None]
+        rotations = motion.rotations.copy()
+        rotations[:, sk.SHOULDERS] = quat.multiply(quat.from_rotvec(eased[..., :3]), rotations[:, sk.SHOULDERS])
+        bends = quat.dot(quat.to_rotvec(rotations[:, sk.ELBOWS]), sk.ELBOW_AXES)[..., 0]
+        low, high = np.minimum(sk.HINGE_RANGE[0] - bends, 0), np.maximum(sk.HINGE_RANGE[1] - bends, 0)
+        bending = quat.about(sk.ELBOW_AXES, np.clip(eased[..., 3], low, high))
+        rotations[:, sk.ELBOWS] = quat.multiply(bending, rotations[:, sk.ELBOWS])
+        motion = replace(motion, rotations=rotations)
+    return motion
+
+
+def _deepest(body: surface.Surface, ends: np.ndarray, limb: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each frame's deepest overlap of one capsule with a part that it is not joined to.
+
+    That is its depth, which is negative for a gap, the point on the capsule's axis, and the direction out.
+    """
+    joint = body.joints[limb]
+    others = (body.joints != joint) & (body.joints != sk.PARENTS[joint]) & (sk.PARENTS[body.joints] != joint)
+    own, theirs = _nearest_points(ends[:, limb, None], ends[:, others])
+    depths = body.radii[limb] + body.radii[others] - quat.norm(own - theirs)[..., 0]
+    worst = np.arange(len(ends)), depths.argmax(axis=1)
+    return depths[worst], own[worst], quat.unit(own[worst] - theirs[worst])
+
+
+def _push(motion: Motion, side: int, depths: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Return the turns (frames, 4) that move the points out: the shoulder's, in its collar's frame, and the elbow's."""
+    shoulder, elbow, world = sk.SHOULDERS[side], sk.ELBOWS[side], motion.world_rotations
+    swing = quat.cross(points - motion.joints[:, shoulder], normals)
+    hinge = quat.rotate(world[:, shoulder], sk.ELBOW_AXES[side])
+    bend = quat.dot(quat.cross(points - motion.joints[:, elbow], normals), hinge)
+    gradients = np.hstack([quat.rotate(quat.inverse(world[:, sk.COLLARS[side]]), swing), bend])
+    pushes = np.clip(depths + _ROOM_M, 0, _LONGEST_PUSH_M)[:, None]
+    return gradients * pushes / (quat.dot(gradients, gradients) + _DAMPING_M**2)
+
+
+def _eased(turns: np.ndarray, sigma_frames: float, edges: str) -> np.ndarray:
+    """Return the turns (frames, 2, 4) spread over time, such that a brief one keeps most of its size."""
+    smoothed = scipy.ndimage.gaussian_filter1d(turns, sigma_frames, axis=0, mode=edges)
+    sizes = quat.norm(turns)
+    peaks = scipy.ndimage.maximum_filter1d(sizes, 2 * round(sigma_frames) + 1, axis=0, mode=edges)
+    wanted, had = (scipy.ndimage.gaussian_filter1d(each, sigma_frames, axis=0, mode=edges) for each in (peaks, sizes))
+    return smoothed * wanted / (had + 1e-9)
+
+
+def _nearest_points(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the nearest points of line segments, which are given by their ends (..., 2, 3)."""
+    u = first[..., 1, :] - first[..., 0, :]
+    v = second[..., 1, :] - second[..., 0, :]
+    gap = first[..., 0, :] - second[..., 0, :]
+    uu, uv, vv = quat.dot(u, u), quat.dot(u, v), quat.dot(v, v)
+    ug, vg = quat.dot(u, gap), quat.dot(v, gap)
+    # The nearest points are s of the way along u and t along v. Clipping one moves the other, so s is found twice.
+    s = np.clip((uv * vg - vv * ug) / (uu * vv - uv**2 + 1e-12), 0, 1)
+    t = np.clip((uv * s + vg) / (vv + 1e-12), 0, 1)
+    s = np.clip((uv * t - ug) / (uu + 1e-12), 0, 1)
+    return first[..., 0, :] + s * u, second[..., 0, :] + t * v

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from physdiff.errors import CannotFollowError
+from physdiff.motion import limbs
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Constraint, Move, Recipe, Report
 from physdiff.serving import blocks
-from physdiff_orchestrator.directing import measuring, planning
+from physdiff_orchestrator.directing import blending, measuring, planning
 from physdiff_orchestrator.directing.constraining import Constrained, constrain
 from physdiff_orchestrator.request.shot import Shot, check_total_length
 from physdiff_orchestrator.sampling import bridges, redrawing
@@ -19,6 +20,7 @@ from physdiff_orchestrator.sampling.batch import Batch
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.sampling.redrawing import Draw
 from physdiff_orchestrator.sampling.sampler import sample, spaced
+from physdiff_orchestrator.scenes import planning as scenes
 from physdiff_orchestrator.workers.calls import Lost, Simulation, Workers
 from physdiff_orchestrator.workers.model import Model
 from physdiff_orchestrator.workers.together import together
@@ -55,6 +57,8 @@ async def generate(
 
 async def _plan(shot: Shot, model: Model, workers: Workers) -> Plan:
     plan = Plan(shot, model, moves=await workers.interpret(model, shot.recipe))
+    if scenes.concerns(plan):
+        return await scenes.planned(plan, workers)
     if shot.constraints:
         return await planning.directed(plan, workers)
     return await bridges.bridged(plan, workers)
@@ -86,7 +90,7 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
     drafts = zip(await batch.decode(estimate), batch.plans, strict=True)
     references = [await asyncio.to_thread(_reference, draft, plan) for draft, plan in drafts]
     simulations = [
-        Simulation(reference.motion, measuring.holds(plan.shot), finds_scene=plan.shot.constraints.scene is None)
+        Simulation(reference.motion, measuring.holds(plan.shot), finds_scene=_finds_scene(plan))
         for reference, plan in zip(references, batch.plans, strict=True)
     ]
     for _ in range(projections - 1):
@@ -103,11 +107,19 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
 def _reference(draft: Motion, plan: Plan) -> Constrained:
     """What physics is to follow: the denoiser's draft, made to meet the shot's constraints."""
     constraints = plan.shot.constraints
-    constrained = constrain(draft, constraints, plan.track) if constraints else Constrained(draft, constraints, ())
+    constrained = Constrained(draft, constraints, ())
+    if constraints or plan.track:
+        constrained = constrain(draft, constraints, plan.track)
     motion = constrained.motion
-    if constraints.scene:
-        motion = replace(motion, scene=constraints.scene)
+    if plan.setting:
+        motion = plan.setting.fitted(motion, draft)
+    if plan.shot.schedule.steps or plan.shot.schedule.post:  # with no physics, the poses are the denoiser's own
+        motion = limbs.cleared(motion, blending.free_arms(motion, constrained.constraints.keys))
     return replace(constrained, motion=motion)
+
+
+def _finds_scene(plan: Plan) -> bool:
+    return plan.shot.constraints.scene is None and plan.setting is None
 
 
 async def _measured(outcome: Motion | Lost, reference: Constrained) -> tuple[Constraint, ...]:

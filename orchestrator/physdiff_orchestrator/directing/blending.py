@@ -9,7 +9,7 @@ import scipy
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.signal import smooth
+from physdiff.motion.signal import rise, smooth
 from physdiff_orchestrator.request.constraints import Key
 
 _BLEND_S = 0.6  # on each side of a key: about one footstep
@@ -37,6 +37,16 @@ def with_keys(motion: Motion, keys: Sequence[Key]) -> Motion:
     root = motion.root + _faded(shifts, lower_keyed, blend_frames)
     rotations = quat.multiply(motion.rotations, quat.from_rotvec(turns))
     return replace(motion, root=root, rotations=rotations, hands=_hands(motion, keys, blend_frames))
+
+
+def free_arms(motion: Motion, keys: Sequence[Key]) -> np.ndarray:
+    """(frames,): 0 where a key gives the arms, rising smoothly to 1 away from it."""
+    unkeyed = np.ones(motion.frames, dtype=bool)
+    for key in keys:
+        unkeyed[key.frames] = key.record.lower_body
+    if unkeyed.all():
+        return np.ones(motion.frames)
+    return rise(scipy.ndimage.distance_transform_edt(unkeyed) / (_BLEND_S / 2 * motion.fps))
 
 
 def _hands(motion: Motion, keys: Sequence[Key], blend_frames: int) -> np.ndarray | None:

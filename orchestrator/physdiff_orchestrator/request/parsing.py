@@ -67,7 +67,7 @@ def _shot(request: GenerateRequest, model: Model) -> Shot:
     recipe = _recipe(request, model, segments, output, constraints)
     shot = Shot(recipe, schedules.parse(recipe.schedule, recipe.steps), output, constraints)
     if not states_length:
-        shot = replace(shot, untimed_m=constraints.untimed_m())
+        shot = replace(shot, untimed_m=constraints.untimed_m(), states_length=False)
     if shot.untimed_m:
         shot = shot.lasting(shot.seconds_to_go(shot.untimed_m, limits.WALKING_M_S))
     constraints.check_reachable(shot.frames)

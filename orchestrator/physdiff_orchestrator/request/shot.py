@@ -19,6 +19,7 @@ class Shot:
     output: Output
     constraints: Constraints
     untimed_m: float = 0.0  # if no length was asked for: how far its path goes on after the last key or time
+    states_length: bool = True  # or else it lasts as long as its scene's ways take
 
     @property
     def fps(self) -> float:

@@ -41,12 +41,12 @@ class Bridge(NamedTuple):
     action: str
 
 
-async def bridged(plan: Plan, workers: Workers) -> Plan:
-    """The plan, with a bridge among its moves wherever a rough sample needs one."""
+async def bridged(plan: Plan, workers: Workers, rough: Motion | None = None) -> Plan:
+    """The plan, with a bridge among its moves wherever a rough sample needs one. Pass one, if there is one."""
     joins = _joins(plan)
     if not joins or not {UP, DOWN} <= plan.model.actions:
         return plan
-    rough = await rough_sample(plan, workers, _ROUGH_STEPS)
+    rough = rough or await rough_sample(plan, workers, _ROUGH_STEPS)
     heads_m = await asyncio.to_thread(head_heights, rough, plan.shot.constraints.keys)
     bridges = needed(heads_m, rough.fps, joins)
     if not bridges:

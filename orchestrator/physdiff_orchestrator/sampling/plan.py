@@ -17,6 +17,7 @@ from physdiff.motion.track import Track
 from physdiff_orchestrator.request.constraints import Key
 from physdiff_orchestrator.request.shot import Shot
 from physdiff_orchestrator.sampling.windows import Window, add_wrapped, cut, wrapped
+from physdiff_orchestrator.scenes.setting import Setting
 from physdiff_orchestrator.workers.messages import Clause, NoisyWindow
 from physdiff_orchestrator.workers.model import Model
 
@@ -41,6 +42,7 @@ class Plan:
     given: np.ndarray | None = None  # (rows, columns) clean features, which count where the keys are
     told: np.ndarray | None = None  # (rows, known.PARTS) what else of `given` counts, such as the path
     track: Track | None = None  # of a shot with waypoints: the given path on the floor, for the shot's own body
+    setting: Setting | None = None  # the boxes that the draft is put on
     bridged_ranges: TimeRanges = ()
     # From this share of the noise levels up, the estimate is `given`. So sampling starts from it, noised that far.
     given_above: float = math.inf

@@ -1,0 +1,170 @@
+"""A shot's moves, grouped by what each does in the scene, with the walks and turns that they leave unsaid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from physdiff import limits
+from physdiff.errors import InvalidInputError
+from physdiff.motion.clip import Motion
+from physdiff.motion.report import Segment
+from physdiff.motion.sitting import Sitting, sittings
+from physdiff.motion.track import Track
+from physdiff_orchestrator.directing import steering
+from physdiff_orchestrator.scenes import errands
+from physdiff_orchestrator.scenes.errands import Errand
+from physdiff_orchestrator.workers.messages import Clause
+
+WALKS, _TURNS, _STANDS = "a person walks forward", "a person turns around", "a person stands still"
+_TRAVELLING_M_S = 0.45
+_WALKING_M_S = 1.5  # anything slower is a walk
+_CAREFUL_M_S = 0.95  # a walk on steps, as measured on the level way
+_SEATED_S = 0.25  # a sitting belongs to the move that it is in by this time
+_RISEN_M = 0.15  # between two sittings, or else they are one
+_USUAL_S, _LEAST_S = 3.0, 2.0  # of a move that has to give up time to a walk
+_SLOWEST = 1.25  # times its usual time that a walk may take, before the body stands for the rest
+_SHORTEST_STAND_S = 0.6
+
+# "own" keeps the track that its move has, and "roams" does until something is in the way.
+Kind = Literal["own", "roams", "journey", "turn", "sit"]
+
+
+@dataclass(frozen=True)
+class Stage:
+    kind: Kind
+    moves: tuple[Clause, ...]
+    segments: tuple[int, int]  # the first and the last of the request's whose time it shares
+    errand: Errand | None = None  # of a journey
+    pace_m_s: float = limits.WALKING_M_S
+    lead_in_s: float = 0.0  # of a journey's moves, those that only walk to its errand
+
+    @property
+    def seconds(self) -> float:
+        return sum(move.seconds for move in self.moves)
+
+    def lasting(self, seconds: float) -> "Stage":
+        shares = [move.seconds / self.seconds if self.seconds else 1 for move in self.moves]
+        moves = (replace(move, seconds=seconds * share) for move, share in zip(self.moves, shares, strict=True))
+        return replace(self, moves=tuple(moves))
+
+
+class Need(NamedTuple):
+    """The seconds that a stage takes at its own pace, and in a hurry."""
+
+    usual: float
+    least: float
+
+
+def on_the_level(move: Clause) -> Clause:
+    """Return the move as the denoiser is to draw it. An example's own steps would not be those of the scene."""
+    return Clause(move.seconds, WALKS, seed=move.seed) if move.example else move
+
+
+def visits(motion: Motion) -> list[Sitting]:
+    """Return the first sitting after each time that the body has stood."""
+    found: list[Sitting] = []
+    for sitting in sittings(motion):
+        heights = motion.root[found[-1].start : sitting.start, 1] if found else None
+        if heights is None or heights.max() > heights[0] + _RISEN_M:
+            found.append(sitting)
+    return found
+
+
+def of(
+    moves: Sequence[Clause], tasks: Sequence[Sequence[Errand]], segments: Sequence[Segment], rough: Motion
+) -> list[Stage]:
+    """Return the stages of the moves, which have these errands and do what the rough sample shows.
+
+    A walk and a turn that have to be added before sitting down take no time yet.
+    """
+    edges = np.cumsum([0, *(move.seconds for move in moves)])
+    segment_ends = np.cumsum([segment.seconds for segment in segments])[:-1]
+    seated_at = [sitting.start / rough.fps + _SEATED_S for sitting in visits(rough)]
+    track, stages = Track.of(rough), list[Stage]()
+    for move, own_tasks, (start, end) in zip(moves, tasks, pairwise(edges), strict=True):
+        segment = int(np.searchsorted(segment_ends, (start + end) / 2))
+        first = min(round(start * rough.fps), rough.frames - 2)
+        frames = slice(first, max(round(end * rough.fps), first + 2))
+        pace = steering.length(track.at(frames), rough.fps) / move.seconds
+        stage = Stage("own", (move,), (segment, segment))
+        if pace > _TRAVELLING_M_S:
+            stage = replace(stage, kind="roams", pace_m_s=pace)
+        if any(start <= at < end for at in seated_at):
+            _add_approach(stages, stage)
+            stages.append(replace(stage, kind="sit"))
+        elif own_tasks:
+            for errand in own_tasks:
+                _add_journey(stages, stage.lasting(move.seconds / len(own_tasks)), errand)
+        else:
+            stages.append(stage)
+    return stages
+
+
+def _add_journey(stages: list[Stage], stage: Stage, errand: Errand) -> None:
+    """Add the stage as a journey. A walk that comes just before it becomes part of it, so that the body goes on."""
+    journey = replace(stage, kind="journey", errand=errand)
+    if errand.kind in ("up", "down", "over") and (stage.pace_m_s < _WALKING_M_S or stage.moves[0].prompt == WALKS):
+        journey = replace(journey, pace_m_s=_CAREFUL_M_S)
+    if stages and (stages[-1].kind == "roams" or (stages[-1].errand and stages[-1].errand.kind == "to steps")):
+        walk = stages.pop()
+        segments = walk.segments[0], stage.segments[1]
+        journey = replace(journey, moves=walk.moves + stage.moves, segments=segments, lead_in_s=walk.seconds)
+    stages.append(journey)
+
+
+def _add_approach(stages: list[Stage], sit: Stage) -> None:
+    """End the stages with a walk to the seat and a turn away from it. They are added, unless they are there."""
+    seed = sit.moves[0].seed
+    turn = None
+    if stages and stages[-1].kind == "own" and errands.turns(stages[-1].moves[0]):
+        turn = replace(stages.pop(), kind="turn")
+    if stages and (stages[-1].kind == "roams" or stages[-1].errand == Errand("to seat")):
+        walk = stages.pop()
+    else:
+        walk = Stage("journey", (Clause(0, WALKS, seed=seed),), (turn or sit).segments)
+    stages.append(replace(walk, kind="journey", errand=Errand("to seat")))
+    stages.append(turn or Stage("turn", (Clause(0, _TURNS, seed=seed),), walk.segments[1:] * 2))
+
+
+def own_need(stage: Stage) -> Need:
+    return Need(min(stage.seconds, _USUAL_S), min(stage.seconds, _LEAST_S))
+
+
+def timed(stages: Sequence[Stage], needs: Sequence[Need], field: str) -> list[Stage]:
+    """Return the stages with the time that their ways take. Each segment keeps its length, and its moves share that.
+
+    Args:
+        field: the request's, to blame if there is too little time.
+    """
+    shared = [after.segments[0] <= before.segments[1] for before, after in pairwise(stages)]
+    firsts = [0, *(n + 1 for n, shares in enumerate(shared) if not shares), len(stages)]
+    result = []
+    for first, stop in pairwise(firsts):
+        result += _sharing(stages[first:stop], np.array(needs[first:stop]), field)
+    return result
+
+
+def _sharing(stages: Sequence[Stage], needs: np.ndarray, field: str) -> list[Stage]:
+    asked = np.array([stage.seconds for stage in stages])
+    (usual, least), total = needs.T, asked.sum()
+    if least.sum() > total + 1e-6:
+        text = next((stage.moves[-1].prompt for stage in reversed(stages) if stage.seconds), "")
+        reason = f"{text[:60]!r} needs at least {math.ceil(10 * least.sum()) / 10:g} s in this scene, not {total:g}"
+        raise InvalidInputError(reason, field)
+    yielding = asked * [stage.kind != "journey" for stage in stages]
+    if total < usual.sum():
+        seconds = least + (usual - least) * (total - least.sum()) / (usual - least).sum()
+    elif yielding.any():
+        seconds = usual + (total - usual.sum()) * yielding / yielding.sum()
+    elif total - _SLOWEST * usual.sum() < _SHORTEST_STAND_S and usual.any():
+        seconds = usual * total / usual.sum()
+    else:
+        stand = Stage(
+            "own", (Clause(float(total - usual.sum()), _STANDS, seed=stages[0].moves[0].seed),), stages[-1].segments
+        )
+        return [*map(Stage.lasting, stages, usual.tolist()), stand]
+    return list(map(Stage.lasting, stages, seconds.tolist()))

@@ -157,6 +157,15 @@ def test_a_bvh_comes_back_on_its_own_rig_with_its_warnings(studio, walk):
     assert "root jumps at frame 15" in reply["note"] and b"JOINT Knie" in file_of(studio, reply["ids"][0], "bvh")
 
 
+def test_an_unknown_rigs_joints_are_all_listed(studio, walk):
+    text = formats.encode(walk.cut(0, 2), "bvh").decode()
+    names = [f"Gelenk_mit_langem_Namen_{number}" for number in range(text.count("JOINT "))]
+    remaining = iter(names)
+    key = events(studio, "upload?name=a.bvh", re.sub(r"(?<=JOINT )\S+", lambda _: next(remaining), text))["key"]
+    reply = events(studio, "motions", clip=key)
+    assert reply["field"] == "names" and re.findall(r"Gelenk\w+", reply["error"]) == names
+
+
 def test_takes_of_format_1_open_whole_and_unchanged(studio, kept):
     before = contents(studio.takes.folder.root)
     generated, cleaned = (events(studio, "take", id=each, compared="on") for each in kept)

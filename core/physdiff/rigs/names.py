@@ -10,6 +10,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.formats.hierarchy import Hierarchy
 from physdiff.motion import skeleton as sk
 
+_MOST_LISTED = 120  # of a rig's names, in an error
 # Best first. "Shoulder" is the upper arm only in rigs with no better name for it, and "foot" likewise the ankle.
 _ALIASES = {
     "hip": ("upleg", "upperleg", "legupper", "thigh", "femur", "hip", "leg"),
@@ -120,11 +121,21 @@ def find(tree: Hierarchy, given: Mapping[str, str], taken: Container[int] = ()) 
     found.pop("neck", None)
     if missing := [ours for ours in _NAMED if ours not in found and ours != "neck"]:
         raise InvalidInputError(
-            f"the rig is not recognised: no joint stands for {', '.join(missing)}, "
-            f"among {', '.join(filter(None, names))[:400]}",
+            f"the rig is not recognised: no joint stands for {', '.join(missing)}, among {_listed(tree)}",
             remedy="names",
         )
     return {sk.NAMES.index(ours): node for ours, node in found.items()}
+
+
+def _listed(tree: Hierarchy) -> str:
+    """The rig's names. Of too many, those nearest its root: the limbs come before the fingers and the face."""
+    named = [index for index, node in enumerate(tree.nodes) if node.name]
+    depths: list[int] = []
+    for node in tree.nodes:
+        depths.append(depths[node.parent] + 1 if node.parent >= 0 else 0)
+    shown = sorted(sorted(named, key=depths.__getitem__)[:_MOST_LISTED])
+    rest = f" and {len(named) - len(shown)} more" if len(named) > len(shown) else ""
+    return ", ".join(tree.nodes[index].name[-100:] for index in shown) + rest
 
 
 def _in_limb(tree: Hierarchy, options: list[int], above: int, ours: str) -> list[int]:

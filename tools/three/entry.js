@@ -1,6 +1,7 @@
 // The parts of three.js that the player uses. The build drops the rest.
 export {
   AnimationMixer,
+  Box3,
   BoxGeometry,
   BufferAttribute,
   BufferGeometry,

@@ -4,11 +4,13 @@ A take is written under a hidden name, and renamed when it is whole. Its name is
 rename too, so several studios can share a folder with no lock. Nothing is ever erased: a deleted take is moved aside.
 """
 
+import contextlib
 import json
 import re
 import secrets
 import shutil
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -96,7 +98,7 @@ class Folder:
 
     def take(self, take_id: str) -> Take:
         record = self._record(take_id)
-        with as_damage(lambda _: f"{self._takes / take_id / _RECORD}: is damaged"):
+        with _reading(self._takes / take_id / _RECORD):
             fields = Fields(record)
             texts = {name: fields.text(name) for name in ("name", "made", "form", "seed", "status")}
             return Take(
@@ -136,12 +138,19 @@ class Folder:
 
     def _record(self, take_id: str) -> dict[str, Any]:
         path = self._existing(take_id) / _RECORD
-        with formats.blaming(path), as_damage(lambda _: "is damaged"):
+        with _reading(path):
             record = json.loads(formats.read_bytes(path))
             if (version := record["format_version"]) > FORMAT_VERSION:
                 reads = f"this release reads up to {FORMAT_VERSION}"
                 raise InvalidInputError(f"has format version {version}, and {reads}; upgrade PhysDiff")
             return record
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Errors raised inside name the file, and what is wrong with it."""
+    with formats.blaming(path), as_damage(lambda error: f"is damaged ({str(error)[:100]})"):
+        yield
 
 
 def _inside(parent: Path, take_id: str) -> Path:

@@ -136,8 +136,13 @@ export class Plan {
   }
 
   #fit() {
-    this.map.fit([...extent(read(this.#form)), ...this.#trail]);
+    this.map.fit(this.#extent(read(this.#form)));
     this.#redraw();
+  }
+
+  /** What to keep in view. Boxes for a clip go where it goes, and a prompt's where the user likes. */
+  #extent(layout) {
+    return [[0, 0], ...extent(layout), ...(this.#form.rows.path ? [] : this.#trail)];
   }
 
   get #trail() {
@@ -154,7 +159,7 @@ export class Plan {
       if (this.root.hidden) return;
       const layout = read(this.#form);
       this.map.draw(layout, this.#trail, this.#selected);
-      this.viewer.sketch({ ...draft(layout), extent: [[0, 0], ...extent(layout), ...this.#trail] });
+      this.viewer.sketch({ ...draft(layout), extent: this.#extent(layout) });
     });
   }
 }

@@ -68,9 +68,10 @@ def _body(motion: Motion) -> str:
 
 
 def _footprints(motion: Motion) -> np.ndarray:
-    """(frames, 2, 3): the point of the floor or a box that is under each sole."""
-    soles = surface.posed(motion)[1][:, :4].reshape(motion.frames, 2, 4, 3).mean(axis=2)
-    soles[..., 1] = scene.ground_height(motion.scene, soles)
+    """(frames, 2, 3): the point of the floor or a box that is under each sole. At an edge, it is level with the box."""
+    corners = surface.posed(motion)[1][:, :4].reshape(motion.frames, 2, 4, 3)
+    soles = corners.mean(axis=2)
+    soles[..., 1] = scene.ground_height(motion.scene, corners).max(axis=2)
     return soles
 
 

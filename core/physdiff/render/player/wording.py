@@ -7,7 +7,7 @@ from typing import Any
 
 from physdiff.motion import metrics
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Departure, Report
+from physdiff.motion.report import Constraint, Departure, Report
 
 STATUSES = {
     "unassisted": "simulated, with no outside force",
@@ -16,12 +16,20 @@ STATUSES = {
     "kinematic": "not simulated",
 }
 _ITEMS = {"segments": "prompt", "path": "waypoint", "keys": "key", "targets": "target", "scene": "box"}
+_UNIT = re.compile(r"_(m_s|degrees|m)$")  # that ends a field's name
 _ITEM = re.compile(rf"\b({'|'.join(_ITEMS)})\[(\d+)\]")
 
 
 def counted(text: str) -> str:
     """Return the text with a request's items as a page counts them: "path[0]" becomes "waypoint 1"."""
     return _ITEM.sub(lambda found: f"{_ITEMS[found[1]]} {int(found[2]) + 1}", text)
+
+
+def _asked(constraint: Constraint) -> str:
+    """Return a constraint's name in words, such as "speed" or "waypoint 2 heading"."""
+    if constraint.name == "within":
+        return "closeness"
+    return re.sub("[._]", " ", _UNIT.sub("", counted(constraint.name)))
 
 
 def joint(name: str) -> str:
@@ -39,7 +47,7 @@ def marks(motion: Motion) -> Iterator[dict[str, Any]]:
     ):
         yield from ({"kind": kind, "text": text, "range": span} for span in ranges)
     for each in report.unmet:
-        yield {"kind": "unmet", "text": f"{counted(each.name)} not met", "range": each.range}
+        yield {"kind": "unmet", "text": f"{_asked(each)} not met", "range": each.range}
 
 
 def facts(motion: Motion, departure: Departure | None = None) -> Iterator[tuple[str, str]]:
@@ -53,11 +61,13 @@ def facts(motion: Motion, departure: Departure | None = None) -> Iterator[tuple[
     if departure:
         where = f"the {joint(departure.joint)} at {departure.at_seconds:.2f} s"
         yield "Moved", f"at most {departure.distance_mm:.0f} mm: {where}"
-    yield "Errors", str(report.errors if report else metrics.physical_errors(motion))
+    errors = report.errors if report else metrics.physical_errors(motion)
+    yield "Errors", f"{errors}; feet slide {errors.slide_mm_s:.0f} mm/s" if errors.slide_mm_s else str(errors)
     if report:
         yield from _outcomes(report)
     if motion.loop and report and report.status != "kinematic":
-        yield "Loop", f"closed by moving a joint at most {report.loop_closure_mm:.1f} mm"
+        lap_s = (motion.frames - 1) / motion.fps
+        yield "Loop", f"{lap_s:.2f} s a lap, closed by moving a joint at most {report.loop_closure_mm:.1f} mm"
     if recipe:
         yield "Seed", str(recipe.seed)
         yield "Sampling", f"{recipe.steps} steps, schedule {recipe.schedule}, guidance {recipe.guidance:g}"
@@ -66,7 +76,7 @@ def facts(motion: Motion, departure: Departure | None = None) -> Iterator[tuple[
 
 
 def _outcomes(report: Report) -> Iterator[tuple[str, str]]:
-    constraints = [replace(each, name=counted(each.name)) for each in report.constraints]
+    constraints = [replace(each, name=_asked(each)) for each in report.constraints]
     yield from (("Not met", str(each)) for each in constraints if not each.met)
     if met := [f"{each.name} within {each.error:.1f} {each.unit}" for each in constraints if each.met]:
         yield "Met", f"{'the rest' if report.unmet else 'all that was asked'}, with {', '.join(met)}"

@@ -16,6 +16,8 @@ export class Body extends three.Group {
   constructor(gltf) {
     super();
     this.add(gltf.scene);
+    this.updateMatrixWorld(true);
+    this.height = new three.Box3().setFromObject(this).getSize(new three.Vector3()).y; // at rest
     this.forces = gltf.scene.userData.physdiff.ground_forces;
     this.action = new three.AnimationMixer(gltf.scene).clipAction(gltf.animations[0]).play();
     this.traverse((node) => {

@@ -4,6 +4,8 @@ import { colour } from "player/dom.js";
 import { Footprint, tiles } from "player/floor.js";
 import { props } from "player/props.js";
 
+const TALLEST = 1.75; // metres, of a body that fits the view of one of size 1
+
 /** One take in 3D: its body and its boxes, on a lit floor. */
 export class TakeScene extends three.Scene {
   focus = new three.Vector3(); // the point on the floor that the camera follows
@@ -22,7 +24,9 @@ export class TakeScene extends three.Scene {
     this.background = new three.Color(colour("sky"));
     this.fog = new three.Fog(this.background);
     this.floor = tiles();
-    this.sun = sun(take.size);
+    // A cartoon's head or helmet can be far above its bones.
+    this.size = Math.min(Math.max(body.height / TALLEST, take.size), 3 * take.size);
+    this.sun = sun(this.size);
     this.footprints = ["left", "right"].map((side) => new Footprint(side, take.size));
     this.#traveller.add(body, ...(ghost ? [ghost] : []), ...this.footprints);
     this.add(this.#traveller, props(take), this.floor, this.sun, this.sun.target);

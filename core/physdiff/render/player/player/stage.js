@@ -43,7 +43,7 @@ export class Stage {
 
   /** Views the body from its front and right, as it first stands. An overview is from behind, like a floor plan. */
   reset() {
-    const { size, heading } = this.scenes[0].take;
+    const [{ size, take: { heading } }] = this.scenes;
     this.#isMoved = false;
     const [distance, tilt] = this.#overview ? [4.6 * (size + this.#overview.radius), 1.05] : [4.6 * size, 1.35];
     this.azimuth = this.#overview ? Math.PI + 0.4 : heading - 0.8;

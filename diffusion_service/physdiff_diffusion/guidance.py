@@ -19,6 +19,7 @@ class Position(NamedTuple):
     first_frame: int  # negative where it reaches back into the move before
     frames: int  # of the move
     loop: bool = False  # the move repeats, before its first frame and after its last
+    side: str = ""  # "left" or "right", for an example whose prompt leaves that open
 
 
 @dataclass(frozen=True)

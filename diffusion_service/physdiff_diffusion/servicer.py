@@ -149,12 +149,14 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         longest = round((limits.MAX_SECONDS + _OVERRUN_S) * self._denoiser.fps)
         limits.within("position.frames", message.frames, 1, longest)
         limits.within("position.first_frame", message.first_frame, -longest, longest)
-        return Position(message.seed, message.first_frame, message.frames, message.loop)
+        if message.side not in ("", "left", "right"):
+            raise InvalidInputError(f"{message.side[:100]!r} is no side", "position.side", choices=("left", "right"))
+        return Position(message.seed, message.first_frame, message.frames, message.loop, message.side)
 
     def _check_moves(self, windows: list[Window]) -> None:
         """A window may have its whole move made from an example, so a few small ones could ask for hours of work."""
-        moves = {(each.prompt, each.position.seed, each.position.frames) for each in windows if each.position}
-        seconds = sum(frames for _, _, frames in moves) / self._denoiser.fps
+        moves = {(each.prompt, each.position._replace(first_frame=0)) for each in windows if each.position}
+        seconds = sum(position.frames for _, position in moves) / self._denoiser.fps
         limits.within("windows: their moves' seconds", seconds, 0, _LONGEST_MOVES_S)
 
     async def _prompt(self, condition: Condition, insist: bool) -> str:

@@ -113,11 +113,12 @@ class Steering:
     def _encoded_example(self, prompt: str, position: Position) -> np.ndarray:
         intent, rng = self._intent(prompt, position.seed), Random(position.seed)
         assert intent.example
+        side = intent.side or position.side
         frames, fps = max(position.frames, 2), self._features.fps
         own_frames = max(round(position.frames * native.FPS / fps), 2)
         if not position.loop:
-            return self._features.encode(intent.example.motion(own_frames, intent.side, intent.times, rng), frames)
-        motion = intent.example.cycle(own_frames, native.frames(_LEAD_IN_S), intent.side, intent.times, rng)
+            return self._features.encode(intent.example.motion(own_frames, side, intent.times, rng), frames)
+        motion = intent.example.cycle(own_frames, native.frames(_LEAD_IN_S), side, intent.times, rng)
         margin = round(_LEAD_IN_S * fps)
         return self._features.encode(motion, frames + 2 * margin)[margin:-margin]
 

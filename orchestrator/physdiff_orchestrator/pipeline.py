@@ -12,7 +12,7 @@ from physdiff.motion import limbs
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Constraint, Move, Recipe, Report
 from physdiff.serving import blocks
-from physdiff_orchestrator.directing import blending, measuring, planning
+from physdiff_orchestrator.directing import aiming, blending, measuring, planning, reaching, timing
 from physdiff_orchestrator.directing.constraining import Constrained, constrain
 from physdiff_orchestrator.request.shot import Shot, check_total_length
 from physdiff_orchestrator.sampling import bridges, redrawing
@@ -99,8 +99,11 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
 
     draws = []
     for n, (plan, own_estimate) in enumerate(batch.split(estimate)):
-        errors = await _measured(outcomes[n], references[n])
-        draws.append(Draw(plan, own_estimate, outcomes[n], errors, frozenset(batch.failed_steps[n])))
+        outcome, constraints = outcomes[n], plan.shot.constraints
+        if constraints.targets and projections and not isinstance(outcome, Lost):
+            outcome = await aiming.corrected(outcome, simulations[n], constraints, workers)
+        errors = await _measured(outcome, references[n])
+        draws.append(Draw(plan, own_estimate, outcome, errors, frozenset(batch.failed_steps[n])))
     return draws
 
 
@@ -115,6 +118,8 @@ def _reference(draft: Motion, plan: Plan) -> Constrained:
         motion = plan.setting.fitted(motion, draft)
     if plan.shot.schedule.steps or plan.shot.schedule.post:  # with no physics, the poses are the denoiser's own
         motion = limbs.cleared(motion, blending.free_arms(motion, constrained.constraints.keys))
+    if constraints.targets:
+        motion = reaching.reached(timing.on_time(motion, constraints), constraints, constraints.targets)
     return replace(constrained, motion=motion)
 
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from physdiff.v1 import motion_pb2 as physdiff_dot_v1_dot_motion__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphysdiff/v1/diffusion.proto\x12\x0bphysdiff.v1\x1a\x18physdiff/v1/motion.proto\"\xa4\x01\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sigmas\x18\x02 \x03(\x01\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0b\n\x03\x66ps\x18\x04 \x01(\x01\x12\x12\n\nmax_frames\x18\x05 \x01(\x05\x12\x0f\n\x07\x61\x63tions\x18\x06 \x03(\t\x12\x10\n\x08unguided\x18\x07 \x01(\x08\x12\x15\n\rsingle_window\x18\x08 \x01(\x08\x12\x11\n\tfew_steps\x18\t \x01(\x08\"\x11\n\x0f\x44\x65scribeRequest\"5\n\x10\x44\x65scribeResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.physdiff.v1.Model\"g\n\x10InterpretRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12&\n\x08segments\x18\x02 \x03(\x0b\x32\x14.physdiff.v1.Segment\x12\x0c\n\x04seed\x18\x03 \x01(\x03\x12\x0e\n\x06insist\x18\x04 \x01(\x08\"2\n\x0eInterpretation\x12 \n\x05moves\x18\x01 \x03(\x0b\x32\x11.physdiff.v1.Move\"B\n\x11InterpretResponse\x12-\n\x08segments\x18\x01 \x03(\x0b\x32\x1b.physdiff.v1.Interpretation\"K\n\x08Position\x12\x0c\n\x04seed\x18\x01 \x01(\x03\x12\x13\n\x0b\x66irst_frame\x18\x02 \x01(\x05\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\x12\x0c\n\x04loop\x18\x04 \x01(\x08\"\xbd\x01\n\x06Window\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x12\r\n\x05level\x18\x02 \x01(\x05\x12)\n\tcondition\x18\x03 \x01(\x0b\x32\x16.physdiff.v1.Condition\x12\x10\n\x08guidance\x18\x04 \x01(\x01\x12\x0e\n\x06insist\x18\x05 \x01(\x08\x12\r\n\x05given\x18\x06 \x01(\x0c\x12\r\n\x05known\x18\x07 \x01(\x0c\x12\'\n\x08position\x18\x08 \x01(\x0b\x32\x15.physdiff.v1.Position\"E\n\x0e\x44\x65noiseRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12$\n\x07windows\x18\x02 \x03(\x0b\x32\x13.physdiff.v1.Window\"#\n\x0f\x44\x65noiseResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0c\"M\n\rDecodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0c\x12\x0b\n\x03\x66ps\x18\x03 \x01(\x01\x12\x0e\n\x06\x66rames\x18\x04 \x01(\x05\"5\n\x0e\x44\x65\x63odeResponse\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\"e\n\rEncodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x06motion\x18\x02 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\x12\x10\n\x08\x65stimate\x18\x04 \x01(\x0c\"\"\n\x0e\x45ncodeResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x32\xf3\x02\n\x10\x44iffusionService\x12G\n\x08\x44\x65scribe\x12\x1c.physdiff.v1.DescribeRequest\x1a\x1d.physdiff.v1.DescribeResponse\x12J\n\tInterpret\x12\x1d.physdiff.v1.InterpretRequest\x1a\x1e.physdiff.v1.InterpretResponse\x12\x44\n\x07\x44\x65noise\x12\x1b.physdiff.v1.DenoiseRequest\x1a\x1c.physdiff.v1.DenoiseResponse\x12\x41\n\x06\x44\x65\x63ode\x12\x1a.physdiff.v1.DecodeRequest\x1a\x1b.physdiff.v1.DecodeResponse\x12\x41\n\x06\x45ncode\x12\x1a.physdiff.v1.EncodeRequest\x1a\x1b.physdiff.v1.EncodeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bphysdiff/v1/diffusion.proto\x12\x0bphysdiff.v1\x1a\x18physdiff/v1/motion.proto\"\xa4\x01\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sigmas\x18\x02 \x03(\x01\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0b\n\x03\x66ps\x18\x04 \x01(\x01\x12\x12\n\nmax_frames\x18\x05 \x01(\x05\x12\x0f\n\x07\x61\x63tions\x18\x06 \x03(\t\x12\x10\n\x08unguided\x18\x07 \x01(\x08\x12\x15\n\rsingle_window\x18\x08 \x01(\x08\x12\x11\n\tfew_steps\x18\t \x01(\x08\"\x11\n\x0f\x44\x65scribeRequest\"5\n\x10\x44\x65scribeResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.physdiff.v1.Model\"g\n\x10InterpretRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12&\n\x08segments\x18\x02 \x03(\x0b\x32\x14.physdiff.v1.Segment\x12\x0c\n\x04seed\x18\x03 \x01(\x03\x12\x0e\n\x06insist\x18\x04 \x01(\x08\"2\n\x0eInterpretation\x12 \n\x05moves\x18\x01 \x03(\x0b\x32\x11.physdiff.v1.Move\"B\n\x11InterpretResponse\x12-\n\x08segments\x18\x01 \x03(\x0b\x32\x1b.physdiff.v1.Interpretation\"Y\n\x08Position\x12\x0c\n\x04seed\x18\x01 \x01(\x03\x12\x13\n\x0b\x66irst_frame\x18\x02 \x01(\x05\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\x12\x0c\n\x04loop\x18\x04 \x01(\x08\x12\x0c\n\x04side\x18\x05 \x01(\t\"\xbd\x01\n\x06Window\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x12\r\n\x05level\x18\x02 \x01(\x05\x12)\n\tcondition\x18\x03 \x01(\x0b\x32\x16.physdiff.v1.Condition\x12\x10\n\x08guidance\x18\x04 \x01(\x01\x12\x0e\n\x06insist\x18\x05 \x01(\x08\x12\r\n\x05given\x18\x06 \x01(\x0c\x12\r\n\x05known\x18\x07 \x01(\x0c\x12\'\n\x08position\x18\x08 \x01(\x0b\x32\x15.physdiff.v1.Position\"E\n\x0e\x44\x65noiseRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12$\n\x07windows\x18\x02 \x03(\x0b\x32\x13.physdiff.v1.Window\"#\n\x0f\x44\x65noiseResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0c\"M\n\rDecodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0c\x12\x0b\n\x03\x66ps\x18\x03 \x01(\x01\x12\x0e\n\x06\x66rames\x18\x04 \x01(\x05\"5\n\x0e\x44\x65\x63odeResponse\x12#\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.Motion\"e\n\rEncodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12#\n\x06motion\x18\x02 \x01(\x0b\x32\x13.physdiff.v1.Motion\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\x12\x10\n\x08\x65stimate\x18\x04 \x01(\x0c\"\"\n\x0e\x45ncodeResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x32\xf3\x02\n\x10\x44iffusionService\x12G\n\x08\x44\x65scribe\x12\x1c.physdiff.v1.DescribeRequest\x1a\x1d.physdiff.v1.DescribeResponse\x12J\n\tInterpret\x12\x1d.physdiff.v1.InterpretRequest\x1a\x1e.physdiff.v1.InterpretResponse\x12\x44\n\x07\x44\x65noise\x12\x1b.physdiff.v1.DenoiseRequest\x1a\x1c.physdiff.v1.DenoiseResponse\x12\x41\n\x06\x44\x65\x63ode\x12\x1a.physdiff.v1.DecodeRequest\x1a\x1b.physdiff.v1.DecodeResponse\x12\x41\n\x06\x45ncode\x12\x1a.physdiff.v1.EncodeRequest\x1a\x1b.physdiff.v1.EncodeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,21 +45,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INTERPRETRESPONSE']._serialized_start=468
   _globals['_INTERPRETRESPONSE']._serialized_end=534
   _globals['_POSITION']._serialized_start=536
-  _globals['_POSITION']._serialized_end=611
-  _globals['_WINDOW']._serialized_start=614
-  _globals['_WINDOW']._serialized_end=803
-  _globals['_DENOISEREQUEST']._serialized_start=805
-  _globals['_DENOISEREQUEST']._serialized_end=874
-  _globals['_DENOISERESPONSE']._serialized_start=876
-  _globals['_DENOISERESPONSE']._serialized_end=911
-  _globals['_DECODEREQUEST']._serialized_start=913
-  _globals['_DECODEREQUEST']._serialized_end=990
-  _globals['_DECODERESPONSE']._serialized_start=992
-  _globals['_DECODERESPONSE']._serialized_end=1045
-  _globals['_ENCODEREQUEST']._serialized_start=1047
-  _globals['_ENCODEREQUEST']._serialized_end=1148
-  _globals['_ENCODERESPONSE']._serialized_start=1150
-  _globals['_ENCODERESPONSE']._serialized_end=1184
-  _globals['_DIFFUSIONSERVICE']._serialized_start=1187
-  _globals['_DIFFUSIONSERVICE']._serialized_end=1558
+  _globals['_POSITION']._serialized_end=625
+  _globals['_WINDOW']._serialized_start=628
+  _globals['_WINDOW']._serialized_end=817
+  _globals['_DENOISEREQUEST']._serialized_start=819
+  _globals['_DENOISEREQUEST']._serialized_end=888
+  _globals['_DENOISERESPONSE']._serialized_start=890
+  _globals['_DENOISERESPONSE']._serialized_end=925
+  _globals['_DECODEREQUEST']._serialized_start=927
+  _globals['_DECODEREQUEST']._serialized_end=1004
+  _globals['_DECODERESPONSE']._serialized_start=1006
+  _globals['_DECODERESPONSE']._serialized_end=1059
+  _globals['_ENCODEREQUEST']._serialized_start=1061
+  _globals['_ENCODEREQUEST']._serialized_end=1162
+  _globals['_ENCODERESPONSE']._serialized_start=1164
+  _globals['_ENCODERESPONSE']._serialized_end=1198
+  _globals['_DIFFUSIONSERVICE']._serialized_start=1201
+  _globals['_DIFFUSIONSERVICE']._serialized_end=1572
 # @@protoc_insertion_point(module_scope)

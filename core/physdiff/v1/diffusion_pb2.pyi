@@ -64,16 +64,18 @@ class InterpretResponse(_message.Message):
     def __init__(self, segments: _Optional[_Iterable[_Union[Interpretation, _Mapping]]] = ...) -> None: ...
 
 class Position(_message.Message):
-    __slots__ = ("seed", "first_frame", "frames", "loop")
+    __slots__ = ("seed", "first_frame", "frames", "loop", "side")
     SEED_FIELD_NUMBER: _ClassVar[int]
     FIRST_FRAME_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     LOOP_FIELD_NUMBER: _ClassVar[int]
+    SIDE_FIELD_NUMBER: _ClassVar[int]
     seed: int
     first_frame: int
     frames: int
     loop: bool
-    def __init__(self, seed: _Optional[int] = ..., first_frame: _Optional[int] = ..., frames: _Optional[int] = ..., loop: _Optional[bool] = ...) -> None: ...
+    side: str
+    def __init__(self, seed: _Optional[int] = ..., first_frame: _Optional[int] = ..., frames: _Optional[int] = ..., loop: _Optional[bool] = ..., side: _Optional[str] = ...) -> None: ...
 
 class Window(_message.Message):
     __slots__ = ("features", "level", "condition", "guidance", "insist", "given", "known", "position")

@@ -101,10 +101,10 @@ def planted(motion: Motion) -> Motion:
         shifts[:, foot] = scipy.sparse.linalg.spsolve(system.tocsc(), -weighted @ slides[:, foot])
     shifts /= (1 + (quat.norm(shifts) / _FURTHEST_M) ** 4) ** 0.25
     ankles = motion.joints[:, sk.ANKLES] + shifts
-    return with_ankles_at(_within_reach(motion, ankles), ankles)
+    return with_ankles_at(within_reach(motion, ankles), ankles)
 
 
-def _within_reach(motion: Motion, ankles: np.ndarray) -> Motion:
+def within_reach(motion: Motion, ankles: np.ndarray) -> Motion:
     """The motion with the pelvis lowered wherever its legs are too short for these ankles."""
     shortfall = (quat.norm(ankles - motion.joints[:, sk.HIPS]) - longest_reach(motion)).max(axis=(1, 2))
     sigma = _CROUCHING_S * motion.fps

@@ -8,15 +8,16 @@ import scipy
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
-from physdiff.motion.report import Constraint, Start
+from physdiff.motion.report import Constraint, Start, Target
 from physdiff.motion.track import Track, wrapped
-from physdiff_orchestrator.directing import travel
+from physdiff_orchestrator.directing import reaching, travel
 from physdiff_orchestrator.directing.constraining import Constrained
 from physdiff_orchestrator.request.constraints import Constraints, Key, position
 from physdiff_orchestrator.request.shot import Shot
 from physdiff_orchestrator.workers.calls import Hold
 
 KEY_CM, PATH_CM, START_CM, HEADING_DEGREES = 5.0, 15.0, 5.0, 10.0
+TARGET_CM, GAZE_DEGREES = 5.0, 10.0
 SPEED_PERCENT, DIRECTION_DEGREES = 5.0, 5.0
 _SLOWEST_M_S = 0.4  # the error in a lower speed is a share of this one
 _HOLD_SHARE = 0.9  # of a tolerance, since physics measures at its own frame rate
@@ -42,12 +43,19 @@ def measure(motion: Motion, constrained: Constrained) -> Iterator[Constraint]:
         yield Constraint(f"keys[{n}]", _seconds(key, motion.fps), 100 * _key_error_m(motion, key), KEY_CM)
     if constraints.path:
         yield from _waypoints(track, constrained)
+        yield from _headings(track, constrained)
+    yield from targets(motion, constraints)
     if constrained.curves:
         free = np.ones(motion.frames, dtype=bool)
         for key in constraints.keys:
             free[key.frames] = False
         distances, _ = _nearest(track.positions[free], np.concatenate(constrained.curves))
         yield Constraint("path", (0, motion.seconds), 100 * distances.mean(), PATH_CM)
+
+
+def targets(motion: Motion, constraints: Constraints) -> Iterator[Constraint]:
+    for n, target in enumerate(constraints.targets):
+        yield _target(motion, f"targets[{n}]", target, constraints.target_frame(target, motion.frames))
 
 
 def _seconds(key: Key, fps: float) -> tuple[float, float]:
@@ -94,6 +102,34 @@ def _waypoints(track: Track, constrained: Constrained) -> Iterator[Constraint]:
             yield Constraint(f"path[{n}]", (waypoint.at_seconds, waypoint.at_seconds), 100 * distance, PATH_CM)
     if untimed:
         yield max(untimed, key=lambda each: each.error)
+
+
+def _headings(track: Track, constrained: Constrained) -> Iterator[Constraint]:
+    """The error from each timed waypoint's heading, and from the worst of the others."""
+    constraints, untimed = constrained.constraints, []
+    for n, waypoint in enumerate(constraints.path):
+        if waypoint.heading_degrees is None:
+            continue
+        frame = constrained.facing_frames.get(n, min(constraints.frame_of(waypoint) or 0, len(track.headings) - 1))
+        degrees = abs(np.degrees(wrapped(track.headings[frame] - np.radians(waypoint.heading_degrees))))
+        seconds = frame / constraints.fps
+        error = Constraint(f"path[{n}].heading_degrees", (seconds, seconds), degrees, HEADING_DEGREES, "degrees")
+        if waypoint.at_seconds is None:
+            untimed.append(error)
+        else:
+            yield error
+    if untimed:
+        yield max(untimed, key=lambda each: each.error)
+
+
+def _target(motion: Motion, name: str, target: Target, frame: int) -> Constraint:
+    seconds = target.at_seconds, target.at_seconds
+    if target.part != "gaze":
+        distance = np.linalg.norm(reaching.attained(motion, target, frame) - target.point_m)
+        return Constraint(name, seconds, 100 * float(distance), TARGET_CM)
+    origin, direction = reaching.eyes(motion, frame)
+    cosine = direction @ quat.unit(target.point_m - origin)
+    return Constraint(name, seconds, np.degrees(np.arccos(cosine.clip(-1, 1))), GAZE_DEGREES, "degrees")
 
 
 def _nearest(positions: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

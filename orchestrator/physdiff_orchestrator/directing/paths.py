@@ -14,28 +14,36 @@ import numpy as np
 
 from physdiff.motion.signal import rise, runs, smooth, taper
 from physdiff.motion.track import CURVE_STEP_M, Track, curve, wrapped
-from physdiff_orchestrator.directing.steering import CREEP_M_S, EASE_S, SWAY_S, TURN_RAD_S, course
+from physdiff_orchestrator.directing.steering import CREEP_M_S, EASE_S, STANDING_M_S, SWAY_S, TURN_RAD_S, course
 
 _WALK_M_S = 1.4
 _SIDEWAYS_M_S2 = 2.0  # in a bend, which takes a lean of 12 degrees
 _TURN_M = 0.5  # a radian of turning takes as long as going this far, so a tighter bend slows the body
 _BRAKING_M = 0.35  # from the full pace to standing: one short step
 _DIRECTION_SMOOTHING_M = 0.1  # a kink in the curve that is smaller than a foot is not a bend
-_STANDING_M_S = 0.25  # the pelvis moves about as fast in a body that sways, bends or turns on the spot
 _STANDING_SHARE = 0.3  # of its top speed: what counts as standing on a path that is slow from end to end
 _SHORTEST_TRAVEL_M = 0.6  # sitting down or lunging moves the pelvis by less
 _SLOWEST_TURN_RAD_S = math.radians(5)  # tells where one turn ends and the next begins
 _SMALLEST_TURN_RAD = math.radians(70)  # a body that picks something up drifts round by less, and a quarter turn is more
+_SAME_HEADING_RAD = math.radians(1)
+_TURNING_M = 0.5  # before and after a knot, in which the body turns to its heading and back
 _LEAST_PACE = 0.1  # of its own, to which a body is slowed at one moment before it is slowed everywhere
 _PACE_SMOOTHING_S = 0.1  # rounds off the change of pace at a timed waypoint, and misses it by little
 _TURN_SMOOTHING_S = 0.15  # spreads a corner over about one footstep
 
 
 class Knot(NamedTuple):
-    """A position on a path, and the frame at which to be there if that is fixed."""
+    """A position on a path, with the frame at which to be there and the way to face, if those are fixed."""
 
     position: complex
     frame: int | None = None
+    heading: float | None = None  # radians
+
+    def faces_like(self, other: "Knot") -> bool:
+        """Whether both have the same heading, which the body then keeps from one to the other."""
+        if self.heading is None or other.heading is None:
+            return False
+        return bool(abs(wrapped(np.array(self.heading - other.heading))) < _SAME_HEADING_RAD)
 
 
 def along(track: Track, fps: float, knots: Sequence[Knot]) -> Track:
@@ -44,7 +52,7 @@ def along(track: Track, fps: float, knots: Sequence[Knot]) -> Track:
     own_velocity = np.gradient(own_course) * fps
     line, indices = curve([knot.position for knot in knots])
     timed = [(knot.frame, index) for knot, index in zip(knots, indices, strict=True) if knot.frame is not None]
-    progress = _progress(line, timed, np.abs(own_velocity) + CREEP_M_S, fps)
+    progress = _progress(line, _turns(line, knots, indices), timed, np.abs(own_velocity) + CREEP_M_S, fps)
     points = np.arange(len(line))
     laid = course(np.interp(progress, points, line), _PACE_SMOOTHING_S * fps)
 
@@ -64,10 +72,10 @@ def top_speed(positions: Sequence[complex]) -> float:
     return max(_WALK_M_S, float(np.sqrt(_SIDEWAYS_M_S2 / curvature)))
 
 
-def bends_m(positions: Sequence[complex]) -> float:
-    """How far a body could go in the time that it loses in the sharp bends of the curve through these."""
-    line, _ = curve(positions)
-    return float(_efforts(line, pauses=[])[-1] - np.abs(np.diff(line)).sum())
+def bends_m(knots: Sequence[Knot]) -> float:
+    """How far a body could go in the time that it loses in sharp bends, and in turning to the knots' headings."""
+    line, indices = curve([knot.position for knot in knots])
+    return float(_efforts(line, _turns(line, knots, indices), pauses=[])[-1] - np.abs(np.diff(line)).sum())
 
 
 def _directions(line: np.ndarray) -> np.ndarray:
@@ -79,13 +87,27 @@ def _directions(line: np.ndarray) -> np.ndarray:
     return np.append(angles[0], angles)
 
 
-def _efforts(line: np.ndarray, pauses: Sequence[int]) -> np.ndarray:
+def _turns(line: np.ndarray, knots: Sequence[Knot], indices: np.ndarray) -> np.ndarray:
+    """How far the body turns from each point of the line to the next: with its bends, and to face as the knots say."""
+    directions = _directions(line)
+    turns, span = np.abs(np.diff(directions)), round(_TURNING_M / CURVE_STEP_M)
+    for n, (knot, index) in enumerate(zip(knots, indices, strict=True)):
+        if knot.heading is not None:
+            turn = abs(wrapped(knot.heading - directions[index]))
+            if n > 0 and not knot.faces_like(knots[n - 1]):
+                turns[max(index - span, 0) : index] += turn / span
+            if n + 1 < len(knots) and not knot.faces_like(knots[n + 1]):
+                turns[index : index + span] += turn / span
+    return turns
+
+
+def _efforts(line: np.ndarray, turns: np.ndarray, pauses: Sequence[int]) -> np.ndarray:
     """The time to each point of the line, as the metres that the body would cover in it at its full pace.
 
-    That is the distance, and more where the body slows for a sharp bend or for one of the points in `pauses`.
+    That is the distance, and more where the body slows for its `turns` or for one of the points in `pauses`.
     """
     lengths = np.maximum(np.abs(np.diff(line)), 1e-9)
-    turning_m = _TURN_M * np.abs(np.diff(_directions(line)))
+    turning_m = _TURN_M * turns
     paces = lengths / np.maximum(lengths, turning_m)  # as shares of the full pace
 
     # Under steady braking, the square of the pace changes in proportion to the distance.
@@ -101,14 +123,16 @@ def _efforts(line: np.ndarray, pauses: Sequence[int]) -> np.ndarray:
     return np.cumsum([0, *np.maximum(turning_m, lengths / np.maximum(slowest, np.minimum(paces, _LEAST_PACE)))])
 
 
-def _progress(line: np.ndarray, timed: Sequence[tuple[int, int]], own_speeds: np.ndarray, fps: float) -> np.ndarray:
+def _progress(
+    line: np.ndarray, turns: np.ndarray, timed: Sequence[tuple[int, int]], own_speeds: np.ndarray, fps: float
+) -> np.ndarray:
     """For each frame, a fractional index into the line. `timed` has the frame and the index of each timed knot."""
     distances = np.cumsum([0, *np.abs(np.diff(line))])
     pauses = []
     for (first, origin), (last, goal) in pairwise(timed):
         if distances[goal] - distances[origin] < CREEP_M_S * (last - first) / fps:
             pauses += [origin, goal]
-    efforts = _efforts(line, pauses)
+    efforts = _efforts(line, turns, pauses)
 
     spent = np.full(len(own_speeds), efforts[-1])
     for (first, origin), (last, goal) in pairwise(timed):
@@ -131,7 +155,7 @@ def _facing(
     if speeds.max() < CREEP_M_S:
         moving = np.zeros(len(speeds), dtype=bool)
     else:
-        moving = speeds > min(_STANDING_M_S, _STANDING_SHARE * speeds.max())
+        moving = speeds > min(STANDING_M_S, _STANDING_SHARE * speeds.max())
     own_travel = _travelling(np.abs(own_velocity), fps)
     on_the_spot = _turns_on_the_spot(own_facing, own_travel, fps)
     if not moving.any():
@@ -150,7 +174,7 @@ def _facing(
 def _travelling(speeds: np.ndarray, fps: float) -> np.ndarray:
     """The frames in which a body is on its way somewhere."""
     travelling = np.zeros(len(speeds), dtype=bool)
-    for first, stop in runs(speeds > _STANDING_M_S):
+    for first, stop in runs(speeds > STANDING_M_S):
         travelling[first:stop] = speeds[first:stop].sum() / fps > _SHORTEST_TRAVEL_M
     return travelling
 

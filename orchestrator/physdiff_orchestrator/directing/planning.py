@@ -1,7 +1,7 @@
 """Plans a shot that has constraints, from rough samples with its own seed: its length, its keys and its path.
 
 The model moves by steps and turns, and does not know where it is. So a rough sample's own track is bent to meet the
-waypoints and keys, and is then given to the model as known, which makes the legs go with it.
+waypoints and keys, and is then given to the model as known, which makes the journeys go with it.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.track import Track
-from physdiff_orchestrator.directing import paths, rhythm, steering, travel
+from physdiff_orchestrator.directing import approaching, paths, rhythm, steering, travel
 from physdiff_orchestrator.directing.constraining import constrain
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.sampling import bridges
@@ -32,6 +32,7 @@ _SLOWEST_M_S = 0.3  # a prompt that goes slower than this is not about going any
 async def directed(plan: Plan, workers: Workers) -> Plan:
     """The plan, with all that the denoiser must be given to come near the shot's constraints."""
     constraints = plan.shot.constraints
+    plan = _on_targets_side(plan)
     if plan.shot.untimed_m:
         plan = await _at_own_pace(plan, workers)
     if constraints.keys:
@@ -44,11 +45,40 @@ async def directed(plan: Plan, workers: Workers) -> Plan:
         plan = await _on_path_of(steered.motion, plan, workers)
         if constraints.path:
             plan = replace(plan, track=Track.of(steered.motion))
+    if constraints.targets and constraints.leaves_the_way_open and not plan.model.single_window:
+        return await _near_targets(plan, workers)
     if constraints.loop and len(plan.moves) == 1 and not plan.moves[0].example:
         return await _in_rhythm(plan, workers)
     if constraints.states_travel:
         return await _travelling(plan, workers)
     return plan
+
+
+def _on_targets_side(plan: Plan) -> Plan:
+    """The plan, with each move whose limbs' targets are all on one side to be done on that side."""
+    moves, start = [], 0.0
+    for move in plan.moves:
+        own = [each for each in plan.shot.constraints.targets if start <= each.at_seconds <= start + move.seconds]
+        sides = {target.part.partition("_")[0] for target in own if target.part != "gaze"}
+        moves.append(replace(move, side=sides.pop()) if len(sides) == 1 else move)
+        start += move.seconds
+    return replace(plan, moves=tuple(moves))
+
+
+async def _near_targets(plan: Plan, workers: Workers) -> Plan:
+    """The plan, on a path that brings its targets within reach. If its moves go nowhere, it walks there first."""
+    constraints = plan.shot.constraints
+
+    async def approach(plan: Plan) -> tuple[Motion, list[approaching.Journey]]:
+        rough = await asyncio.to_thread(constrain, await rough_sample(plan, workers, _ROUGH_STEPS), constraints)
+        track, journeys = await asyncio.to_thread(approaching.approach, rough.motion, constraints)
+        return track.applied_to(rough.motion), journeys
+
+    motion, journeys = await approach(plan)
+    if (walks := approaching.walks(journeys)) and approaching.WALK in plan.model.actions:
+        plan = replace(plan, moves=bridges.inserted(plan.moves, walks))
+        motion, journeys = await approach(plan)
+    return replace(await _on_path_of(motion, plan, workers), track=Track.of(motion)) if journeys else plan
 
 
 async def _in_rhythm(plan: Plan, workers: Workers) -> Plan:
@@ -99,7 +129,8 @@ async def _at_own_pace(plan: Plan, workers: Workers) -> Plan:
     elif constraints.offsets is not None:
         pace *= bodies.stride(rough.offsets, constraints.offsets)
     pace = min(pace, paths.top_speed([place.position for place in constraints.places()]))
-    bends_m = await asyncio.to_thread(paths.bends_m, constraints.untimed_positions())
+    knots = [paths.Knot(place.position, heading=place.heading) for place in constraints.untimed_places()]
+    bends_m = await asyncio.to_thread(paths.bends_m, knots)
     plan = plan.lasting(plan.shot.seconds_to_go(plan.shot.untimed_m + bends_m, pace))
     plan.shot.check_length()
     return plan

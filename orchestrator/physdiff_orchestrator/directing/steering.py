@@ -11,6 +11,7 @@ from physdiff.motion.track import Track, wrapped
 
 SWAY_S = 0.45  # what is quicker than this belongs to the footsteps, and not to the course
 CREEP_M_S = 0.05  # a body that stands is taken to move so fast, the way that it faces
+STANDING_M_S = 0.25  # the pelvis moves about as fast in a body that sways, bends or turns on the spot
 EASE_S = 0.7  # a change of pace or heading comes in over about one footstep
 TURN_RAD_S = 2.0  # an unhurried turn on the spot
 

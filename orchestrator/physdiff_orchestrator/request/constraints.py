@@ -1,5 +1,6 @@
 """What a request asks of a shot beyond its prompts: a body, a scene and its directions, in the shot's frames."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -50,6 +51,7 @@ class Place(NamedTuple):
     frame: int | None  # None leaves it to the motion's own pace
     field: str
     item: int | None = None
+    heading: float | None = None  # radians
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,11 @@ class Constraints:
         return False
 
     @property
+    def leaves_the_way_open(self) -> bool:
+        """Whether nothing says where the body goes, so that it can go to its targets."""
+        return not (self.path or self.keys or self.states_travel or self.scene)
+
+    @property
     def end_seconds(self) -> float:
         """When the last key or timed waypoint is over."""
         stops = [key.frames.stop for key in self.keys]
@@ -126,22 +133,22 @@ class Constraints:
         free = self.free_gaps(limits.MAX_FRAMES)
         earliest = free[0][0] if free else 0
         for n, waypoint in enumerate(self.path):
-            place = Place(position(waypoint), self.frame_of(waypoint), "path", n)
+            place = Place(position(waypoint), self.frame_of(waypoint), "path", n, heading(waypoint))
             if place.frame is not None:
                 earliest = place.frame
             timed.append((earliest, place))
         timed.sort(key=lambda pair: pair[0])
         return [place for _, place in timed]
 
-    def untimed_positions(self) -> list[complex]:
+    def untimed_places(self) -> list[Place]:
         """The last place that has a time, and those after it."""
         places = self.places()
         last_timed = max((n for n, place in enumerate(places) if place.frame is not None), default=0)
-        return [place.position for place in places[last_timed:]]
+        return places[last_timed:]
 
     def untimed_m(self) -> float:
         """How far the path goes on after the last place that has a time."""
-        return float(np.abs(np.diff(self.untimed_positions())).sum())
+        return float(np.abs(np.diff([place.position for place in self.untimed_places()])).sum())
 
     def check_reachable(self, frames: int) -> None:
         """Refuse what no body could do in a shot of this length."""
@@ -195,3 +202,8 @@ class Constraints:
 def position(point: Start | Waypoint) -> complex:
     """The point on the floor as a `Track` has it."""
     return complex(point.z_m, point.x_m)
+
+
+def heading(point: Start | Waypoint) -> float | None:
+    """The way to face at the point, as a `Track` has it."""
+    return None if point.heading_degrees is None else math.radians(point.heading_degrees)

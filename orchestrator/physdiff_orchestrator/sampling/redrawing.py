@@ -104,7 +104,7 @@ async def _with_next_example(move: Clause, number: int, plan: Plan, workers: Wor
     alone = Segment(move.seconds, move.prompt, move.action)
     recipe = replace(plan.shot.recipe, segments=(alone,), seed=move.seed + number * _SEED_STEP, insist=True)
     read = await workers.interpret(plan.model, recipe)
-    return read[0] if len(read) == 1 else move
+    return replace(read[0], side=move.side) if len(read) == 1 else move
 
 
 def _rows_in(plan: Plan, ranges: TimeRanges) -> np.ndarray:

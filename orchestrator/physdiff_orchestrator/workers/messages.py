@@ -24,6 +24,7 @@ class Clause(Segment):
 
     seed: int = 0  # that picks its example, and varies it
     example: str = ""  # the name of the clip that it starts from, if any
+    side: str = ""  # "left" or "right", for an example whose prompt leaves that open
 
 
 class NoisyWindow(NamedTuple):
@@ -86,7 +87,11 @@ def window_to_proto(window: NoisyWindow) -> diffusion_pb2.Window:
         guidance=window.guidance,
         insist=True,  # the prompt was checked whole, when it was read
         position=diffusion_pb2.Position(
-            seed=window.move.seed, first_frame=-first, frames=max(stop - first, 1), loop=window.is_cycle
+            seed=window.move.seed,
+            first_frame=-first,
+            frames=max(stop - first, 1),
+            loop=window.is_cycle,
+            side=window.move.side,
         ),
     )
     if window.given is not None and window.known is not None:

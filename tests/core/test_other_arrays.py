@@ -62,6 +62,18 @@ def test_lying_down_and_handstands_are_left_alone(make, load, pitch):
     assert_allclose(load(pose.joints, fps=30).joints, pose.joints, atol=0.01)
 
 
+@pytest.mark.parametrize("heading", range(0, 360, 45))
+@pytest.mark.parametrize("up", ["y", "z"])
+def test_a_body_on_all_fours_is_borne_by_its_floor_whichever_way_it_faces(make, load, heading, up):
+    rotations = make.standing(5).rotations.copy()
+    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -1.2), quat.about(quat.X, 1.3)
+    rotations[:, sk.SHOULDERS] = quat.about(quat.Y, [-1.0, 1.0])
+    turn = quat.multiply(quat.about(quat.Y, np.radians(heading)), quat.about(quat.X, np.pi / 2))
+    pose = turned(Motion(np.zeros((5, 3)), rotations), turn)
+    pose = pose.moved((0, 0.04 - pose.joints[..., 1].min(), 0))
+    assert_allclose(load(turned(pose, FROM_Y_UP[up]).joints, fps=30).joints, pose.joints, atol=0.01)
+
+
 def test_an_ambiguous_axis_is_refused_until_it_is_named(make, load):
     """It stands along Z with its feet near z = 0, but on its toes, and could as well lie on the floor at y = 0."""
     rotations = make.standing(5).rotations.copy()

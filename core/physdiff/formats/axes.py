@@ -25,6 +25,10 @@ _FLAT_FOOT_SINE = 0.7  # a foot that points down more steeply is not being stood
 _FLOOR_M = (-0.08, 0.16)  # where the lowest joint of a body on the floor is
 _FLOOR_SPREAD_M = 0.12  # and how much higher it is in half of the frames
 _LOWEST_PELVIS_M = 0.05  # of a body that lies on the floor
+_TOUCHING_M = 0.14  # a joint that is this near the lowest rests on the floor, by way of the flesh under it
+_SPREAD_M, _LOW_M = 0.6, 0.45  # a body that lies or crawls covers this length of floor, with its middle no higher
+_OVERHANG_M = 0.12  # and its middle no further outside what touches
+_COMPASS = quat.rotate(quat.about(quat.Y, np.arange(8) * np.pi / 4), quat.Z)
 _HANDS_BELOW_HEAD_M = 0.1  # at least, in a handstand or a headstand
 _TILT = np.radians([5, 20])  # a camera's tilt that is levelled; less may be the body's own lean
 _STRAIGHT_LEG = 0.9  # from hip to ankle, as a share of the leg's length
@@ -70,12 +74,17 @@ def to_y_up(joints: np.ndarray, usual: str, given: str = "") -> np.ndarray:
 
 
 def _up_axis(joints: np.ndarray, usual: str) -> str:
-    """A floor at 0 counts for most, then standing on flat feet, then the convention."""
+    """A floor at 0 that bears the body counts for most, then standing on flat feet, then the convention."""
     turned = {axis: quat.rotate(turn, joints) for axis, turn in TO_Y_UP.items()}
     upright = {axis: _upright(each).mean() for axis, each in turned.items()}
     floors = [axis for axis, each in turned.items() if _has_floor(each)]
 
     stood_on = [axis for axis in floors if upright[axis] > _SOME_FRAMES]
+    lain_on = [axis for axis in floors if axis in ("y", "z") and _is_lain_on(turned[axis])]
+    if lain_on and all(upright[axis] < 0.5 for axis in stood_on):
+        if usual not in lain_on and upright[usual] > 0.5 and _stands(turned[usual]):
+            raise _ambiguous(usual, lain_on[0])
+        return usual if usual in lain_on else lain_on[0]
     if usual in stood_on:
         return usual
     if stood_on:
@@ -95,10 +104,12 @@ def _up_axis(joints: np.ndarray, usual: str) -> str:
     stands = upright[best] > 0.5 and _stands(turned[best])
     if stands and best == usual:
         return usual
-    if lain_on := [axis for axis in floors if axis in ("y", "z") and axis != best.lstrip("-")]:
+    if _is_lain_on(turned[usual]) and not (stands and _is_level(turned[best])):
+        return usual  # on a floor that is not at 0
+    if likely := [axis for axis in floors if axis in ("y", "z") and axis != best.lstrip("-")]:
         if stands:
-            raise _ambiguous(best, lain_on[0])
-        return lain_on[0]
+            raise _ambiguous(best, likely[0])
+        return likely[0]
     return best if stands else usual  # which leaves a swimmer as it is
 
 
@@ -124,9 +135,24 @@ def _stands(joints: np.ndarray) -> bool:
 
 
 def _has_floor(joints: np.ndarray) -> bool:
+    is_at_zero = _FLOOR_M[0] < np.percentile(joints[..., 1].min(axis=1), 10) < _FLOOR_M[1]
+    return bool(is_at_zero and _is_level(joints) and np.percentile(joints[:, sk.PELVIS, 1], 10) > _LOWEST_PELVIS_M)
+
+
+def _is_level(joints: np.ndarray) -> bool:
+    """Whether the lowest joint keeps to one height."""
     low, middle = np.percentile(joints[..., 1].min(axis=1), (10, 50))
-    is_steady = _FLOOR_M[0] < low < _FLOOR_M[1] and middle - low < _FLOOR_SPREAD_M
-    return bool(is_steady and np.percentile(joints[:, sk.PELVIS, 1], 10) > _LOWEST_PELVIS_M)
+    return bool(middle - low < _FLOOR_SPREAD_M)
+
+
+def _is_lain_on(joints: np.ndarray) -> bool:
+    """Whether, in most frames, the body is spread low over a floor with Y up, and borne by the joints that touch it."""
+    floor, middle = np.percentile(joints[..., 1].min(axis=1), 10), joints.mean(axis=1, keepdims=True)
+    is_touching = joints[..., 1, None] < floor + _TOUCHING_M
+    reach = np.where(is_touching, (joints - middle) @ _COMPASS.T, -1.0).max(axis=1)
+    length = (reach + np.roll(reach, len(_COMPASS) // 2, axis=1)).max(axis=1)
+    is_low = np.median(length) > _SPREAD_M and np.median(middle[..., 1]) - floor < _LOW_M
+    return bool(is_low and np.median(reach.min(axis=1)) > -_OVERHANG_M)
 
 
 def _levelling(joints: np.ndarray) -> np.ndarray:

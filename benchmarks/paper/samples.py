@@ -23,7 +23,7 @@ from physdiff_physics.policy import SHIPPED as SHIPPED_POLICY
 
 Result = Motion | None  # None where the simulated body could not follow
 FPS = 20.0
-SCHEDULE = "end:4"
+SCHEDULE = "end:4"  # the paper's
 WITHOUT, WITH = "Without physics", "With physics"
 _ERRORS = ("Penetrate", "Float", "Skate", "Phys-Err")
 
@@ -105,10 +105,13 @@ def physical_scores(results: Sequence[Result], grounded: np.ndarray) -> Scores:
     measured = [motion.report.errors if motion.report else physical_errors(motion) for motion in motions]
     errors = np.array([(each.penetrate_mm, each.float_mm, each.skate_mm) for each in measured])
     total, grounded = errors.sum(axis=1), grounded[followed(results)]
+    statuses = [motion.report.status for motion in motions if motion.report]
     return dict(zip(_ERRORS, (*errors.mean(axis=0), total.mean()), strict=True)) | {
         "Without flight": total[grounded].mean(),
         "Of those, airborne, %": 100 * np.mean([implied_floor(m).flight.any() for m in compress(motions, grounded)]),
-        "Supported, %": 100 * np.mean([bool(m.report and m.report.status == "supported") for m in motions]),
+        "Unassisted, %": 100 * statuses.count("unassisted") / len(results),
+        "Supported, %": 100 * statuses.count("supported") / len(results),
+        "Redrawn, %": 100 * np.mean([bool(m.report and m.report.redrawn_ranges) for m in motions]),
         "Failed": len(results) - len(motions),
     }
 

@@ -53,11 +53,11 @@ def main() -> None:
     if options.baseline:
         with PhysDiffClient(options.baseline[0]) as client:
             maker = Samples(client, options.cache, Path(options.baseline[1]), options.policy)
-            rows["Baseline, with physics"] = unseen.measure(maker, options.seeds, schedule=samples.SCHEDULE)
+            rows["Baseline, with physics"] = unseen.measure(maker, options.seeds)
     with PhysDiffClient.local(model=options.model, policy=options.policy) as client:
         maker = Samples(client, options.cache, options.model, options.policy)
         rows[samples.WITHOUT] = unseen.measure(maker, options.seeds, schedule="none")
-        rows[samples.WITH] = unseen.measure(maker, options.seeds, schedule=samples.SCHEDULE)
+        rows[samples.WITH] = unseen.measure(maker, options.seeds)
     print(samples.comparison(rows, QUALITY))
 
 

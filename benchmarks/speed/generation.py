@@ -17,17 +17,19 @@ import numpy as np
 
 from benchmarks.speed.long_clip import peak_mb
 from benchmarks.speed.stand_ins import PROMPTS, TINY_CLIP, baseline, fresh, physdiff, timed, write_mdm_checkpoint
+from physdiff.motion import limbs
 from physdiff_client import Motion, PhysDiffClient
 from physdiff_client.local import LocalServices
 from physdiff_diffusion.denoiser import Denoiser
 from physdiff_diffusion.guidance import Position, Window
 from physdiff_diffusion.models.native.weights_file import SHIPPED
-from physdiff_orchestrator.sampling.sampler import sample
+from physdiff_orchestrator.sampling.sampler import sample, spaced
+from physdiff_physics.job import Job
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import Job, project
+from physdiff_physics.projection import project
 
 _SECONDS, _FRAMES = 9.8, 294
-_CLIENTS = 32
+_CLIENTS, _DEFAULT_STEPS = 32, 8
 _BY_ORIGIN = {"A move from noise": "a person runs forward", "A move from an example": "a person is boxing"}
 
 Generate = Callable[[str, int], object]
@@ -41,14 +43,14 @@ def in_one_process(denoiser: Denoiser, policy: Policy, prompt: str, seed: int) -
         return denoiser.denoise([Window(x, level, prompt, 2.5, position=Position(seed, 0, _FRAMES))])[0]
 
     async def simulate(estimate: np.ndarray, step: int) -> np.ndarray:
-        (result,) = project(policy, [Job(denoiser.decode(estimate, 30, _FRAMES), draft=step > 0)])
-        results.append(result)
-        return denoiser.encode(result, _FRAMES) if step and isinstance(result, Motion) else estimate
+        results.extend(project(policy, [Job(limbs.cleared(denoiser.decode(estimate, 30, _FRAMES)), finds_scene=True)]))
+        return estimate
 
     def noise() -> np.ndarray:
         return rng.standard_normal((_FRAMES, denoiser.columns), np.float32)
 
-    asyncio.run(sample(denoise, simulate, noise, denoiser.sigmas.tolist(), 50, range(4)))
+    sigmas = denoiser.sigmas.tolist()
+    asyncio.run(sample(denoise, simulate, noise, sigmas, spaced(sigmas, _DEFAULT_STEPS, few_steps=True), {0}))
     assert isinstance(results[-1], Motion)
     return results[-1]
 
@@ -84,13 +86,14 @@ def main() -> None:
     print(f"| What | Median, s | |\n|---|---|---|\n| Baseline, with no physics | {reference:.3f} | |")
     services = LocalServices()
     with PhysDiffClient(services.addresses["orchestrator"]) as client:
-        ways = through(client), through(client, schedule="none"), through(client, "fast")
-        served, plain, fast, alone = in_turn(
+        ways = through(client), through(client, schedule="none"), through(client, "fast"), through(client, "quality")
+        served, plain, fast, quality, alone = in_turn(
             20, *ways, partial(in_one_process, Denoiser(SHIPPED, None, "cpu"), Policy())
         )
         row("Shipped model", served)
         row("with `none`", plain, f"physics adds {served / plain - 1:.0%}")
         row("with preset `fast`", fast)
+        row("with preset `quality`", quality)
         row("in one process", alone, f"the services add {served / alone - 1:.1%}")
         if options.beside:
             with PhysDiffClient(options.beside) as other:

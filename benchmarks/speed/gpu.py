@@ -1,4 +1,4 @@
-"""The figures of a machine with an NVIDIA GPU, for a 9.8 s motion with 50 steps."""
+"""The figures of a machine with an NVIDIA GPU, for a 9.8 s motion."""
 
 import argparse
 import tempfile
@@ -40,15 +40,15 @@ def main() -> None:
 
     with PhysDiffClient.local(device=device) as client:
 
-        def generate(count: int, schedule: str) -> None:
+        def generate(count: int, schedule: str | None) -> None:
             prompts, seeds = zip(*(fresh() for _ in range(count)), strict=True)
             client.generate_many(prompts, seconds=9.8, seed=seeds[0], schedule=schedule)
 
         walk = client.generate(fresh()[0], seconds=9.8, seed=0)
-        print(f"| Through the services, s | `none` | `end:4` |\n|---|---|---|\n| Baseline | {baseline(device):.3f} | |")
-        for count, repeats in (1, 5), (8, 3), (64, 1):
+        print(f"| Through the services, s | `none` | Default |\n|---|---|---|\n| Baseline | {baseline(device):.3f} | |")
+        for count, repeats in (1, 15), (8, 5), (64, 3):
             client.generate_many([fresh()[0]] * count, seconds=9.8, steps=1, schedule="none")  # captures the graph
-            cells = (f"{timed(partial(generate, count, schedule), repeats):.3f}" for schedule in ("none", "end:4"))
+            cells = (f"{timed(partial(generate, count, schedule), repeats):.3f}" for schedule in ("none", None))
             print(f"| {count} at once | {' | '.join(cells)} |")
 
     print("\n| One step, ms | 1 motion | 8 | 64 | Precision | Error against fp32 |" + "\n" + "|---" * 6 + "|")

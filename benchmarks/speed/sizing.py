@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("--duration", type=float, default=12, help="seconds of each kind of call, one at a time")
     parser.add_argument("--burst", type=int, default=32, help="calls at once, for the memory")
     options = parser.parse_args()
-    costs = {work: measure(work, options.duration, options.burst) for work in ("quality", "fast", "project")}
+    costs = {work: measure(work, options.duration, options.burst) for work in ("balanced", "quality", "project")}
     replicas, titles = {name: Replica.of(name) for name in SERVICES}, [name.title() for name in SERVICES]
 
     rows: list[list[object]] = []

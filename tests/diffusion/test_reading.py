@@ -43,6 +43,8 @@ def reader():
         ("do 3 push ups", ["push-up"]),
         ("Hit reaction", ["hit reaction"]),
         ("the guard is pushed", ["get pushed"]),
+        ("walk, sit, stand, wave", ["walk", "sit down", "stand up", "wave"]),
+        ("a man walks and then stands", ["walk", "stand"]),
     ],
 )
 def test_a_sentence_is_read_as_its_moves_in_order(reader, prompt, names):

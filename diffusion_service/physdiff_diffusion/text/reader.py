@@ -20,7 +20,8 @@ _ENDS_WITH_A_WAY = re.compile(r"(forwards?|backwards?|left|right)\W*$", re.IGNOR
 _ON_A_SEAT = ("sit down", "stand up")  # whose examples use a chair
 _ON_THE_FLOOR = re.compile(r"floor|ground|lying|laying|crouch|squat|kneel|cross")
 _RETURNS = re.compile(r"\b(walk|run|jog|come|go|head)(\w*) back\b(?! (and|up))", re.IGNORECASE)
-_RISES = re.compile(r"\b((get|stand|rise|come)\w* (back )?up|rises?|stands)( again)?\W*$", re.IGNORECASE)
+_RISES = re.compile(r"\b((get|stand|rise|come)\w* (back )?up|rises?|stands?)( again)?\W*$", re.IGNORECASE)
+_ONLY_SITS = re.compile(r"\bsits?\W*$", re.IGNORECASE)
 _LYING = ("lie", "lie down", "fall", "die", "crawl", "push-up", "sit-up", "sleep", "sit on the floor", "meditate")
 _RISING_FROM = dict.fromkeys(("sit", "sit down"), "stands up from a chair")
 _RISING_FROM |= dict.fromkeys(_LYING, "gets up from the floor")
@@ -86,11 +87,11 @@ class Reader:
         together = self._main_match(earlier.text + clause.link + clause.text)
         if together and together.stems > before.stems and not together.stems.isdisjoint(words.stems(clause.text)):
             return False  # one phrase spans both: "slips and falls"
-        if _RISES.search(clause.text):  # out of a squat or a bend, it is the end of that move
+        travels = not _TRAVELS.isdisjoint(before.stems)
+        if _RISES.search(clause.text) and not travels:  # out of a squat or a bend, it is the end of that move
             return before.name in _RISING_FROM
         if clause.is_later:
             return True
-        travels = not _TRAVELS.isdisjoint(before.stems)
         # "walks, waving" is one move and "walking and jumping" two, but arms can be busy on the way.
         arms_on_the_way = travels and _ARMS.search(clause.text) is not None
         accompanies = _is_ongoing(clause.text) and (arms_on_the_way or not _is_ongoing(earlier.text))
@@ -153,6 +154,8 @@ def _in_context(text: str, before: str) -> str:
     """A clause that leans on the move before it, made to stand alone."""
     if before == "turn":  # having turned, to go back is to go forward
         return _RETURNS.sub(r"\1\2 forward", text)
+    if _ONLY_SITS.search(text) and before and before not in _RISING_FROM:  # the body is still on its feet
+        return "a person sits down"
     if _RISES.search(text) and before in _RISING_FROM:
         return f"a person {_RISING_FROM[before]}"
     return text

@@ -24,6 +24,7 @@ _LEAST_TURN = math.radians(10)
 _LEAST_TRAVEL_M = 0.08
 _EASING_S = 0.25  # over which each end gives up its half of a difference in velocity
 
+_SAME_POSE_M, _SAME_POSE_STEPS = 0.002, 0.35  # the joints' mean distance, or a share of how far they go in a frame
 _MOST_COMPARED = 1800  # frames, which bounds the table of their pairs
 _VELOCITY_S = 0.1  # a difference in velocity counts as the distance that it makes in this time
 _UNSEEN_M = 0.01  # ends this near are as good as equal, so that the cycle with more movement in it wins
@@ -64,7 +65,8 @@ class Stride(NamedTuple):
 def find(motion: Motion, between: TimeRange | None = None) -> Motion:
     """Return the best cycle in a motion, or in a stretch of it, closed. One that is a loop already stays as it is.
 
-    The best has the most movement in it for the difference between its ends.
+    The best has the most movement in it for the difference between its ends. One that ends as it began was made
+    as a cycle, and keeps all its frames.
     """
     if motion.loop and between is None:
         return motion
@@ -75,7 +77,10 @@ def find(motion: Motion, between: TimeRange | None = None) -> Motion:
         reason = f"a cycle is taken from a stretch of {SHORTEST_S:g} to {LONGEST_S:g} s, not {seconds:.2f} s"
         raise InvalidInputError(reason, field)
 
-    stretch = _with_next_frame(motion.cut(start, stop))
+    stretch = motion.cut(start, stop)
+    if _ends_as_it_began(stretch):
+        return closed(stretch)
+    stretch = _with_next_frame(stretch)
     first, last, seam_m = _best_ends(stretch)
     if seam_m > _WORST_SEAM_M:
         raise InvalidInputError(f"no pose comes round again; the nearest is {100 * seam_m:.0f} cm off", field)
@@ -166,13 +171,25 @@ def _with_next_frame(motion: Motion) -> Motion:
     return motion.at(np.arange(motion.frames + 1.0), motion.fps)
 
 
+def _poses(motion: Motion) -> np.ndarray:
+    """Return the joints (frames, 22, 3) as they are seen from the floor under the pelvis, facing as it does."""
+    return quat.rotate(quat.about(quat.Y, -heading(motion))[:, None], motion.joints - motion.root[:, None] * _LEVEL)
+
+
+def _ends_as_it_began(motion: Motion) -> bool:
+    _, rotations = Stride.of(motion).carry(motion.cut(0, 2))
+    again = Motion(motion.root[:2] + (motion.root[-1] - motion.root[0]) * _LEVEL, rotations, offsets=motion.offsets)
+    step = quat.norm(np.diff(_poses(motion), axis=0)).mean()
+    return bool(quat.norm(again.joints[0] - motion.joints[-1]).mean() <= max(_SAME_POSE_M, _SAME_POSE_STEPS * step))
+
+
 def _best_ends(motion: Motion) -> tuple[int, int, float]:
     """Return the first and last frames of the best cycle, and the distance between their poses in metres."""
     unturn = quat.about(quat.Y, -heading(motion))[:, None]
-    poses = quat.rotate(unturn, motion.joints - motion.root[:, None] * _LEVEL)
     velocities = quat.rotate(unturn, np.gradient(motion.joints, axis=0) * motion.fps)
     step = math.ceil(motion.frames / _MOST_COMPARED)
-    features = np.hstack([poses, _VELOCITY_S * velocities])[::step].reshape(-1, 6 * sk.JOINTS) / math.sqrt(sk.JOINTS)
+    features = np.hstack([_poses(motion), _VELOCITY_S * velocities])[::step].reshape(-1, 6 * sk.JOINTS)
+    features /= math.sqrt(sk.JOINTS)
 
     distances = scipy.spatial.distance.squareform(scipy.spatial.distance.pdist(features))
     furthest = np.maximum.accumulate(np.triu(distances), axis=1)  # from the first frame, on the way to the last

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from physdiff.motion.clip import Motion
 from physdiff.rigs.character import Character
 
 _WALK = Path(__file__).parents[2] / "tests" / "stored" / "walk-format-1.npz"
-_SLOW = ("gif", "mp4", "fbx")  # timed on a sixtieth of the length
+_SLOW = ("gif", "mp4", "fbx")  # timed on no more than _PREVIEW_S
+_PREVIEW_S = 10.0
+_CLIPS = 16
 
 
 def walking(seconds: float) -> Motion:
@@ -25,24 +28,40 @@ def walking(seconds: float) -> Motion:
     return replace(walk, root=root, rotations=rotations, ground_forces=rng.normal(300, 100, (len(order), 2, 3)))
 
 
-def write(motion: Motion, kind: str) -> bytes:
-    return formats.encode(replace(motion), kind)  # a copy has nothing cached
+def write(motion: Motion, kind: str, root: str = "hips") -> bytes:
+    return formats.encode(replace(motion), kind, root=root)  # a copy has nothing cached
+
+
+def write_set(motion: Motion) -> bytes:
+    return formats.encode_clips({f"clip {number}": replace(motion) for number in range(_CLIPS)}, "glb", "bone")
+
+
+def cases(seconds: float) -> Iterator[tuple[str, float, Callable[[], bytes]]]:
+    """Each with its label and the seconds of motion that it writes."""
+    long, short = walking(seconds), walking(min(seconds, _PREVIEW_S))
+    for kind in formats.available():
+        if kind not in ("usdc", "usdz"):  # they hold what .usd does
+            motion = short if kind in _SLOW else long
+            yield f"`{formats.suffix(kind)}`", motion.seconds, functools.partial(write, motion, kind)
+    hands = np.sin(np.arange(2 * long.frames).reshape(-1, 2) / 30) ** 2
+    yield "`.glb` with hands", seconds, functools.partial(write, replace(long, hands=hands), "glb")
+    for kind in "bvh", "glb":
+        character = Character.from_bytes(formats.encode(short, kind), kind)
+        worn = character.dress(replace(long, offsets=character.offsets))
+        yield f"`.{kind}` on a rig", seconds, functools.partial(write, worn, kind)
+        for root in "bone", "in-place":
+            yield f"`.{kind}`, root `{root}`", seconds, functools.partial(write, long, kind, root)
+    clip = walking(max(seconds / _CLIPS, 2))
+    yield f"`.glb` of {_CLIPS} clips", _CLIPS * clip.seconds, functools.partial(write_set, clip)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=600)
-    seconds = parser.parse_args().seconds
-    long, short = walking(seconds), walking(seconds / 60)
-    kinds = [kind for kind in formats.available() if kind not in ("usdc", "usdz")]  # they hold what .usd does
-    cases = [(f"`{formats.suffix(kind)}`", kind, short if kind in _SLOW else long) for kind in kinds]
-    for kind in "bvh", "glb":
-        character = Character.from_bytes(formats.encode(short, kind), kind)
-        cases.append((f"`.{kind}` on a rig", kind, character.dress(replace(long, offsets=character.offsets))))
     print("| Format | Motion, s | Time, s | Size, MB |\n" + "|---" * 4 + "|")
-    for label, kind, motion in cases:
-        size, time = len(write(motion, kind)), timed(functools.partial(write, motion, kind), 3)
-        print(f"| {label} | {motion.seconds:g} | {time:.2f} | {size / 1e6:.1f} |")
+    for label, seconds, work in cases(parser.parse_args().seconds):
+        size = len(work())
+        print(f"| {label} | {seconds:g} | {timed(work, 3):.3f} | {size / 1e6:.2f} |")
 
 
 if __name__ == "__main__":

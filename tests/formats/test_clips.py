@@ -143,6 +143,16 @@ def test_every_file_has_the_speed_and_the_footsteps(locomotion, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("fault", ["floats", "sinks", "stays in place"])
+def test_footsteps_are_found_in_a_clip_that_was_not_simulated(locomotion, fault):
+    walk = locomotion["walk"]
+    on_the_spot = np.outer(np.arange(walk.frames) / walk.fps, -walk.velocity)
+    found = walk.moved({"floats": (0, 0.05, 0), "sinks": (0, -0.05, 0), "stays in place": on_the_spot}[fault])
+    expected = {event.name: event.at_seconds for event in walk.contact_events}
+    assert len(found.contact_events) == len(expected) == 4
+    assert {event.name: event.at_seconds for event in found.contact_events} == pytest.approx(expected, abs=0.11)
+
+
 def test_boxes_show_in_glb_and_do_not_stay_with_the_character(locomotion, play, tmp_path):
     locomotion["pass"].save(path := tmp_path / "a.glb")
     assert_allclose(play(path)["boxes"], [BOX_CORNERS], atol=MM / 10)

@@ -154,7 +154,10 @@ class Motion:
     @cached_property
     def contact_events(self) -> tuple[footfalls.ContactEvent, ...]:
         """When each foot lands and lifts, in order of time. Bounces and scuffs are left out."""
-        return footfalls.events(self.contacts, self.fps, self.loop)
+        from physdiff.motion import planted
+
+        touching = planted.feet(self) if self.ground_forces is None else self.contacts
+        return footfalls.events(touching, self.fps, self.loop)
 
     def resample(self, fps: float, frames: int | None = None) -> Motion:
         """The same movement at another rate. By default, with as many frames as fit in its span.

@@ -113,9 +113,9 @@ def _reference(draft: Motion, plan: Plan) -> Constrained:
     constrained = Constrained(draft, constraints, ())
     if constraints or plan.track:
         constrained = constrain(draft, constraints, plan.track)
-    motion = constrained.motion
     if plan.setting:
-        motion = plan.setting.fitted(motion, draft)
+        constrained = plan.setting.fitted(constrained, draft)
+    motion = constrained.motion
     if plan.shot.schedule.steps or plan.shot.schedule.post:  # with no physics, the poses are the denoiser's own
         motion = limbs.cleared(motion, blending.free_arms(motion, constrained.constraints.keys))
     if constraints.targets:

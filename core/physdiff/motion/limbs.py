@@ -1,14 +1,17 @@
 """Limbs that are inside the body: how deep they are, and arms moved out of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from physdiff.motion import quaternion as quat
+from physdiff.motion import scene, surface
 from physdiff.motion import skeleton as sk
-from physdiff.motion import surface
 from physdiff.motion.clip import Motion
+from physdiff.motion.report import Box
 
 _PASSES = 8
 _ROOM_M = 0.004  # that an arm is given beyond touching
@@ -16,6 +19,15 @@ _CLEAR_M = 0.002  # no pass is spent on an overlap that is shallower
 _EASING_S = 0.06  # over which an arm starts and stops giving way
 _DAMPING_M = 0.06  # per radian: keeps a joint from turning far to move a point that is near it
 _LONGEST_PUSH_M = 0.04  # in one pass, so that turning stays near to straight
+_FOREARM_M = 0.6  # no hand is further from its elbow
+
+
+class _Contact(NamedTuple):
+    """Where a capsule is deepest in something, in each frame."""
+
+    depths: np.ndarray  # negative for a gap
+    points: np.ndarray  # on the capsule's axis
+    normals: np.ndarray  # the way out
 
 
 def overlaps(motion: Motion) -> np.ndarray:
@@ -23,12 +35,12 @@ def overlaps(motion: Motion) -> np.ndarray:
     body, ends = surface.posed(motion)
     worst = np.zeros(motion.frames)
     for limb in np.flatnonzero(np.isin(body.joints, sk.ELBOWS + sk.KNEES + sk.ANKLES)):
-        worst = np.maximum(worst, _deepest(body, ends, limb)[0])
+        worst = np.maximum(worst, _deepest(body, ends, limb).depths)
     return worst
 
 
 def cleared(motion: Motion, free: np.ndarray | None = None) -> Motion:
-    """Return the motion with its forearms and hands out of the trunk, the head, the legs and each other.
+    """Return the motion with its forearms and hands out of the trunk, the head, the legs, each other and its boxes.
 
     Each pass turns the shoulder and the elbow by the least that pushes the deepest point out, and eases that in time.
 
@@ -40,8 +52,11 @@ def cleared(motion: Motion, free: np.ndarray | None = None) -> Motion:
     period = motion.frames - 1 if motion.loop else motion.frames
     for _ in range(_PASSES):
         body, ends = surface.posed(motion)
-        contacts = [_deepest(body, ends, int(np.flatnonzero(body.joints == elbow)[0])) for elbow in sk.ELBOWS]
-        if max(((depths + _ROOM_M) * shares).max() for depths, _, _ in contacts) < _CLEAR_M:
+        forearms = [int(np.flatnonzero(body.joints == elbow)[0]) for elbow in sk.ELBOWS]
+        contacts = [
+            _with_boxes(_deepest(body, ends, arm), ends[:, arm], body.radii[arm], motion.scene) for arm in forearms
+        ]
+        if max(((each.depths + _ROOM_M) * shares).max() for each in contacts) < _CLEAR_M:
             break
         turns = np.stack([_push(motion, side, *contact) for side, contact in enumerate(contacts)], axis=1)
         eased = _eased(turns[:period], sigma, edges)[np.arange(motion.frames) % period] * shares[:, None, None]
@@ -55,17 +70,29 @@ def cleared(motion: Motion, free: np.ndarray | None = None) -> Motion:
     return motion
 
 
-def _deepest(body: surface.Surface, ends: np.ndarray, limb: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each frame's deepest overlap of one capsule with a part that it is not joined to.
-
-    That is its depth, which is negative for a gap, the point on the capsule's axis, and the direction out.
-    """
+def _deepest(body: surface.Surface, ends: np.ndarray, limb: int) -> _Contact:
+    """Return each frame's deepest overlap of one capsule with a part that it is not joined to."""
     joint = body.joints[limb]
     others = (body.joints != joint) & (body.joints != sk.PARENTS[joint]) & (sk.PARENTS[body.joints] != joint)
     own, theirs = _nearest_points(ends[:, limb, None], ends[:, others])
     depths = body.radii[limb] + body.radii[others] - quat.norm(own - theirs)[..., 0]
     worst = np.arange(len(ends)), depths.argmax(axis=1)
-    return depths[worst], own[worst], quat.unit(own[worst] - theirs[worst])
+    return _Contact(depths[worst], own[worst], quat.unit(own[worst] - theirs[worst]))
+
+
+def _with_boxes(contact: _Contact, ends: np.ndarray, radius: float, boxes: Sequence[Box]) -> _Contact:
+    """Return the contact, or in each frame a deeper one of the same capsule (frames, 2, 3) with a box."""
+    depths, points, normals = (each.copy() for each in contact)
+    centres = surface.spheres(ends[:, None])[:, 0]
+    for box in boxes:
+        near = np.flatnonzero(scene.box_distance(box, ends[:, 0]) < _FOREARM_M)
+        sunk = radius - scene.box_distance(box, centres[near])
+        is_deeper = sunk.max(axis=1) > depths[near]
+        frames, sunk = near[is_deeper], sunk[is_deeper]
+        depths[frames], points[frames] = sunk.max(axis=1), centres[frames, sunk.argmax(axis=1)]
+        ahead, behind = (scene.box_distance(box, points[frames, None] + step * np.eye(3)) for step in (0.01, -0.01))
+        normals[frames] = quat.unit(ahead - behind)
+    return _Contact(depths, points, normals)
 
 
 def _push(motion: Motion, side: int, depths: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:

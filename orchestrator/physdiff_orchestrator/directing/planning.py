@@ -1,7 +1,7 @@
 """Plans a shot that has constraints, from rough samples with its own seed: its length, its keys and its path.
 
 The model moves by steps and turns, and does not know where it is. So a rough sample's own track is bent to meet the
-waypoints and keys, and is then given to the model as known, which makes the journeys go with it.
+waypoints and keys, and is then given to the model as known, which makes the legs go with it.
 """
 
 import asyncio
@@ -35,10 +35,7 @@ async def directed(plan: Plan, workers: Workers) -> Plan:
     plan = _on_targets_side(plan)
     if plan.shot.untimed_m:
         plan = await _at_own_pace(plan, workers)
-    if constraints.keys:
-        keyed = await asyncio.to_thread(constrain, _at_rest(plan), constraints)
-        plan = replace(plan, given=await features_of(keyed.motion, plan, workers))
-    plan = await bridges.bridged(plan, workers)
+    plan = await bridges.bridged(await with_keys_given(plan, workers), workers)
     if constraints.needs_steering:
         rough = await rough_sample(plan, workers, _ROUGH_STEPS)
         steered = await asyncio.to_thread(constrain, rough, constraints)
@@ -52,6 +49,14 @@ async def directed(plan: Plan, workers: Workers) -> Plan:
     if constraints.states_travel:
         return await _travelling(plan, workers)
     return plan
+
+
+async def with_keys_given(plan: Plan, workers: Workers) -> Plan:
+    """The plan, with the features of any keys that it has."""
+    if not plan.shot.constraints.keys:
+        return plan
+    keyed = await asyncio.to_thread(constrain, _at_rest(plan), plan.shot.constraints)
+    return replace(plan, given=await features_of(keyed.motion, plan, workers))
 
 
 def _on_targets_side(plan: Plan) -> Plan:

@@ -31,7 +31,8 @@ def parse(request: GenerateRequest, offsets: np.ndarray | None, fps: float, shot
     """`offsets` are of the body that the request asks for, and `shot_frames` the length that it states, if it does."""
     _check_conflicts(request)
     path = _path(request.path)
-    parsed_keys, offsets = keys.parse(request.keys, offsets, fps, shot_frames)
+    scene = wire.scene_from_proto(request.scene) if request.HasField("scene") else None
+    parsed_keys, offsets = keys.parse(request.keys, offsets, fps, shot_frames, scene or ())
     start = None
     if request.HasField("start"):
         with inside("start"):
@@ -45,7 +46,7 @@ def parse(request: GenerateRequest, offsets: np.ndarray | None, fps: float, shot
         targets=_targets(request.targets),
         speed_m_s=_optional_number(request, "speed_m_s", 0, limits.MAX_SPEED_M_S),
         direction_degrees=_optional_number(request, "direction_degrees", *_DEGREES),
-        scene=wire.scene_from_proto(request.scene) if request.HasField("scene") else None,
+        scene=scene,
         loop=request.loop,
     )
 

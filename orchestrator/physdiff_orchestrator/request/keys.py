@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion import bodies
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor, regrounded_ranges
-from physdiff.motion.report import KeyRecord
+from physdiff.motion.report import Box, KeyRecord
 from physdiff.v1 import motion_pb2 as pb
 from physdiff_orchestrator.request.constraints import Key
 from physdiff_orchestrator.request.fields import blaming, inside
@@ -20,11 +21,11 @@ _DIGEST_CHARACTERS = 16
 
 
 def parse(
-    messages: Sequence[pb.Key], offsets: np.ndarray | None, fps: float, shot_frames: int | None
+    messages: Sequence[pb.Key], offsets: np.ndarray | None, fps: float, shot_frames: int | None, scene: tuple[Box, ...]
 ) -> tuple[tuple[Key, ...], np.ndarray | None]:
     """The keys, and the body that they are on: `offsets`, or else the first key's.
 
-    `shot_frames` is the length that the request states, if it states one.
+    `shot_frames` is the length that the request states, if it states one. The keys stand on its `scene`.
     """
     with blaming("keys"):
         limits.within("their number", len(messages), 0, limits.MAX_KEYS)
@@ -38,7 +39,7 @@ def parse(
             frames = _frames(message, motion, fps, earliest)
             if shot_frames is not None:  # before the motion is resampled, which can make it 240 times as large
                 frames = _ending_by(frames, shot_frames, fps, earliest, motion.seconds)
-            keys.append(_key(message, motion, frames, offsets, fps))
+            keys.append(_key(message, motion, frames, offsets, fps, scene))
     return tuple(keys), offsets
 
 
@@ -72,11 +73,13 @@ def _ending_by(frames: slice, shot_frames: int, fps: float, earliest: int, clip_
     return slice(min(frames.start, shot_frames - 1), min(frames.stop, shot_frames))
 
 
-def _key(message: pb.Key, motion: Motion, frames: slice, offsets: np.ndarray, fps: float) -> Key:
+def _key(
+    message: pb.Key, motion: Motion, frames: slice, offsets: np.ndarray, fps: float, scene: tuple[Box, ...]
+) -> Key:
     limits.within("motion.root_m", np.abs(motion.root).max(), 0, limits.MAX_REACH_M)
     with blaming("motion"):
         motion = motion.cut(0, 2).resample(fps, 2) if message.pose else motion.resample(fps)
-        motion = bodies.onto(motion, offsets)
+        motion = replace(bodies.onto(motion, offsets), scene=scene)
     arrays = message.motion.root_m + message.motion.rotations + message.motion.offsets_m + message.motion.hands
     digest = hashlib.sha256(arrays).hexdigest()[:_DIGEST_CHARACTERS]
     record = KeyRecord(digest, message.at_seconds, message.pose, message.lower_body, message.movable)

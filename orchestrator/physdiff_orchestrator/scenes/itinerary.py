@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from physdiff_orchestrator.request.constraints import Constraints, position
 from physdiff_orchestrator.scenes import errands, flights, pacing, routes, seats, stages, terrain
 from physdiff_orchestrator.scenes.errands import Errand
 from physdiff_orchestrator.scenes.flights import Flights, Way
+from physdiff_orchestrator.scenes.setting import Setting
 from physdiff_orchestrator.scenes.stages import Need, Stage
 
 _STANDING_M, _ARRIVING_M = 0.25, 0.45  # ahead of a seat's edge: with the back to it, and before turning there
@@ -33,10 +35,10 @@ class Itinerary:
     """It is laid as it is constructed. `rough` is a sample of the stages' moves, on the shot's body."""
 
     def __init__(
-        self, planned: Sequence[Stage], rough: Motion, constraints: Constraints, is_timed: bool = True
+        self, planned: Sequence[Stage], rough: Motion, constraints: Constraints, given: Setting, is_timed: bool = True
     ) -> None:
         """Until it `is_timed`, a stage that has no time is passed in an instant, to find how much it needs."""
-        self.boxes = list(constraints.scene or ())
+        self._given, self.boxes = given, list(given.boxes)
         self.avoided: list[Box] = []  # the seats and hurdles, which are not stepped on
         self.needs: list[Need] = []  # one for each stage
         self.track = Track(np.zeros(rough.frames, dtype=complex), np.zeros(rough.frames))
@@ -55,6 +57,7 @@ class Itinerary:
         ends = np.cumsum([stage.seconds for stage in planned])
         lasts = np.round(ends / ends[-1] * (rough.frames - 1)).astype(int).tolist()
         lay = {
+            "kept": self._kept,
             "own": self._as_drawn,
             "roams": self._roam,
             "journey": self._journey,
@@ -72,6 +75,10 @@ class Itinerary:
             self.boxes[self.boxes.index(landing)] = flights.trimmed(landing, edge, self.track.positions[first:])
 
     @property
+    def setting(self) -> Setting:
+        return replace(self._given, boxes=tuple(self.boxes), avoided=tuple(self.avoided), first_level=self.first_level)
+
+    @property
     def _position(self) -> complex:
         return complex(self._here.positions)
 
@@ -82,6 +89,13 @@ class Itinerary:
     def _as_drawn(self, stage: Stage) -> tuple[Track, Need]:
         own = self._own.at(self._frames)
         return own.carried(own.at(0), self._here), stages.own_need(stage)
+
+    def _kept(self, stage: Stage) -> tuple[Track, Need]:
+        piece = self._own.at(self._frames)
+        self.avoided += [sat.box for sat in self._given.sat_on(self._rough) if sat.sitting.start < self._frames.stop]
+        levels = self._given.levels(piece.positions, self.avoided)
+        self.first_level, self._level, self._is_placed = float(levels[0]), float(levels[-1]), True
+        return piece, stages.own_need(stage)
 
     def _roam(self, stage: Stage) -> tuple[Track, Need]:
         """Keep the move's own track, but stop short of a wall or a drop."""

@@ -13,13 +13,15 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.track import Track, curve
 from physdiff_orchestrator.directing import planning as directing
+from physdiff_orchestrator.directing.constraining import constrain
+from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.scenes import errands, pacing, stages, terrain
 from physdiff_orchestrator.scenes.errands import Errand
 from physdiff_orchestrator.scenes.itinerary import Itinerary
-from physdiff_orchestrator.scenes.setting import Setting
+from physdiff_orchestrator.scenes.setting import Setting, height_of_ground, levelled
 from physdiff_orchestrator.scenes.stages import Stage
 from physdiff_orchestrator.workers.calls import Features, Workers
 from physdiff_orchestrator.workers.messages import Clause
@@ -31,40 +33,53 @@ _MOST_BUILT_STEPS = 24
 
 def concerns(plan: Plan) -> bool:
     """Whether the shot was given boxes, or takes stairs that have to be built for it."""
-    return bool(plan.shot.constraints.scene) or any(_errands(plan))
+    return bool(plan.shot.constraints.scene) or any(_errands(plan, move) for move in plan.moves)
 
 
 async def planned(plan: Plan, workers: Workers) -> Plan:
     """The plan, with its setting and all that the denoiser must be given."""
-    constraints, tasks = plan.shot.constraints, _errands(plan)
-    moves = tuple(stages.on_the_level(move) if own else move for move, own in zip(plan.moves, tasks, strict=True))
-    level_plan = replace(plan, moves=moves)
+    constraints = plan.shot.constraints
+    setting = Setting(constraints.scene or (), keys=constraints.keys, finds_seats=constraints.scene is None)
+    if constraints.keys:
+        if constraints.keys[0].first == 0:
+            setting = replace(setting, first_level=float(height_of_ground(constraints.keys[0].motion.cut(0, 2))[0]))
+        keys = await asyncio.to_thread(tuple, map(levelled, constraints.keys))
+        plan = replace(plan, shot=replace(plan.shot, constraints=replace(constraints, keys=keys)))
     if _is_directed(plan):
-        return await _on_directed_track(level_plan, workers)
+        moves = tuple(stages.on_the_level(move) if _errands(plan, move) else move for move in plan.moves)
+        return await _on_directed_track(replace(plan, moves=moves), setting, workers)
+    return await _on_itinerary(plan, setting, workers)
 
-    rough = await _rough(level_plan, workers)
-    unpaced = stages.of(moves, tasks, plan.shot.recipe.segments, rough)
+
+async def _on_itinerary(asked: Plan, setting: Setting, workers: Workers) -> Plan:
+    """The plan on the track that its errands need. A first look at it says how long each takes."""
+    shot, constraints = asked.shot, asked.shot.constraints
+    kept, free = stages.split(asked.moves, sum(key.length for key in constraints.keys) / shot.fps)
+    tasks = [_errands(asked, move) for move in free]
+    moves = tuple(stages.on_the_level(move) if own else move for move, own in zip(free, tasks, strict=True))
+    kept = tuple(stages.on_the_level(move) if _errands(asked, move) else move for move in kept)
+    plan = await directing.with_keys_given(replace(asked, moves=kept + moves), workers)
+
+    rough = await _rough(plan, workers)
+    unpaced = stages.of(kept, moves, tasks, shot.recipe.segments, rough)
     if constraints.path:
         unpaced = _ending_along_the_path(unpaced)
-    itinerary = await asyncio.to_thread(Itinerary, unpaced, rough, constraints, is_timed=False)
-    usual_s = sum(need.usual for need in itinerary.needs)
-    if not plan.shot.states_length and usual_s > plan.shot.seconds:
-        longer = plan.lasting(math.ceil(10 * usual_s) / 10)
+    needs = (await asyncio.to_thread(Itinerary, unpaced, rough, constraints, setting, is_timed=False)).needs
+    usual_s = sum(need.usual for need in needs)
+    if not shot.states_length and usual_s > shot.seconds:
+        longer = asked.lasting(math.ceil(10 * usual_s) / 10)
         longer.shot.check_length()
-        return await planned(replace(longer, shot=replace(longer.shot, states_length=True)), workers)
+        return await _on_itinerary(replace(longer, shot=replace(longer.shot, states_length=True)), setting, workers)
 
-    paced = stages.timed(unpaced, itinerary.needs, "segments" if len(plan.shot.recipe.segments) > 1 else "seconds")
+    paced = stages.timed(unpaced, needs, "segments" if len(shot.recipe.segments) > 1 else "seconds")
     plan = replace(plan, moves=tuple(move for stage in paced for move in stage.moves if move.seconds))
-    if not _are_alike(plan.moves, moves):
+    if not _are_alike(plan.moves, kept + moves):
         rough = await _rough(plan, workers)
     plan = await bridges.bridged(plan, workers, rough)
     if plan.bridged_ranges:
         rough = await _rough(plan, workers)
-    itinerary = await asyncio.to_thread(Itinerary, paced, rough, constraints)
-    setting = Setting(
-        tuple(itinerary.boxes), tuple(itinerary.avoided), itinerary.first_level, constraints.scene is None
-    )
-    return await _on_track(plan, setting, itinerary.track, rough, workers)
+    itinerary = await asyncio.to_thread(Itinerary, paced, rough, constraints, setting)
+    return await _on_track(plan, itinerary.setting, itinerary.track, rough, workers)
 
 
 def _are_alike(first: Sequence[Clause], second: Sequence[Clause]) -> bool:
@@ -73,17 +88,13 @@ def _are_alike(first: Sequence[Clause], second: Sequence[Clause]) -> bool:
     return first == second
 
 
-def _errands(plan: Plan) -> list[list[Errand]]:
-    """Each move's errands. With no scene they are only those on stairs, each with its number of steps."""
+def _errands(plan: Plan, move: Clause) -> list[Errand]:
+    """A move's errands. With no scene they are only those on stairs, each with its number of steps."""
     constraints = plan.shot.constraints
     if constraints.scene:
-        return [errands.of(move) for move in plan.moves]
-    if constraints.scene is not None or constraints.loop or constraints.path or _is_directed(plan):
-        return [[] for _ in plan.moves]
-    return [_on_built_stairs(move) for move in plan.moves]
-
-
-def _on_built_stairs(move: Clause) -> list[Errand]:
+        return errands.of(move)
+    if constraints.scene is not None or constraints.loop or constraints.path or constraints.keys or _is_directed(plan):
+        return []
     climbs = [errand for errand in errands.of(move) if errand.stairs and errand.kind in ("up", "down")]
     if not climbs:
         return []
@@ -95,8 +106,12 @@ def _on_built_stairs(move: Clause) -> list[Errand]:
 def _is_directed(plan: Plan) -> bool:
     """Whether the request itself says where the body goes. An untimed path only leads a sitter to the seat."""
     constraints = plan.shot.constraints
-    if constraints.keys or constraints.states_travel or plan.model.single_window:
+    if constraints.states_travel or constraints.targets or plan.model.single_window:
         return True
+    if constraints.keys:
+        key, *others = constraints.keys
+        only_opens = key.first == 0 and key.frames.stop < plan.shot.frames - 2 and not key.record.lower_body
+        return bool(others or constraints.path or constraints.start or not only_opens or key.record.pose)
     is_timed = any(waypoint.at_seconds is not None for waypoint in constraints.path)
     return is_timed or (bool(constraints.path) and not any(map(errands.sits, plan.moves)))
 
@@ -110,15 +125,14 @@ def _ending_along_the_path(unpaced: Sequence[Stage]) -> list[Stage]:
     return result
 
 
-async def _on_directed_track(plan: Plan, workers: Workers) -> Plan:
+async def _on_directed_track(plan: Plan, setting: Setting, workers: Workers) -> Plan:
     """The plan on the request's own path, which is slowed on steps."""
     constraints = plan.shot.constraints
-    setting = Setting(constraints.scene or ())
     if not constraints.path or constraints.keys:
         return replace(await directing.directed(plan, workers), setting=setting)
 
     line, _ = curve([place.position for place in constraints.places()])
-    levels = await asyncio.to_thread(setting.levels, Track(line, np.zeros(len(line))))
+    levels = await asyncio.to_thread(setting.levels, line)
     _check_walkable(line, levels)
     if plan.shot.untimed_m:
         added_m = pacing.stretched_distances(line, levels, 1, 1)[-1] - np.abs(np.diff(line)).sum()
@@ -126,7 +140,9 @@ async def _on_directed_track(plan: Plan, workers: Workers) -> Plan:
     plan = await directing.directed(plan, workers)
     assert plan.track and plan.given is not None
     rough = await workers.decode(plan.model, Features(plan.given, plan.shot.fps, plan.shot.frames))
-    return await _on_track(plan, setting, plan.track, await _on_body(rough, plan), workers)
+    if constraints.offsets is not None:
+        rough = await asyncio.to_thread(bodies.onto, rough, constraints.offsets)
+    return await _on_track(plan, setting, plan.track, rough, workers)
 
 
 def _check_walkable(line: np.ndarray, levels: np.ndarray) -> None:
@@ -142,7 +158,9 @@ async def _on_track(plan: Plan, setting: Setting, track: Track, rough: Motion, w
     """The plan in its setting, on a track that is slowed on steps. The denoiser is told of the level way."""
     constraints = plan.shot.constraints
     fixed = [frame for frame in map(constraints.frame_of, constraints.path) if frame is not None]
-    levels = await asyncio.to_thread(setting.levels, track)
+    levels = await asyncio.to_thread(setting.levels, track.positions)
+    for key in constraints.keys:  # its steps are its own
+        levels[key.frames] = levels[key.last]
     real, level_way = pacing.slowed(track, levels, fixed, rough.fps, sk.size(rough.offsets))
     told = np.zeros((plan.rows, known.PARTS), dtype=bool)
     told[:, [sk.PATH, known.FACING, known.FLOOR]] = True
@@ -151,9 +169,7 @@ async def _on_track(plan: Plan, setting: Setting, track: Track, rough: Motion, w
 
 
 async def _rough(plan: Plan, workers: Workers) -> Motion:
-    return await _on_body(await rough_sample(plan, workers, _ROUGH_STEPS), plan)
-
-
-async def _on_body(motion: Motion, plan: Plan) -> Motion:
-    offsets = plan.shot.constraints.offsets
-    return motion if offsets is None else await asyncio.to_thread(bodies.onto, motion, offsets)
+    """A sample on the shot's body, with the frames of any clip that it opens with."""
+    constraints, sample = plan.shot.constraints, await rough_sample(plan, workers, _ROUGH_STEPS)
+    unsteered = Constraints(constraints.fps, constraints.offsets, keys=constraints.keys)
+    return (await asyncio.to_thread(constrain, sample, unsteered)).motion

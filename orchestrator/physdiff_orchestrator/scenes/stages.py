@@ -27,10 +27,12 @@ _SEATED_S = 0.25  # a sitting belongs to the move that it is in by this time
 _RISEN_M = 0.15  # between two sittings, or else they are one
 _USUAL_S, _LEAST_S = 3.0, 2.0  # of a move that has to give up time to a walk
 _SLOWEST = 1.25  # times its usual time that a walk may take, before the body stands for the rest
+_SLIVER_S = 0.05
 _SHORTEST_STAND_S = 0.6
 
+# "kept" is a clip that the shot opens with.
 # "own" keeps the track that its move has, and "roams" does until something is in the way.
-Kind = Literal["own", "roams", "journey", "turn", "sit"]
+Kind = Literal["kept", "own", "roams", "journey", "turn", "sit"]
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,20 @@ def visits(motion: Motion) -> list[Sitting]:
 
 
 def of(
-    moves: Sequence[Clause], tasks: Sequence[Sequence[Errand]], segments: Sequence[Segment], rough: Motion
+    kept: tuple[Clause, ...],
+    moves: Sequence[Clause],
+    tasks: Sequence[Sequence[Errand]],
+    segments: Sequence[Segment],
+    rough: Motion,
 ) -> list[Stage]:
-    """Return the stages of the moves, which have these errands and do what the rough sample shows.
+    """Return the stages of the moves after those that are `kept`. They have these errands, and do as the sample does.
 
     A walk and a turn that have to be added before sitting down take no time yet.
     """
-    edges = np.cumsum([0, *(move.seconds for move in moves)])
+    edges = np.cumsum([sum(move.seconds for move in kept), *(move.seconds for move in moves)])
     segment_ends = np.cumsum([segment.seconds for segment in segments])[:-1]
     seated_at = [sitting.start / rough.fps + _SEATED_S for sitting in visits(rough)]
-    track, stages = Track.of(rough), list[Stage]()
+    track, stages = Track.of(rough), [Stage("kept", kept, (-1, -1))] if kept else []
     for move, own_tasks, (start, end) in zip(moves, tasks, pairwise(edges), strict=True):
         segment = int(np.searchsorted(segment_ends, (start + end) / 2))
         first = min(round(start * rough.fps), rough.frames - 2)
@@ -102,6 +108,19 @@ def of(
         else:
             stages.append(stage)
     return stages
+
+
+def split(moves: Sequence[Clause], seconds: float) -> tuple[tuple[Clause, ...], tuple[Clause, ...]]:
+    """Return the moves before a time and those after it. One that spans it is cut in two."""
+    before, after, start = [], [], 0.0
+    for move in moves:
+        early = min(max(seconds - start, 0), move.seconds)
+        if early > _SLIVER_S:
+            before.append(move if move.seconds - early <= _SLIVER_S else replace(move, seconds=early))
+        if move.seconds - early > _SLIVER_S or early <= _SLIVER_S:
+            after.append(move if early <= _SLIVER_S else replace(move, seconds=move.seconds - early))
+        start += move.seconds
+    return tuple(before), tuple(after)
 
 
 def _add_journey(stages: list[Stage], stage: Stage, errand: Errand) -> None:

@@ -66,7 +66,9 @@ def level_at(boxes: Sequence[Box], position: complex) -> float:
     return level
 
 
-def levels_along(boxes: Sequence[Box], positions: np.ndarray, level: float) -> np.ndarray:
+def levels_along(
+    boxes: Sequence[Box], positions: np.ndarray, level: float, highest_step_m: float = np.inf
+) -> np.ndarray:
     """Return the level at each position in turn, for a body that sets off on `level` and climbs whatever it meets."""
     if not boxes:
         return np.zeros(len(positions))
@@ -75,5 +77,6 @@ def levels_along(boxes: Sequence[Box], positions: np.ndarray, level: float) -> n
     bottoms = tops - [box.size_m[1] for box in boxes]
     levels = np.empty(len(positions))
     for index in np.flatnonzero(np.append(True, (over[1:] != over[:-1]).any(axis=1))):
-        levels[index:] = level = tops[over[index] & (bottoms < level + _HEADROOM_M)].max(initial=0)
+        met = over[index] & (bottoms < level + _HEADROOM_M) & (tops < level + highest_step_m)
+        levels[index:] = level = tops[met].max(initial=0)
     return levels

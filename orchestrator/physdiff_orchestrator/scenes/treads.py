@@ -19,6 +19,7 @@ from physdiff_orchestrator.scenes.footsteps import Feet, Step
 
 _SWING = np.linspace(0, 1, 41)  # the shares of a swing's length at which the ground is looked at
 _CLEARANCE_M = 0.04  # of a swinging foot over an edge
+_HURDLE_CLEARANCE_M = 0.04  # more, over what it is not to land on
 _SWING_SMOOTHING_S = 0.025
 _PELVIS_SMOOTHING_S = 0.09
 _FOLLOWING_S = 0.2  # over which the pelvis follows the feet to their new places
@@ -26,13 +27,14 @@ _UPPER_SHARE = 0.2  # with its feet on two levels, a body is so far from the low
 _STAIR_M = 0.15  # a swing that rises or falls so much is wholly a stair's
 _HEEL_UP_KEPT = 0.6  # on a stair, of a foot's pitch. With its toes up it keeps none, and lands flat.
 _LEAN_RAD_PER_M_S, _MOST_LEAN_RAD = 0.6, 0.25  # forward, by the rate of climb
+_SLOWING_PER_M, _MAKING_UP_S = 4.0, 2.0  # of a swing over a hurdle, and the time in which that is made up
 _ON_FEET = 0.3  # of the leg's length: a body whose hips are lower than this above its feet is not walking
 
 
 def on_treads(
     motion: Motion, draft: Motion, levels: np.ndarray, boxes: Sequence[Box], avoided: Sequence[Box]
-) -> Motion:
-    """Return the motion on the boxes.
+) -> tuple[Motion, np.ndarray]:
+    """Return the motion on the boxes, and by how much a foot swings over something in each frame.
 
     Args:
         draft: the same poses on the track that they were drawn for, where it is plain which foot is planted.
@@ -46,7 +48,7 @@ def on_treads(
     turns = np.exp(1j * (headings - heading(draft)))
 
     new_places, shifts = np.zeros((2, motion.frames, 2), dtype=complex)
-    ground, lift, steepness = np.zeros((3, motion.frames, 2))
+    ground, lift, steepness, hurdles = np.zeros((4, motion.frames, 2))
     for side in 0, 1:
         own_steps = [n for n, step in enumerate(steps) if step.side == side]
         for n in own_steps:
@@ -60,6 +62,7 @@ def on_treads(
             new_places[swing] = np.interp(shares, (0, 1), places[ends]) + bow * turns[frames]
             ground[swing] = np.interp(progress, (0, 1), heights[ends])
             steepness[swing] = min(np.ptp(lift[swing]) / _STAIR_M, 1)
+            hurdles[swing] = lift[swing].max() - heights[ends].max()
         shifts[:, side] = _shifts([steps[n] for n in own_steps], places[own_steps], own.places[:, side], motion.fps)
 
     on_feet = _on_feet(motion)[:, None]
@@ -81,7 +84,19 @@ def on_treads(
     rate = smooth(np.gradient(climb) * motion.fps, 2 * _FOLLOWING_S * motion.fps)
     lean = quat.about(quat.X, np.clip(_LEAN_RAD_PER_M_S * rate, 0, _MOST_LEAN_RAD))
     rotations[:, sk.SPINE1] = quat.multiply(lean, rotations[:, sk.SPINE1])
-    return legs.with_ankles_at(_within_reach(replace(motion, root=root, rotations=rotations), ankles), ankles)
+    carried_along = _within_reach(replace(motion, root=root, rotations=rotations), ankles)
+    return legs.with_ankles_at(carried_along, ankles), hurdles.max(axis=1)
+
+
+def unhurried(motion: Motion, hurdles_m: np.ndarray) -> Motion:
+    """Return the motion, slowed while a foot swings over something. The frames around make up the time."""
+    slowness = 1 + _SLOWING_PER_M * np.maximum(hurdles_m - 2 * _CLEARANCE_M, 0)
+    if slowness.max() == 1:
+        return motion
+    slowness = smooth(slowness, _PELVIS_SMOOTHING_S * motion.fps)
+    times = np.cumsum(slowness / smooth(slowness, _MAKING_UP_S * motion.fps))
+    frames = np.interp(np.linspace(times[0], times[-1], motion.frames), times, np.arange(motion.frames))
+    return motion.at(frames, motion.fps)
 
 
 def _progress(places: np.ndarray, clearances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,6 +118,7 @@ def _arc(
     under = terrain.heights(boxes, outlines, heights.max())
     under = np.where(under > heights.max() + terrain.HIGHEST_STEP_M, 0, under).max(axis=1)  # a wall is not stepped over
     needed = np.where(under > heights.min() + terrain.LOWEST_STEP_M / 2, under + _CLEARANCE_M, heights.min())
+    needed += _HURDLE_CLEARANCE_M * (under > heights.max() + terrain.LOWEST_STEP_M)
     needed[[0, -1]] = heights
     slopes = scipy.optimize.isotonic_regression(np.diff(needed), increasing=False).x
     string = heights[0] + np.cumsum([0, *slopes])

@@ -6,7 +6,7 @@ from physdiff.motion.clip import Motion
 
 _HEIGHTS_SHOWN = 8  # of a scene's boxes
 _TRAVELLING_M_S = 0.1  # a motion that is slower stays where it is, and its speed is left out
-_VISIBLE_SLIDE_MM_S = 30.0  # likewise
+_VISIBLE_SLIDE_MM_S = 50.0  # likewise
 
 
 def clip_name(motion: Motion) -> str:

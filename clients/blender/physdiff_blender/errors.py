@@ -1,0 +1,2 @@
+class Refusal(Exception):
+    """Why no action can be made, in words for the user."""

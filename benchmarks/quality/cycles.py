@@ -54,7 +54,7 @@ def closing(cycle: Motion) -> Closing:
 
 
 def print_loops(client: PhysDiffClient, labels: Sequence[str], seed: int) -> None:
-    """A loop's feet are planted if they slide little, or no more than a quarter over the same request's with no loop."""
+    """A loop's feet are planted if they slide little, or at most a quarter more than the same with no loop."""
     calls = [partial(client.generate, action=a, seconds=_SECONDS[n % 3], seed=seed + n) for n, a in enumerate(labels)]
     cycles, plain = results(partial(call, loop=True) for call in calls), results(calls)
     passed: dict[str, list[bool]] = {}

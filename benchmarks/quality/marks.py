@@ -11,7 +11,6 @@ import numpy as np
 from benchmarks import connecting
 from benchmarks.quality.directing import results
 from physdiff.motion.report import Target, Waypoint
-from physdiff_client import PhysDiffClient
 
 Range = tuple[float, float]
 Shot = Callable[[np.random.Generator], dict[str, Any]]

@@ -100,7 +100,7 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
     draws = []
     for n, (plan, own_estimate) in enumerate(batch.split(estimate)):
         outcome, constraints = outcomes[n], plan.shot.constraints
-        if constraints.targets and projections and not isinstance(outcome, Lost):
+        if constraints and projections and not isinstance(outcome, Lost):
             outcome = await aiming.corrected(outcome, simulations[n], constraints, workers)
         errors = await _measured(outcome, references[n])
         draws.append(Draw(plan, own_estimate, outcome, errors, frozenset(batch.failed_steps[n])))

@@ -37,8 +37,9 @@ def measure(motion: Motion, constrained: Constrained) -> Iterator[Constraint]:
     constraints, track = constrained.constraints, Track.of(motion)
     if constraints.start:
         yield from _start(track, constraints.start)
-    if constraints.states_travel:
-        yield from _travel(motion, constraints)
+    if constraints.speed_m_s is not None:
+        yield _speed(motion, constraints.speed_m_s)
+    yield from direction(motion, constraints)
     for n, key in enumerate(constraints.keys):
         yield Constraint(f"keys[{n}]", _seconds(key, motion.fps), 100 * _key_error_m(motion, key), KEY_CM)
     if constraints.path:
@@ -51,6 +52,12 @@ def measure(motion: Motion, constrained: Constrained) -> Iterator[Constraint]:
             free[key.frames] = False
         distances, _ = _nearest(track.positions[free], np.concatenate(constrained.curves))
         yield Constraint("path", (0, motion.seconds), 100 * distances.mean(), PATH_CM)
+
+
+def direction(motion: Motion, constraints: Constraints) -> Iterator[Constraint]:
+    if constraints.direction_degrees is not None:
+        degrees = abs(np.degrees(travel.off_course(motion, constraints.direction_degrees)))
+        yield Constraint("direction_degrees", (0, motion.seconds), degrees, DIRECTION_DEGREES, "degrees")
 
 
 def targets(motion: Motion, constraints: Constraints) -> Iterator[Constraint]:
@@ -69,15 +76,9 @@ def _start(track: Track, start: Start) -> Iterator[Constraint]:
         yield Constraint("start.heading_degrees", (0, 0), abs(np.degrees(turn)), HEADING_DEGREES, "degrees")
 
 
-def _travel(motion: Motion, constraints: Constraints) -> Iterator[Constraint]:
-    velocity, whole = travel.velocity(motion), (0, motion.seconds)
-    if (speed := constraints.speed_m_s) is not None:
-        yield Constraint(
-            "speed_m_s", whole, 100 * abs(abs(velocity) - speed) / max(speed, _SLOWEST_M_S), SPEED_PERCENT, "%"
-        )
-    if (direction := constraints.direction_degrees) is not None:
-        turn = wrapped(np.angle(velocity) - np.radians(direction))
-        yield Constraint("direction_degrees", whole, abs(np.degrees(turn)), DIRECTION_DEGREES, "degrees")
+def _speed(motion: Motion, speed_m_s: float) -> Constraint:
+    share = abs(abs(travel.velocity(motion)) - speed_m_s) / max(speed_m_s, _SLOWEST_M_S)
+    return Constraint("speed_m_s", (0, motion.seconds), 100 * share, SPEED_PERCENT, "%")
 
 
 def _key_error_m(motion: Motion, key: Key) -> float:

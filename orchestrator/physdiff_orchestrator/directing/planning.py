@@ -99,7 +99,7 @@ async def _in_rhythm(plan: Plan, workers: Workers) -> Plan:
     cycle = await asyncio.to_thread(rhythm.filling, rough, plan.shot.frames)
     if cycle is None:
         return await _travelling(plan, workers) if constraints.states_travel else plan
-    steadied = await asyncio.to_thread(constrain, cycle, constraints)
+    steadied = await asyncio.to_thread(constrain, cycle, replace(constraints, direction_degrees=None))
     return replace(await _on_path_of(steadied.motion, plan, workers), given_above=_RHYTHM_SETTLED)
 
 

@@ -4,6 +4,7 @@ A velocity is complex, like a `Track`'s positions, and is seen from the body: 1 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +14,8 @@ from physdiff.motion import loops
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Start
 from physdiff.motion.signal import smooth
-from physdiff.motion.track import Track
-from physdiff_orchestrator.directing import legs
+from physdiff.motion.track import Track, wrapped
+from physdiff_orchestrator.directing import legs, strafing
 from physdiff_orchestrator.request.constraints import Constraints, position
 
 _FACING_S = 0.6  # what is quicker than this is the swing of the hips
@@ -40,10 +41,22 @@ def velocity(motion: Motion) -> complex:
     return complex((steps * np.exp(-1j * facing(motion)[:-1])).mean() * motion.fps)
 
 
+def off_course(motion: Motion, direction_degrees: float) -> float:
+    """How many radians to the left of this direction the motion travels."""
+    return float(wrapped(np.angle(velocity(motion)) - np.radians(direction_degrees)))
+
+
+def turned(motion: Motion, turn: float) -> Motion:
+    """The motion along the same line, facing so many radians further left."""
+    direction = np.angle(velocity(motion))
+    return _seamlessly(lambda each: strafing.turned(each, facing(each) + direction, turn), motion)
+
+
 def planned(rough: Motion, constraints: Constraints) -> Track:
-    """A track at the velocity that is asked for. What is left open, and any clear turn, is the rough sample's."""
+    """A track for the denoiser, at the speed that is asked for. What is left open, and any clear turn, is the rough sample's."""
     headings = np.zeros(rough.frames) if rough.loop else facing(rough)
-    steps = _wanted(velocity(rough), constraints) / rough.fps * np.exp(1j * headings[:-1])
+    own = velocity(rough)
+    steps = strafing.drawable(_wanted(own, constraints), own) / rough.fps * np.exp(1j * headings[:-1])
     return Track(np.cumsum([0, *steps]), headings)
 
 
@@ -51,6 +64,9 @@ def steadied(motion: Motion, constraints: Constraints) -> Motion:
     """The motion from its start, with no veer, at exactly the velocity that is wanted, and with strides to match."""
     motion = _straightened(motion, always=motion.loop and constraints.states_travel)
     own = velocity(motion)
+    if constraints.direction_degrees is not None and abs(own) > _DRIFT_M_S:
+        motion = turned(motion, off_course(motion, constraints.direction_degrees))
+        own = velocity(motion)
     track, headings = _track(motion), facing(motion)
     if constraints.states_travel:
         wanted = _wanted(own, constraints)
@@ -67,9 +83,15 @@ def steadied(motion: Motion, constraints: Constraints) -> Motion:
     motion = _along(motion, track._replace(positions=track.positions + slid).carried(setting_off, placed))
     if constraints.scene:  # the feet do not bear at one height
         return motion
+    return _seamlessly(legs.planted, motion)
+
+
+def _seamlessly(change: Callable[[Motion], Motion], motion: Motion) -> Motion:
+    """The changed motion. A loop is changed as the middle one of several laps, so that it still closes."""
     if not motion.loop:
-        return legs.planted(motion)
-    lap = _middle_lap(legs.planted(loops.repeated(motion, _LAPS)))
+        return change(motion)
+    period = motion.frames - 1
+    lap = change(loops.repeated(motion, _LAPS)).cut(period, 2 * period + 1)
     root, rotations = loops.Stride.of(motion).carry(lap, -1)
     return replace(motion, root=root, rotations=rotations)
 
@@ -117,8 +139,3 @@ def _along(motion: Motion, track: Track) -> Motion:
     """The same poses along another track, which was made from `_track`'s."""
     unsmoothed = track.headings + Track.of(motion).headings - _track(motion).headings
     return replace(track._replace(headings=unsmoothed).applied_to(motion), loop=motion.loop)
-
-
-def _middle_lap(laps: Motion) -> Motion:
-    period = (laps.frames - 1) // _LAPS
-    return laps.cut(period, 2 * period + 1)

@@ -23,6 +23,7 @@ MOST_REDRAWS_IF_LOST = 8
 _NOISED_TO = 0.6  # of the noise levels
 _CAUSE_S, _AFTERMATH_S = 2.0, 1.0  # before and after a fall or a miss
 _SHORTEST_S = 0.5  # a denoiser cannot change anything in less
+_CLOSURE_MM = 10.0  # a loop that has to be bent by more did not come round in the simulation
 _SEED_STEP = 1009  # from a move's seed to its next; a prime, so that its examples come in turn
 
 
@@ -61,7 +62,7 @@ def _cost(draw: Draw) -> tuple[float, ...]:
     report = draw.outcome.report
     assert report
     misses = sum(not each.met for each in draw.errors)
-    return 0, misses, _duration(report.supported_ranges), _duration(report.helped_ranges)
+    return 0, misses, _duration(report.supported_ranges), _duration(report.helped_ranges), report.loop_closure_mm
 
 
 def _duration(ranges: TimeRanges) -> float:
@@ -72,6 +73,8 @@ def _faulty_ranges(draw: Draw) -> list[TimeRange]:
     if isinstance(draw.outcome, Lost):
         return [(draw.outcome.at_seconds - _CAUSE_S, draw.outcome.at_seconds + _AFTERMATH_S)]
     assert draw.outcome.report
+    if draw.outcome.report.loop_closure_mm > _CLOSURE_MM:
+        return [(0, draw.outcome.seconds)]
     misses = [each.range for each in draw.errors if not each.met]
     return [*draw.outcome.report.helped_ranges, *((start - _CAUSE_S, end + _AFTERMATH_S) for start, end in misses)]
 

@@ -37,9 +37,10 @@ func play(job):
 		joints[skeleton.get_bone_name(bone)] = []
 	var lap = int(round(player.get_animation(job.clips[0]).length * FPS))
 	var facing = Basis()
+	var space = skeleton.global_transform  # root motion comes in it, and many rigs are turned or scaled
 	for frame in job.frames:
 		tree.advance(1 / FPS if frame else 0.0)
-		var step = tree.get_root_motion_transform()
+		var step = space * tree.get_root_motion_transform() * space.affine_inverse()
 		character.translation += facing * step.origin  # Godot 3 gives it as the clip has it, however far that has turned
 		character.transform.basis *= step.basis
 		if frame % lap == 0:

@@ -20,9 +20,15 @@ _GOES = re.compile(
     r"mak(e|ing)|tak(e|ing)|mov(e|ing)|hurr|rush|sneak|creep|march|stroll|limp|trudg|tiptoe|approach|get)"
 )
 _WAYS = re.compile(r"\b(?:(?P<down>down(?:stairs)?|descend\w*|off)|(?P<up>up(?:stairs)?|ascend\w*|on ?to))\b")
+_OTHER_UP_OR_DOWN = re.compile(
+    r"\b(pick|put|set|plac|lift|hold|look|ben[dt]|rais|stand|reach)\w*( \w+){0,2}? (up|down)\b"
+)
 _TOWARDS = re.compile(r"\b((?<!on )to|towards?|approach\w*) (the|a|an|his|her|their)\b(?! top| bottom)")
 _OVER = re.compile(r"\b(step\w*( \w+ly)?|walk\w*) over\b(?! to)")
-_SITS = re.compile(r"\b(sits?|sitting|sat|seated|a seat)\b")
+_SITS = re.compile(
+    r"\b(sits?|sitting|sat|seated|a seat|(from|out of|off) \w+ (\w*chair|seat|bench|stool|sofa|couch))\b"
+)
+_TRAVELS = re.compile(r"\b(walk|run|jog|go(es|ing)?\b)")
 _TURNS = re.compile(r"\b(turn|pivot|spin)")
 
 
@@ -34,7 +40,7 @@ class Errand(NamedTuple):
 
 def of(move: Segment) -> list[Errand]:
     """Return the move's errands in order. It has two if it goes up and down."""
-    text = _text(move)
+    text = _OTHER_UP_OR_DOWN.sub("", _text(move))
     if sits(move) or not _GOES.search(text):
         return []
     stairs, towards = bool(_STAIRS.search(text)), bool(_TOWARDS.search(text))
@@ -56,8 +62,8 @@ def sits(move: Segment) -> bool:
     return bool(_SITS.search(_text(move)))
 
 
-def turns(move: Segment) -> bool:
-    return bool(_TURNS.search(_text(move)))
+def only_turns(move: Segment) -> bool:
+    return bool(_TURNS.search(_text(move))) and not _TRAVELS.search(_text(move))
 
 
 def _text(move: Segment) -> str:

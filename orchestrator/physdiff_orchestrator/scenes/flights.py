@@ -16,7 +16,7 @@ _RISER_M, _TREAD_M = 0.17, 0.29  # of a flight that is built
 _WIDTH_M, _UNTRIMMED_M = 1.2, 20.0
 RUN_UP_M = 0.75  # before the first riser, in which the body lines up with it
 
-_GRID_M, _GRID_POINTS = 0.04, 60  # at which a top is searched for the part that is free, and the most along one side
+_GRID_M, _GRID_POINTS = 0.025, 100  # at which a top is searched for the part that is free, and the most along one side
 _NARROWEST_TREAD_M = 0.15
 _WIDEST_GAP_M = 0.3  # between two treads
 _INSET_M = 0.42  # from the edges of a tread that is large enough
@@ -162,7 +162,7 @@ def _tread(box: Box, boxes: Sequence[Box]) -> _Tread | None:
     positions = terrain.centre(box) + terrain.ahead(box) * (along[:, None] + 1j * across).ravel()
     for other in terrain.near(boxes, positions):
         if len(positions) and terrain.stands_over(other, top(box)):
-            positions = positions[terrain.outside(other, positions) > -1e-6]
+            positions = positions[terrain.outside(other, positions) > 1e-3]
     own = terrain.local(box, positions)
     if not len(own) or min(np.ptp(own.real), np.ptp(own.imag)) < _NARROWEST_TREAD_M:
         return None

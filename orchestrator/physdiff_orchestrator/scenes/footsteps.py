@@ -82,7 +82,9 @@ def ankles_over_soles(rotations: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def floor_of(feet: Feet) -> float:
-    return float(np.percentile(feet.clearances.min(axis=1), _FLOOR_PERCENTILE))
+    """Return the height that the draft's feet stand at. Those of a body that lies or sits may be far off it."""
+    height = np.percentile(feet.clearances.min(axis=1), _FLOOR_PERCENTILE)
+    return float(np.clip(height, -_LIFTED_M / 2, _LIFTED_M / 2))
 
 
 def steps_of(feet: Feet, fps: float) -> list[Step]:

@@ -24,6 +24,7 @@ from physdiff_orchestrator.scenes.stages import Need, Stage
 
 _STANDING_M, _ARRIVING_M = 0.25, 0.45  # ahead of a seat's edge: with the back to it, and before turning there
 _ARRIVED_M, _FACING_RAD = 0.3, 0.5  # a body that is this near needs no walk, and no turn
+_SEATED_FROM_S = 0.3  # a body that sits so soon begins on the seat
 _HURRY = 1.45  # times its own pace, at which a body goes when time is short
 _WALK_UP_M = 2.0  # from where a body begins, if it is to walk to something and the origin is taken
 _SHORT_OF_M = 0.55  # of a wall or a drop, where a body that roams stops
@@ -130,7 +131,7 @@ class Itinerary:
             metres = pacing.stretched_distances(line, levels, pace_m_s, self._size)[-1]
             return pacing.seconds_to_walk(line, metres, heading, pace_m_s)
 
-        need = Need(seconds_at(stage.pace_m_s), seconds_at(_HURRY * stage.pace_m_s))
+        need = Need(seconds_at(stage.pace_m_s), seconds_at(_HURRY * max(stage.pace_m_s, limits.WALKING_M_S)))
         return pacing.walked(line, heading, self._count, self._rough.fps), need
 
     def _way(self, stage: Stage, errand: Errand) -> Way | None:
@@ -192,9 +193,10 @@ class Itinerary:
             return None
         self.avoided.append(self._seat.box)
         arrival = self._seat.front + self._seat.facing * _ARRIVING_M
+        begins_seated = any(each.start < _SEATED_FROM_S * self._rough.fps for each in stages.visits(self._rough)[:1])
         if not self._is_placed and stage.seconds:
             self._begin(arrival, -self._seat.facing, level, walks=True)
-        elif not self._is_placed:
+        elif not self._is_placed or (begins_seated and self._frames.start == 0):
             self._move_to(self._seat.front + self._seat.facing * _STANDING_M, self._seat.facing, level)
         return Way([arrival], level)
 

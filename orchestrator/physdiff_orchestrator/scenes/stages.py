@@ -23,6 +23,7 @@ WALKS, _TURNS, _STANDS = "a person walks forward", "a person turns around", "a p
 _TRAVELLING_M_S = 0.45
 _WALKING_M_S = 1.5  # anything slower is a walk
 _CAREFUL_M_S = 0.95  # a walk on steps, as measured on the level way
+_JOIN_S = 0.75  # at each end of a move, in which it fades into its neighbour
 _SEATED_S = 0.25  # a sitting belongs to the move that it is in by this time
 _RISEN_M = 0.15  # between two sittings, or else they are one
 _USUAL_S, _LEAST_S = 3.0, 2.0  # of a move that has to give up time to a walk
@@ -90,14 +91,15 @@ def of(
     edges = np.cumsum([sum(move.seconds for move in kept), *(move.seconds for move in moves)])
     segment_ends = np.cumsum([segment.seconds for segment in segments])[:-1]
     seated_at = [sitting.start / rough.fps + _SEATED_S for sitting in visits(rough)]
-    track, stages = Track.of(rough), [Stage("kept", kept, (-1, -1))] if kept else []
+    speeds = np.abs(np.diff(steering.course(Track.of(rough).positions, steering.SWAY_S * rough.fps))) * rough.fps
+    stages = [Stage("kept", kept, (-1, -1))] if kept else []
     for move, own_tasks, (start, end) in zip(moves, tasks, pairwise(edges), strict=True):
         segment = int(np.searchsorted(segment_ends, (start + end) / 2))
-        first = min(round(start * rough.fps), rough.frames - 2)
-        frames = slice(first, max(round(end * rough.fps), first + 2))
-        pace = steering.length(track.at(frames), rough.fps) / move.seconds
+        margin = min(_JOIN_S, move.seconds / 4)
+        first = min(round((start + margin) * rough.fps), rough.frames - 2)
+        pace = float(speeds[first : max(round((end - margin) * rough.fps), first + 1)].mean())
         stage = Stage("own", (move,), (segment, segment))
-        if pace > _TRAVELLING_M_S:
+        if pace > _TRAVELLING_M_S and not errands.only_turns(move):
             stage = replace(stage, kind="roams", pace_m_s=pace)
         if any(start <= at < end for at in seated_at):
             _add_approach(stages, stage)
@@ -139,7 +141,7 @@ def _add_approach(stages: list[Stage], sit: Stage) -> None:
     """End the stages with a walk to the seat and a turn away from it. They are added, unless they are there."""
     seed = sit.moves[0].seed
     turn = None
-    if stages and stages[-1].kind == "own" and errands.turns(stages[-1].moves[0]):
+    if stages and stages[-1].kind == "own" and errands.only_turns(stages[-1].moves[0]):
         turn = replace(stages.pop(), kind="turn")
     if stages and (stages[-1].kind == "roams" or stages[-1].errand == Errand("to seat")):
         walk = stages.pop()

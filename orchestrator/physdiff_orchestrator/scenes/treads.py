@@ -11,7 +11,7 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
-from physdiff.motion.signal import smooth
+from physdiff.motion.signal import rise, smooth
 from physdiff.motion.track import heading
 from physdiff_orchestrator.directing import legs
 from physdiff_orchestrator.scenes import footsteps, terrain
@@ -28,6 +28,7 @@ _STAIR_M = 0.15  # a swing that rises or falls so much is wholly a stair's
 _HEEL_UP_KEPT = 0.6  # on a stair, of a foot's pitch. With its toes up it keeps none, and lands flat.
 _LEAN_RAD_PER_M_S, _MOST_LEAN_RAD = 0.6, 0.25  # forward, by the rate of climb
 _SLOWING_PER_M, _MAKING_UP_S = 4.0, 2.0  # of a swing over a hurdle, and the time in which that is made up
+_NEAR_M = 1.5  # at twice this from any edge, the feet are left as they were drawn
 _ON_FEET = 0.3  # of the leg's length: a body whose hips are lower than this above its feet is not walking
 
 
@@ -65,11 +66,11 @@ def on_treads(
             hurdles[swing] = lift[swing].max() - heights[ends].max()
         shifts[:, side] = _shifts([steps[n] for n in own_steps], places[own_steps], own.places[:, side], motion.fps)
 
-    on_feet = _on_feet(motion)[:, None]
+    share = _on_feet(motion) * _near_an_edge(motion, boxes)
     steepness = smooth(scipy.ndimage.maximum_filter1d(steepness, round(_FOLLOWING_S * motion.fps) | 1, axis=0), 2)
     climb = _climb(ground, steps, motion.fps)
-    shift = smooth(shifts.mean(axis=1), _FOLLOWING_S * motion.fps)
-    root = motion.root + np.column_stack([shift.imag, climb - floor, shift.real])
+    shift = share * smooth(shifts.mean(axis=1), _FOLLOWING_S * motion.fps)
+    root = motion.root + np.column_stack([shift.imag, climb - share * floor, shift.real])
 
     sigma = _SWING_SMOOTHING_S * motion.fps
     feet = _flattened(motion.world_rotations[:, sk.ANKLES], steepness)
@@ -77,7 +78,7 @@ def on_treads(
     heights = smooth(lift, sigma) + (1 - steepness) * _swing_clearances(drawn.clearances - floor, steps)
     ankles = np.stack([soles.imag, heights, soles.real], axis=-1) + footsteps.ankles_over_soles(feet, motion.offsets)
     carried = motion.joints[:, sk.ANKLES] + (root - motion.root)[:, None]
-    ankles = carried + on_feet[..., None] * (ankles - carried)
+    ankles = carried + share[:, None, None] * (ankles - carried)
 
     rotations = motion.rotations.copy()
     rotations[:, sk.ANKLES] = quat.relative(motion.world_rotations[:, sk.KNEES], feet)
@@ -166,6 +167,14 @@ def _on_feet(motion: Motion) -> np.ndarray:
     """Return how surely the body is on its feet in each frame, and not lying, rolling or on its hands."""
     above = motion.joints[:, sk.HIPS, 1].mean(axis=1) - motion.joints[:, sk.ANKLES, 1].min(axis=1)
     return smooth((above > _ON_FEET * sk.leg_length(motion.offsets)).astype(float), _PELVIS_SMOOTHING_S * motion.fps)
+
+
+def _near_an_edge(motion: Motion, boxes: Sequence[Box]) -> np.ndarray:
+    """Return 1 in the frames in which the body is near the edge of a box, falling to 0 on open ground."""
+    positions, distances = motion.root @ (1j, 0, 1), np.full(motion.frames, np.inf)
+    for box in boxes:
+        distances = np.minimum(distances, np.abs(terrain.outside(box, positions)))
+    return 1 - rise(np.maximum(distances / _NEAR_M - 1, 0))
 
 
 def _within_reach(motion: Motion, ankles: np.ndarray) -> Motion:

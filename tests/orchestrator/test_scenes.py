@@ -42,6 +42,13 @@ def test_errands_are_read_from_the_words(prompt, expected):
     assert errands.of(Segment(3, prompt)) == expected
 
 
+def test_an_errand_is_drawn_in_its_own_gait_without_its_goal():
+    assert (
+        errands.on_the_level(Segment(3, "She limps slowly up the stairs, waving")) == "she limps slowly forward, waving"
+    )
+    assert errands.on_the_level(Segment(3, action="climb stairs")) == errands.WALKS
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_a_route_keeps_clear_of_the_boxes(seed):
     rng = np.random.default_rng(seed)
@@ -97,7 +104,7 @@ def test_a_way_takes_its_time_from_its_own_segment():
     )
     paced = stages.timed([journey, wave, later], [Need(5, 3.5), Need(3, 2), Need(3, 2)], "segments")
     assert [stage.seconds for stage in paced] == pytest.approx([5, 3, 4])
-    with pytest.raises(InvalidInputError, match="segments: .* needs at least 9 s"):
+    with pytest.raises(InvalidInputError, match=r"segments: .* needs at least 9 s"):
         stages.timed([journey, wave, later], [Need(9, 7), Need(3, 2), Need(3, 2)], "segments")
 
 

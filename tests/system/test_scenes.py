@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from benchmarks.quality.scenes import ends_on, height_error_m, sits_on
+
 from physdiff.errors import InvalidInputError
 from physdiff.motion import scene
 from physdiff_client import Box

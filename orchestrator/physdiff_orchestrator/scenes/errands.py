@@ -7,6 +7,8 @@ from physdiff.motion.report import Segment
 
 Kind = Literal["up", "down", "over", "to steps", "to seat", "along"]
 
+WALKS = "a person walks forward"
+
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _COUNT = re.compile(rf"\b(\d{{1,3}}|{'|'.join(_NUMBERS)}) (?:steps?|stairs?)\b")
 _STAIRS = re.compile(
@@ -27,6 +29,10 @@ _TOWARDS = re.compile(r"\b((?<!on )to|towards?|approach\w*) (the|a|an|his|her|th
 _OVER = re.compile(r"\b(step\w*( \w+ly)?|walk\w*) over\b(?! to)")
 _SITS = re.compile(
     r"\b(sits?|sitting|sat|seated|a seat|(from|out of|off) \w+ (\w*chair|seat|bench|stool|sofa|couch))\b"
+)
+_GAIT_TO_GOAL = re.compile(
+    r"\b((?:walk|run|jog|sneak|creep|march|stroll|limp|trudg|tiptoe)\w*(?: \w+ly)?) "
+    rf".*(?:stair\w*|\bsteps\b|{_BOX.pattern}|{_SEAT.pattern})"
 )
 _TRAVELS = re.compile(r"\b(walk|run|jog|go(es|ing)?\b)")
 _TURNS = re.compile(r"\b(turn|pivot|spin)")
@@ -56,6 +62,12 @@ def of(move: Segment) -> list[Errand]:
     if not kinds and (stairs or "climb" in text):
         kinds = {"up": None}
     return [Errand(kind, stairs, _count(text)) for kind in kinds]
+
+
+def on_the_level(move: Segment) -> str:
+    """Return the prompt that draws an errand on a level floor: its gait and what else it says, but not its goal."""
+    prompt, found = _GAIT_TO_GOAL.subn(r"\1 forward", _text(move), count=1)
+    return prompt if found else WALKS
 
 
 def sits(move: Segment) -> bool:

@@ -16,10 +16,10 @@ from physdiff.motion.sitting import Sitting, sittings
 from physdiff.motion.track import Track
 from physdiff_orchestrator.directing import steering
 from physdiff_orchestrator.scenes import errands
-from physdiff_orchestrator.scenes.errands import Errand
+from physdiff_orchestrator.scenes.errands import WALKS, Errand
 from physdiff_orchestrator.workers.messages import Clause
 
-WALKS, _TURNS, _STANDS = "a person walks forward", "a person turns around", "a person stands still"
+_TURNS, _STANDS = "a person turns around", "a person stands still"
 _TRAVELLING_M_S = 0.45
 _WALKING_M_S = 1.5  # anything slower is a walk
 _CAREFUL_M_S = 0.95  # a walk on steps, as measured on the level way
@@ -63,8 +63,8 @@ class Need(NamedTuple):
 
 
 def on_the_level(move: Clause) -> Clause:
-    """Return the move as the denoiser is to draw it. An example's own steps would not be those of the scene."""
-    return Clause(move.seconds, WALKS, seed=move.seed) if move.example else move
+    """Return the move as the denoiser is to draw it. Its own stairs and chairs would not be the scene's."""
+    return Clause(move.seconds, errands.on_the_level(move), seed=move.seed)
 
 
 def visits(motion: Motion) -> list[Sitting]:
@@ -101,7 +101,7 @@ def of(
         stage = Stage("own", (move,), (segment, segment))
         if pace > _TRAVELLING_M_S and not errands.only_turns(move):
             stage = replace(stage, kind="roams", pace_m_s=pace)
-        if any(start <= at < end for at in seated_at):
+        if not own_tasks and any(start <= at < end for at in seated_at):
             _add_approach(stages, stage)
             stages.append(replace(stage, kind="sit"))
         elif own_tasks:

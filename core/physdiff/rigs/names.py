@@ -129,11 +129,8 @@ def find(tree: Hierarchy, given: Mapping[str, str], taken: Container[int] = ()) 
 
 def _listed(tree: Hierarchy) -> str:
     """The rig's names. Of too many, those nearest its root: the limbs come before the fingers and the face."""
-    named = [index for index, node in enumerate(tree.nodes) if node.name]
-    depths: list[int] = []
-    for node in tree.nodes:
-        depths.append(depths[node.parent] + 1 if node.parent >= 0 else 0)
-    shown = sorted(sorted(named, key=depths.__getitem__)[:_MOST_LISTED])
+    named = [index for index in tree.descendants(-1) if tree.nodes[index].name]
+    shown = sorted(named[:_MOST_LISTED])
     rest = f" and {len(named) - len(shown)} more" if len(named) > len(shown) else ""
     return ", ".join(tree.nodes[index].name[-100:] for index in shown) + rest
 

@@ -133,6 +133,7 @@ def test_the_report_is_shown_and_text_stays_text(play, eventful):
     page = tab.page
     assert page.title() == page.locator("h1").text_content() == f"shot: {MARKUP} → wave"
     assert page.locator(".segment").all_text_contents() == [MARKUP, "wave"]
+    expect(page.locator(".status")).to_have_text(["supported", "1 not met"])
     for fact in str(2**63 - 1), str(eventful.report.errors), "key 1 at 2.0 s is off by 9.0 cm", "at most 30%":
         expect(page.locator(".reports")).to_contain_text(fact)
 

@@ -3,9 +3,10 @@ import { element } from "player/dom.js";
 import { ERRORS } from "player/lanes.js";
 
 /** Laid over the take's pane. Its last child is for `describeFrame`. */
-export function pane({ name, status, lap }) {
-  const tags = [element("span", `status ${status}`, status), element("span", "status path", lap ? "loop" : "")];
-  const title = element("div", "title", element("b", "", name), ...tags);
+export function pane({ name, status, lap, marks }) {
+  const unmet = marks.filter(({ kind }) => kind === "unmet").length;
+  const tags = [[status, status], ["path", lap && "loop"], ["unmet", unmet && `${unmet} not met`]].filter(([, text]) => text);
+  const title = element("div", "title", element("b", "", name), ...tags.map(([kind, text]) => element("span", `status ${kind}`, text)));
   return element("div", "pane", title, element("div", "now"));
 }
 

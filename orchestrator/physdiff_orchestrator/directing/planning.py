@@ -22,6 +22,7 @@ from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
 from physdiff_orchestrator.workers.calls import Workers
+from physdiff_orchestrator.workers.messages import Clause
 
 _ROUGH_STEPS = 5  # enough for a true pace and rhythm
 _RHYTHM_SETTLED = 0.4  # the share of the noise levels below which the denoiser keeps a motion's rhythm
@@ -44,10 +45,8 @@ async def directed(plan: Plan, workers: Workers) -> Plan:
             plan = replace(plan, track=Track.of(steered.motion))
     if constraints.targets and constraints.leaves_the_way_open and not plan.model.single_window:
         return await _near_targets(plan, workers)
-    if constraints.loop and len(plan.moves) == 1 and not plan.moves[0].example:
-        return await _in_rhythm(plan, workers)
-    if constraints.states_travel:
-        return await _travelling(plan, workers)
+    if constraints.loop or constraints.states_travel:
+        return await _steady(plan, workers)
     return plan
 
 
@@ -86,34 +85,49 @@ async def _near_targets(plan: Plan, workers: Workers) -> Plan:
     return replace(await _on_path_of(motion, plan, workers), track=Track.of(motion)) if journeys else plan
 
 
-async def _in_rhythm(plan: Plan, workers: Workers) -> Plan:
-    """A loop's plan, starting from a whole number of the periods of a sample that need not close, if that has any.
-
-    From noise alone, a length that does not suit the stride leaves two rhythms at odds, and feet that slide.
-    """
+async def _steady(plan: Plan, workers: Workers) -> Plan:
+    """The plan of a loop, or of a shot with a speed or a direction."""
     constraints = plan.shot.constraints
-    unlooped = _under(plan, replace(constraints, loop=False)).lasting(_PACE_SAMPLE_S)
+    finds_rhythm = constraints.loop and len(plan.moves) == 1 and not plan.moves[0].example
+    sampled = _under(plan, replace(constraints, loop=False)).lasting(_PACE_SAMPLE_S) if finds_rhythm else plan
     if constraints.states_travel:
-        unlooped = await _travelling(unlooped, workers)
-    rough = await rough_sample(unlooped, workers, _ROUGH_STEPS)
-    cycle = await asyncio.to_thread(rhythm.filling, rough, plan.shot.frames)
-    if cycle is None:
-        return await _travelling(plan, workers) if constraints.states_travel else plan
-    steadied = await asyncio.to_thread(constrain, cycle, replace(constraints, direction_degrees=None))
-    return replace(await _on_path_of(steadied.motion, plan, workers), given_above=_RHYTHM_SETTLED)
+        rough = await _rough_on_body(sampled, workers)
+        gait = travel.gait_to_borrow(rough, [move.seconds for move in sampled.moves], constraints)
+        if gait in plan.model.actions and {move.action for move in plan.moves} != {gait}:
+            return await _on_legs_of(gait, plan, workers)
+        sampled = await _travelling(rough, sampled, workers)
+    if not finds_rhythm:
+        return sampled
+
+    # From noise alone, a length that does not suit the stride leaves two rhythms at odds, and feet that slide.
+    cycle = await asyncio.to_thread(rhythm.filling, await _rough_on_body(sampled, workers), plan.shot.frames)
+    if cycle:
+        steadied = await asyncio.to_thread(travel.steadied, cycle, replace(constraints, direction_degrees=None))
+        return replace(await _on_path_of(steadied, plan, workers), given_above=_RHYTHM_SETTLED)
+    if constraints.states_travel:
+        return await _travelling(await _rough_on_body(plan, workers), plan, workers)
+    return plan
+
+
+async def _travelling(rough: Motion, plan: Plan, workers: Workers) -> Plan:
+    track = travel.planned(rough, plan.moves, plan.shot.constraints)
+    return await _on_path_of(track.applied_to(rough), plan, workers)
+
+
+async def _on_legs_of(gait: str, plan: Plan, workers: Workers) -> Plan:
+    """The plan with all but the upper body given, from a sample of a gait."""
+    legs = await _steady(replace(plan, moves=(Clause(plan.shot.seconds, action=gait),)), workers)
+    told = np.tile(known.COARSE != sk.UPPER, (plan.rows, 1))
+    return replace(plan, given=await features_of(await _rough_on_body(legs, workers), plan, workers), told=told)
+
+
+async def _rough_on_body(plan: Plan, workers: Workers) -> Motion:
+    rough, offsets = await rough_sample(plan, workers, _ROUGH_STEPS), plan.shot.constraints.offsets
+    return rough if offsets is None else await asyncio.to_thread(bodies.onto, rough, offsets)
 
 
 def _under(plan: Plan, constraints: Constraints) -> Plan:
     return replace(plan, shot=replace(plan.shot, constraints=constraints))
-
-
-async def _travelling(plan: Plan, workers: Workers) -> Plan:
-    """The plan, on a path at the speed and in the direction that are asked for."""
-    constraints = plan.shot.constraints
-    rough = await rough_sample(plan, workers, _ROUGH_STEPS)
-    if constraints.offsets is not None:
-        rough = replace(await asyncio.to_thread(bodies.onto, rough, constraints.offsets), loop=rough.loop)
-    return await _on_path_of(travel.planned(rough, constraints).applied_to(rough), plan, workers)
 
 
 async def _on_path_of(motion: Motion, plan: Plan, workers: Workers) -> Plan:

@@ -4,24 +4,29 @@ A velocity is complex, like a `Track`'s positions, and is seen from the body: 1 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from physdiff import limits
 from physdiff.motion import loops
+from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Start
 from physdiff.motion.signal import smooth
 from physdiff.motion.track import Track, wrapped
-from physdiff_orchestrator.directing import legs, strafing
+from physdiff_orchestrator.directing import legs, steering, strafing
 from physdiff_orchestrator.request.constraints import Constraints, position
+from physdiff_orchestrator.workers.messages import Clause
 
 _FACING_S = 0.6  # what is quicker than this is the swing of the hips
 _VEER = math.radians(45)  # a body that turns by less was meant to go straight
 _OFF_AXIS = math.radians(20)  # one that goes nearer than this to ahead, back or a side was meant to go that way
 _DRIFT_M_S, _DRIFT_M = 0.2, 0.5  # a loop that goes less fast and less far was meant to stay in place
+_FASTEST_WALK_M_S = 2.0
+_UPRIGHT = 0.75  # of a leg's length; a body whose pelvis is lower is crawling
+_OPPOSED = math.radians(120)  # a gait that is further from its direction is played backwards
 _LAPS = 3  # of a loop, so that the middle one is treated as if it had no ends
 
 
@@ -49,14 +54,31 @@ def off_course(motion: Motion, direction_degrees: float) -> float:
 def turned(motion: Motion, turn: float) -> Motion:
     """The motion along the same line, facing so many radians further left."""
     direction = np.angle(velocity(motion))
-    return _seamlessly(lambda each: strafing.turned(each, facing(each) + direction, turn), motion)
+    return seamlessly(lambda each: strafing.turned(each, facing(each) + direction, turn), motion)
 
 
-def planned(rough: Motion, constraints: Constraints) -> Track:
-    """A track for the denoiser, at the speed that is asked for. What is left open, and any clear turn, is the rough sample's."""
+def gait_to_borrow(rough: Motion, seconds: Sequence[float], constraints: Constraints) -> str:
+    """The label of a gait for the legs, if the shot is to travel and one of its moves, this long, goes nowhere."""
+    own_speeds = np.abs(np.gradient(steering.course(Track.of(rough).positions, _FACING_S * rough.fps))) * rough.fps
+    starts = np.round(np.cumsum(seconds[:-1]) * rough.fps).astype(int)
+    slowest = min(np.median(move) for move in np.split(own_speeds, starts) if len(move))
+    speed = abs(_wanted(velocity(rough), constraints))
+    if speed < _DRIFT_M_S or slowest >= _DRIFT_M_S:
+        return ""
+    return "run" if speed > _FASTEST_WALK_M_S else "walk"
+
+
+def planned(rough: Motion, moves: Sequence[Clause], constraints: Constraints) -> Track:
+    """A track for the denoiser, at the speed that is asked for. Any clear turn is the rough sample's."""
     headings = np.zeros(rough.frames) if rough.loop else facing(rough)
     own = velocity(rough)
-    steps = strafing.drawable(_wanted(own, constraints), own) / rough.fps * np.exp(1j * headings[:-1])
+    wanted = _wanted(own, constraints)
+    is_upright = np.median(rough.root[:, 1]) > _UPRIGHT * sk.leg_length(rough.offsets)
+    if len(moves) == 1 and (moves[0].example or not is_upright) and abs(own) > _DRIFT_M_S:
+        drawn = abs(wanted) * own / abs(own)  # the denoiser knows this move in one direction only
+    else:
+        drawn = strafing.drawable(wanted, own)
+    steps = drawn / rough.fps * np.exp(1j * headings[:-1])
     return Track(np.cumsum([0, *steps]), headings)
 
 
@@ -65,6 +87,8 @@ def steadied(motion: Motion, constraints: Constraints) -> Motion:
     motion = _straightened(motion, always=motion.loop and constraints.states_travel)
     own = velocity(motion)
     if constraints.direction_degrees is not None and abs(own) > _DRIFT_M_S:
+        if abs(off_course(motion, constraints.direction_degrees)) > _OPPOSED:
+            motion = motion.at(np.arange(motion.frames)[::-1], motion.fps)
         motion = turned(motion, off_course(motion, constraints.direction_degrees))
         own = velocity(motion)
     track, headings = _track(motion), facing(motion)
@@ -83,17 +107,18 @@ def steadied(motion: Motion, constraints: Constraints) -> Motion:
     motion = _along(motion, track._replace(positions=track.positions + slid).carried(setting_off, placed))
     if constraints.scene:  # the feet do not bear at one height
         return motion
-    return _seamlessly(legs.planted, motion)
+    return seamlessly(legs.planted, motion)
 
 
-def _seamlessly(change: Callable[[Motion], Motion], motion: Motion) -> Motion:
+def seamlessly(change: Callable[[Motion], Motion], motion: Motion) -> Motion:
     """The changed motion. A loop is changed as the middle one of several laps, so that it still closes."""
     if not motion.loop:
         return change(motion)
     period = motion.frames - 1
     lap = change(loops.repeated(motion, _LAPS)).cut(period, 2 * period + 1)
-    root, rotations = loops.Stride.of(motion).carry(lap, -1)
-    return replace(motion, root=root, rotations=rotations)
+    stride = loops.Stride.of(motion)
+    root, rotations = stride.carry(lap, -1)
+    return loops.closed(replace(motion, root=root, rotations=rotations), stride)
 
 
 def _wanted(own: complex, constraints: Constraints) -> complex:

@@ -11,7 +11,7 @@ from physdiff.motion.report import Box
 _SLAB_M = 0.05  # the thickness of a seat or a rung that the feet go under
 _POST_M = 0.12  # a box that is narrower than this is a post, on which nobody could keep their balance
 _GRAZE_M = 0.015  # a part that sinks further into the top pushes the box's edge back
-_CLASH_M = 0.05  # one that sinks further than this, where the box must be, rules it out
+_CLASH_M = 0.05  # one that sinks further than this and than its own radius, where the box must be, rules it out
 _GIVE_M = 0.02  # unless it only brushes the place, since flesh and shoes give
 _BERTH_M = 0.02  # between a side and a part that passes it
 _LEAST_MARGIN_M = 0.03  # from a resting point to an edge
@@ -51,7 +51,7 @@ def box_under(points: np.ndarray, top: float, heading: float, margins: np.ndarra
     boxes = []
     for bottom in 0.0, max(top - _SLAB_M, 0.0):
         beside = centres[:, 1] + radii > bottom
-        if (gaps[beside & (depths > _CLASH_M)].max(axis=1) < -_GIVE_M).any():
+        if (gaps[beside & (depths > np.maximum(_CLASH_M, radii))].max(axis=1) < -_GIVE_M).any():
             continue
         reaches = _reaches(gaps[beside], np.tile(margins, 2))
         near, far = low - reaches[:2], high + reaches[2:]

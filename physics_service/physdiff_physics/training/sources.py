@@ -24,7 +24,7 @@ _SPIN_RAD_S, _MAX_SPINS = 3.0, 2.0  # of the pelvis
 _TILT_ODDS = 1.5  # for a trunk that lies level, and twice that upside down; more again if it moves
 _SCENE_ODDS = 0.6
 _SHORT_CLIP_POWER = 0.3  # keyed clips and single feats are short, and long takes repeat themselves
-_GIVEN_ODDS = 4.0  # times those of the corpus, for motions that were named one by one
+_GIVEN_SHARE = 0.25  # of the windows, for the motions that are given beside the corpus
 
 
 class Source(NamedTuple):
@@ -34,15 +34,17 @@ class Source(NamedTuple):
 
 def load(folder: Path, files: Sequence[Path], pool: Executor) -> list[Source]:
     """Return the motions in `files`, and a corpus's clips on their stairs and seats, less the test performers'."""
-    sources = [source_of(motion, _GIVEN_ODDS) for path in files for motion in formats.load_all(path)]
+    given = [source_of(motion) for path in files for motion in formats.load_all(path)]
     entries = [entry for entry in corpus.entries(folder) if not entry.is_test]
     clips = [source for found in pool.map(_sources_of, entries, chunksize=8) for source in found]
     if not clips:
         raise InvalidInputError(f"{folder}: has no usable clip outside the test performers")
-    return sources + clips
+    weight = _GIVEN_SHARE / (1 - _GIVEN_SHARE) * _totals(clips).sum()
+    given_total = _totals(given).sum()
+    return [Source(motion, odds * weight / given_total) for motion, odds in given] + clips
 
 
-def source_of(motion: Motion, weight: float = 1.0) -> Source:
+def source_of(motion: Motion) -> Source:
     motion = motion.resample(CONTROL_HZ)
     speeds = quat.norm(np.gradient(motion.joints, axis=0)).mean(axis=(1, 2)) * CONTROL_HZ
     pace = np.minimum(speeds, _MAX_PACE_M_S)
@@ -54,12 +56,12 @@ def source_of(motion: Motion, weight: float = 1.0) -> Source:
     brevity = (WINDOW / motion.frames) ** _SHORT_CLIP_POWER
     # A new motion holds no computed arrays, which would double what goes between processes.
     bare = Motion(motion.root, motion.rotations, CONTROL_HZ, motion.offsets, scene=motion.scene)
-    return Source(bare, weight * brevity * odds)
+    return Source(bare, brevity * odds)
 
 
 def draw(sources: Sequence[Source], count: int, rng: np.random.Generator) -> list[Motion]:
     """Return `count` windows, each around a frame that was drawn by its odds."""
-    totals = np.array([source.odds.sum() for source in sources])
+    totals = _totals(sources)
     windows = []
     for number in rng.choice(len(sources), count, p=totals / totals.sum()):
         motion, odds = sources[number]
@@ -67,6 +69,10 @@ def draw(sources: Sequence[Source], count: int, rng: np.random.Generator) -> lis
         start = max(min(middle - WINDOW // 2, motion.frames - WINDOW), 0)
         windows.append(motion.cut(start, min(start + WINDOW, motion.frames)))
     return windows
+
+
+def _totals(sources: Sequence[Source]) -> np.ndarray:
+    return np.array([source.odds.sum() for source in sources])
 
 
 def _sources_of(entry: corpus.Entry) -> list[Source]:

@@ -77,3 +77,9 @@ def test_a_motion_that_never_comes_round_is_refused(make):
     rotations[:, 0] = quat.about(quat.X, np.linspace(0, 1.5, 15))
     with pytest.raises(InvalidInputError, match="no pose comes round"):
         loops.find(replace(make.standing(15), rotations=rotations))
+
+
+def test_a_clip_that_was_keyed_as_a_cycle_keeps_all_its_frames(make):
+    there_and_back = make.flailing(0).at(np.r_[0:56:8, 56:-1:-8], 24.0)
+    cycle = loops.find(there_and_back)
+    assert cycle.loop and cycle.frames == there_and_back.frames

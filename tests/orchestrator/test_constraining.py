@@ -19,7 +19,7 @@ from physdiff_orchestrator.sampling.plan import known_parts
 
 
 def directed(start=None, path=(), keys=(), fps=30.0):
-    parsed, offsets = parse_keys(keys, None, fps, None)
+    parsed, offsets = parse_keys(keys, None, fps, None, ())
     return Constraints(fps, offsets, start, tuple(Waypoint(**each) for each in path), parsed)
 
 

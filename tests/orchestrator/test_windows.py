@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from physdiff_orchestrator.sampling.windows import cut
+from physdiff_orchestrator.sampling.windows import add_wrapped, cut
 from physdiff_orchestrator.workers.messages import Clause
 
 
@@ -26,3 +26,12 @@ def test_only_the_edges_of_a_long_kept_stretch_are_denoised():
     kept = np.ones(12_000, dtype=bool)
     kept[6000:6060], kept[6020:6025] = False, True
     assert [window.rows for window in cut([Clause(600, "walk")], len(kept), 20, 201, kept)] == [slice(5985, 6075)]
+
+
+@pytest.mark.parametrize("rows", [8, 40, 200, 700])
+def test_a_loops_windows_reach_across_its_seam_and_add_up_to_one(rows):
+    windows, total = cut([Clause(rows / 20, "walk")], rows, 20, 201, loop=True), np.zeros(rows)
+    for window in windows:
+        assert len(window.weights) <= 201
+        add_wrapped(total, window.rows, window.weights[:, 0])
+    assert total == pytest.approx(1, abs=1e-6) and windows[0].rows.start < 0 and windows[-1].rows.stop > rows

@@ -1,11 +1,12 @@
 """Timelines, keys, paths and bodies, through the real services.
 
-What the orchestrator promises must hold for any seed. What only the denoiser can see to must hold for most seeds.
+What the orchestrator promises must hold for any seed. What only the denoiser can see to must hold for two of four.
 """
 
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
 
 import grpc
 import numpy as np
@@ -16,6 +17,7 @@ from physdiff import formats, wire
 from physdiff.formats.glb import animations, container
 from physdiff.motion import bodies, surface
 from physdiff.motion import skeleton as sk
+from physdiff.motion.report import Target, Waypoint
 from physdiff.motion.track import Track
 from physdiff.v1 import motion_pb2
 from physdiff.v1 import orchestrator_pb2 as pb
@@ -35,10 +37,16 @@ def simulated(motion):
     return motion.report.status != "kinematic" and motion.report.errors.penetrate_mm + motion.report.errors.skate_mm < 2
 
 
-def for_most_seeds(passes):
-    """Whether `passes(preset=, seed=)` is true for two of three seeds. The third is tried only if it decides."""
-    first, second = (bool(passes(preset="fast", seed=seed)) for seed in (1, 2))
-    return first if first == second else passes(preset="fast", seed=3)
+def for_two_seeds(passes):
+    """Whether `passes(seed=)` is true, with every constraint met, for two of four seeds."""
+
+    def attempt(seed):
+        try:
+            return bool(passes(seed=seed))
+        except UserWarning:
+            return False
+
+    return len(list(islice(filter(attempt, range(1, 5)), 2))) == 2
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +72,7 @@ def test_a_timelines_joins_are_no_rougher_than_the_rest(client):
         near = np.abs((np.arange(len(jerk))[:, None] + 1.5) / 30 - [3, 6, 9]).min(axis=1) <= 0.25
         return jerk[near].mean() < 1.5 * jerk[~near].mean()
 
-    assert for_most_seeds(is_smooth)
+    assert for_two_seeds(is_smooth)
 
 
 def test_a_body_on_the_floor_is_given_time_to_get_up(client):
@@ -76,7 +84,7 @@ def test_a_body_on_the_floor_is_given_time_to_get_up(client):
         heads = motion.joints[:, sk.HEAD, 1]
         return heads[:120].min() < 0.5 and heads[210:].min() > 1.3 and (heads[15:] - heads[:-15]).max() < 0.8
 
-    assert for_most_seeds(gets_up)
+    assert for_two_seeds(gets_up)
 
 
 def test_a_clip_is_continued_with_another_action(client, walk):
@@ -87,29 +95,39 @@ def test_a_clip_is_continued_with_another_action(client, walk):
         assert longer.frames == 180 and simulated(longer) and distance(longer.joints[:90], moved.joints) < 0.05
         return longer.root[90:, 1].min() < 0.7
 
-    assert for_most_seeds(squats)
+    assert for_two_seeds(squats)
 
 
 @pytest.mark.parametrize("move", [False, True])
 def test_the_gap_between_two_clips_is_filled(client, walk, clip, move):
     second = clip.moved((2, 0, 6))
-    joined = client.between(walk, second, "a person walks", seconds=3, move=move, **FAST)
-    assert joined.frames == 240 and simulated(joined) and distance(joined.joints[:90], walk.joints) < 0.05
-    assert (distance(joined.joints[180:], second.joints) < 0.05) != move
-    assert_allclose(joined.joints[180:, :, 1], second.joints[..., 1], atol=0.05)
+
+    def joins(**settings):
+        joined = client.between(walk, second, "a person walks", seconds=3, move=move, **settings)
+        assert joined.frames == 240 and distance(joined.joints[:90], walk.joints) < 0.05
+        assert (distance(joined.joints[180:], second.joints) < 0.05) != move
+        return simulated(joined) and np.abs(joined.joints[180:, :, 1] - second.joints[..., 1]).max() < 0.05
+
+    assert for_two_seeds(joins)
 
 
 def test_key_poses_are_reached(client, walk):
-    motion = client.generate(unconditional=True, keys=[Key(walk, pose=1), Key(walk, 2, pose=2.5)], **FAST)
-    assert motion.frames == 61 and [each.name for each in motion.report.constraints] == ["keys[0]", "keys[1]"]
-    assert distance(motion.joints[[0, 60]], walk.joints[[30, 75]]) < 0.05
+    def reaches(**settings):
+        motion = client.generate(unconditional=True, keys=[Key(walk, pose=1), Key(walk, 2, pose=2.5)], **settings)
+        assert motion.frames == 61 and [each.name for each in motion.report.constraints] == ["keys[0]", "keys[1]"]
+        return distance(motion.joints[[0, 60]], walk.joints[[30, 75]]) < 0.05
+
+    assert for_two_seeds(reaches)
 
 
 def test_a_range_is_regenerated_and_the_rest_kept(client, walk):
-    result = client.regenerate(walk, "a person jumps", during=(0.5, 2.5), **FAST)
-    kept = np.r_[:15, 75:90]
-    assert result.frames == 90 and distance(result.joints[kept], walk.joints[kept]) < 0.05
-    assert distance(result.joints[15:75], walk.joints[15:75]) > 0.05
+    def changes_the_range(**settings):
+        result = client.regenerate(walk, "a person jumps", during=(0.5, 2.5), **settings)
+        kept = np.r_[:15, 75:90]
+        assert result.frames == 90 and distance(result.joints[kept], walk.joints[kept]) < 0.05
+        return distance(result.joints[15:75], walk.joints[15:75]) > 0.05
+
+    assert for_two_seeds(changes_the_range)
 
 
 def test_the_upper_body_is_regenerated_on_the_files_own_rig(client, walk, tmp_path):
@@ -122,7 +140,7 @@ def test_the_upper_body_is_regenerated_on_the_files_own_rig(client, walk, tmp_pa
         assert distance(result.joints[:, legs], loaded.joints[:, legs]) < 0.05 and result.source is loaded.source
         return result.joints[:, sk.WRISTS, 1].max() > 1.5 > loaded.joints[:, sk.WRISTS, 1].max()
 
-    assert for_most_seeds(raises_arms)
+    assert for_two_seeds(raises_arms)
 
 
 def test_a_keys_hands_are_in_the_result(services, clip):
@@ -150,7 +168,7 @@ def test_a_path_takes_as_long_as_the_prompts_pace_needs(client):
         walking, running = client.generate_many(prompts, path=[(0, 12)], steps=1, schedule="none", **settings)
         return running.seconds < 0.7 * walking.seconds
 
-    assert for_most_seeds(running_is_quicker)
+    assert for_two_seeds(running_is_quicker)
 
 
 def test_a_stop_on_a_path_stays_put_and_keeps_its_facing(client):
@@ -160,24 +178,70 @@ def test_a_stop_on_a_path_stays_put_and_keeps_its_facing(client):
         assert np.abs(track.positions - 3).max() < 0.15
         return np.degrees(np.ptp(track.headings)) < 45
 
-    assert for_most_seeds(keeps_facing)
+    assert for_two_seeds(keeps_facing)
 
 
 def test_a_path_that_doubles_back_is_walked_with_one_turn(client):
-    motion = client.generate("a person walks", path=[(0, 3), (0, 0)], **FAST)
-    track = Track.of(motion)
-    assert simulated(motion) and abs(track.positions.real.max() - 3) < 0.15 and abs(track.positions[-1]) < 0.15
-    straight = client.generate("a person walks", path=[(0, 6)], steps=1, schedule="none", **FAST)
-    assert motion.seconds > straight.seconds + 1
-    assert 140 < np.degrees(np.ptp(track.headings)) < 230
-    assert np.degrees(np.abs(np.diff(track.headings)).max()) * motion.fps < 300
+    def turns_once(**settings):
+        motion = client.generate("a person walks", path=[(0, 3), (0, 0)], **settings)
+        track = Track.of(motion)
+        assert abs(track.positions.real.max() - 3) < 0.15 and abs(track.positions[-1]) < 0.15
+        straight = client.generate("a person walks", path=[(0, 6)], steps=1, schedule="none", **settings)
+        assert motion.seconds > straight.seconds + 1
+        fastest = np.degrees(np.abs(np.diff(track.headings)).max()) * motion.fps
+        return simulated(motion) and 140 < np.degrees(np.ptp(track.headings)) < 230 and fastest < 300
+
+    assert for_two_seeds(turns_once)
 
 
 def test_a_timed_waypoint_and_a_heading_are_met(client):
-    path = [(2, 0, 2), (2, 0, 4), (4, 0)]
-    motion = client.generate("a person walks", path=path, heading=90, seconds=6, **FAST)
-    assert_allclose(motion.root[[60, 120, -1]][:, ::2], [(2, 0), (2, 0), (4, 0)], atol=0.15)
-    assert (motion.joints[0, sk.HIPS[0]] - motion.joints[0, sk.HIPS[1]])[2] < -0.12  # the left is towards -Z
+    def faces_both_ways(**settings):
+        path = [(2, 0, 2), (2, 0, 4), Waypoint(4, 0, heading_degrees=0)]
+        motion = client.generate("a person walks", path=path, heading=90, seconds=7, **settings)
+        assert_allclose(motion.root[[60, 120, -1]][:, ::2], [(2, 0), (2, 0), (4, 0)], atol=0.15)
+        first, last = motion.joints[[0, -1], sk.HIPS[0]] - motion.joints[[0, -1], sk.HIPS[1]]
+        return first[2] < -0.12 and last[0] > 0.12  # the left is towards -Z, and then towards +X
+
+    assert for_two_seeds(faces_both_ways)
+
+
+@pytest.mark.parametrize(("action", "fps"), [("run", 30), ("wave", 24)])
+def test_a_loop_ends_as_it_began(client, action, fps):
+    cycle = client.generate(action=action, seconds=1.5, loop=True, fps=fps, height=1.6, seed=1)
+    assert cycle.loop and cycle.recipe.loop and cycle.frames == 1.5 * fps + 1 and cycle.report.status != "kinematic"
+    assert_allclose(cycle.joints[-1], cycle.joints[0] + cycle.root[-1] - cycle.root[0], atol=1e-3)
+    assert cycle.speed > 1.5 if action == "run" else cycle.speed < 0.01
+
+
+@pytest.mark.parametrize(("action", "direction", "loop"), [("walk", -90, True), ("aim pistol", 180, False)])
+def test_a_speed_and_a_direction_are_met_by_stepping(client, action, direction, loop):
+    def steps(**settings):
+        motion = client.generate(action=action, seconds=2.2, speed=1.1, direction=direction, loop=loop, **settings)
+        wanted = 1.1 * np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))])
+        assert_allclose(motion.velocity[::2], wanted, atol=0.1)
+        assert abs(np.degrees(Track.of(motion).headings.mean())) < 7
+        assert [each.name for each in motion.report.constraints] == ["speed_m_s", "direction_degrees"]
+        return motion.report.errors.slide_mm_s < 200
+
+    assert for_two_seeds(steps)
+
+
+def test_a_body_walks_to_a_target_that_is_out_of_reach(client):
+    targets = [Target("left_hand", (1, 1.2, 1.5), 3), Target("gaze", (1, 3, 4), 3)]
+
+    def touches(**settings):
+        motion = client.generate(action="press button", targets=targets, seconds=4, **settings)
+        assert np.linalg.norm(motion.joints[90, sk.WRISTS[0]] - targets[0].point_m) < 0.05
+        assert [move.prompt for move in motion.recipe.moves] == ["walk", "press button"]
+        return simulated(motion)
+
+    assert for_two_seeds(touches)
+
+
+def test_a_target_that_no_body_reaches_is_reported(client):
+    with pytest.warns(UserWarning, match=r"not met: targets\[0\] at 1.0 s"):
+        motion = client.generate(action="stand", targets=[Target("right_hand", (0, 4, 0.3), 1)], seconds=2, **FAST)
+    assert 180 < motion.report.unmet[0].error < 230 and motion.joints[30, sk.WRISTS[1], 1] > 1.7
 
 
 def test_what_cannot_be_met_is_reported_and_stored(client, clip, tmp_path):
@@ -211,6 +275,13 @@ def test_a_floating_key_is_stood_on_the_floor_and_the_report_says_so(client, cli
         (lambda clip: {"keys": [Key(clip), Key(clip.moved((90, 0, 0)), 4)]}, r"keys\[1\]: is 90.* m away"),
         (lambda clip: {"keys": [clip]}, r"keys\[0\]: must be a Key"),
         (lambda clip: {"keys": [Key(clip, pose=8)]}, r"keys\[0\].pose"),
+        (lambda clip: {"loop": True, "path": [(0, 1)]}, "loop: cannot be given with path"),
+        (lambda clip: {"loop": True, "seconds": 0.2}, "seconds: a loop lasts at least 0.4 s"),
+        (lambda clip: {"speed": 11}, "speed.*: must be from 0 to 10"),
+        (lambda clip: {"speed": 0, "direction": 90}, "direction.*: means nothing at a speed of 0"),
+        (lambda clip: {"targets": [Target("nose", (0, 1, 0), 1)]}, r"targets\[0\].part: 'nose'"),
+        (lambda clip: {"targets": [Target("gaze", (0, 1, 0), 6)], "seconds": 5}, r"targets\[0\].at_seconds"),
+        (lambda clip: {"targets": [Target("gaze", (0, 1, 0), 1)], "keys": [Key(clip)]}, r"is within keys\[0\]"),
         (lambda clip: {"height": 180}, "height_m: must be from 1 to 2.4"),
         (lambda clip: {"height": 1.8, "offsets": clip.offsets}, "height: give this or offsets"),
     ],

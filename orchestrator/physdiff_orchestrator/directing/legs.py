@@ -24,6 +24,7 @@ _BEARING_M_S, _BEARING_SHARE = 0.5, 0.4  # a speed, and a share of the pelvis's 
 _FLOOR_PERCENTILE = 20  # of the lower sole's height; a draft may float or sink a little
 _PASSES = 4  # in which the common drag, and the feet that share it, are found from each other
 # What `planted` weighs against sliding.
+_GRIP = 20.0  # the weight of sliding itself, for a foot that surely bears
 _RETURN_S = (0.25, 1.5)  # in which a foot goes back to where the pose has it, while it swings and while it bears
 _EASING_S = 0.05
 _FURTHEST_M = 0.35
@@ -86,7 +87,7 @@ def bearing(motion: Motion) -> tuple[np.ndarray, np.ndarray]:
 def planted(motion: Motion) -> Motion:
     """The motion with each foot still while it bears. It makes up the distance in its swing, so strides fit the travel.
 
-    A foot's shift c minimises Σ bearing (Δc + slide)² + (c / return)² + (easing Δ²c)².
+    A foot's shift c minimises Σ grip bearing² (Δc + slide)² + (c / return)² + (easing Δ²c)².
     """
     weights, slides = bearing(motion)
     identity = scipy.sparse.eye_array(motion.frames, format="csr")
@@ -95,7 +96,7 @@ def planted(motion: Motion) -> Motion:
     easing = (_EASING_S * motion.fps) ** 2 * second.T @ second
     shifts = np.zeros((motion.frames, 2, 3))
     for foot in range(2):
-        weighted = first.T @ scipy.sparse.diags_array(weights[:, foot])
+        weighted = first.T @ scipy.sparse.diags_array(_GRIP * weights[:, foot] ** 2)
         return_s = np.interp(np.append(weights[:, foot], weights[-1, foot]), (0, 1), _RETURN_S)
         system = weighted @ first + scipy.sparse.diags_array(1 / (return_s * motion.fps) ** 2) + easing
         shifts[:, foot] = scipy.sparse.linalg.spsolve(system.tocsc(), -weighted @ slides[:, foot])

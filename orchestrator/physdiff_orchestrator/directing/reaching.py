@@ -57,6 +57,7 @@ _SEATED = 0.7  # of a leg's length; a pelvis that is lower over the feet rests o
 
 _FOOTSTEP_M = 0.12  # a target that is no higher over the lower foot is stepped on
 _STEP_S, _STEP_HEIGHT_M, _STEPPING_M_S = 0.5, 0.07, 0.4
+_LANDED_S = 0.1  # before a footstep is due
 _RAISED_M = 0.3  # by which a foot is lifted before it no longer stays level
 _LEANING = 0.8  # of the way over the other foot, that the pelvis goes while one is lifted
 _LEANING_S = 0.2
@@ -212,15 +213,11 @@ def _faded(values: Mapping[int, np.ndarray], fixed: np.ndarray, fade_frames: flo
     """(frames, 3): the values at their frames, and zero far from them and wherever `fixed`, with no overshoot."""
     given = np.isin(np.arange(len(fixed)), list(values))
     far = scipy.ndimage.distance_transform_edt(~given) >= fade_frames
-    is_knot = given | far | fixed
-    is_knot[0] = True  # a body starts from its own pose
     curve = np.zeros((len(fixed), 3))
     curve[list(values)] = list(values.values())
-    knots = np.flatnonzero(is_knot)
-    level_ends = np.concatenate([[-1], knots, [knots[-1] + 1]])
-    return scipy.interpolate.PchipInterpolator(level_ends, curve[np.pad(knots, 1, "edge")])(
-        np.minimum(np.arange(len(fixed)), knots[-1])
-    )
+    knots = np.flatnonzero(given | far | fixed)
+    level_ends = np.concatenate([[-1], knots, [len(fixed)]])
+    return scipy.interpolate.PchipInterpolator(level_ends, curve[np.pad(knots, 1, "edge")])(np.arange(len(fixed)))
 
 
 def _with_foot_on(motion: Motion, side: int, targets: Mapping[int, Target], fixed: np.ndarray) -> Motion:
@@ -232,7 +229,8 @@ def _with_foot_on(motion: Motion, side: int, targets: Mapping[int, Target], fixe
         stays[frame] = [frame]
         for first, stop in runs(bears):
             if first <= frame < stop and is_footstep(motion, targets[frame]):
-                landing = first if first > max(before, 0) + step else frame
+                has_swung = first > max(before, 0) + step
+                landing = first if has_swung else max(frame - round(_LANDED_S * motion.fps), before + 1, 0)
                 stays[frame] = [*range(landing, max(min(stop, after - step), frame + 1))]
 
     moved, shifts = motion, {frame: np.zeros(3) for frame in frames}

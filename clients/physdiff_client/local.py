@@ -8,9 +8,9 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, TypedDict, cast
 
 from physdiff import command
 from physdiff.errors import InvalidInputError, UnavailableError
@@ -20,6 +20,15 @@ PathLike = str | os.PathLike[str]
 
 _METRICS_PORT_OFFSETS = {"diffusion": 1, "physics": 2}  # from the orchestrator's
 _EXIT_S = 5.0  # that the orchestrator gets to end, once its calls have had their time
+
+
+class LocalOptions(TypedDict, total=False):
+    model: PathLike | None  # weights from `physdiff train denoiser`, or an MDM checkpoint, in place of the shipped ones
+    examples: PathLike | None  # a CSV of clips and their captions, which rare moves may start from
+    policy: PathLike | None  # weights from `physdiff train policy`, likewise
+    diffusion: bool  # False starts sooner and needs no torch, for a client that only projects
+    device: str  # "auto", "cpu" or "cuda"
+    precision: str  # "auto", or "fp32" to keep the denoiser from using 16 bits
 
 
 def module_command(service: str) -> list[str]:
@@ -142,13 +151,19 @@ class LocalServices:
         host: str = serving.LOOPBACK,
         port: int = 0,
         listening: argparse.Namespace | None = None,
+        wait: bool = True,
     ) -> None:
-        """`listening` has the options of `add_listening`, for the orchestrator. Without it, the services are quiet."""
+        """Start the services.
+
+        Args:
+            listening: the options of `add_listening`, for the orchestrator. Without it, the services are quiet.
+            wait: False returns while the workers load, and leaves `wait` to be called.
+        """
         front: dict[str, Any] = serving.listening(listening) if listening else {"host": host, "port": port}
-        self._drain_s = front.get("drain_seconds", serving.DRAIN_S)
+        self._front, self._drain_s = front, front.get("drain_seconds", serving.DRAIN_S)
         self._services: list[Service] = []
         self.stop = weakref.finalize(self, kill, self._services)
-        try:
+        with self._stopping_on_error():
             if diffusion:
                 denoiser = {"model": model, "examples": examples, "device": device, "precision": precision}
                 self._services.append(Service("diffusion", **denoiser, **_worker_options(front, "diffusion")))
@@ -157,14 +172,25 @@ class LocalServices:
             self._services.append(
                 Service("physics", policy=policy, device=simulator, **_worker_options(front, "physics"))
             )
+        if wait:
+            self.wait()
+
+    def wait(self) -> None:
+        """Start the orchestrator, and wait until all are ready."""
+        with self._stopping_on_error():
             from physdiff_client.supervising import Supervisor  # gRPC loads while the workers do
 
             # The workers name their ports before they load anything, so all three start side by side.
             workers = {service.name: service.wait_until("starting") for service in self._services}
             workers.setdefault("diffusion", "")  # or the orchestrator would look for one on the usual port
-            self._services.append(Service("orchestrator", **front, **workers, watch_workers=True))
+            self._services.append(Service("orchestrator", **self._front, **workers, watch_workers=True))
             self.addresses = {service.name: service.wait_until("ready") for service in reversed(self._services)}
             self._supervisors = [Supervisor(worker, self.addresses[worker.name]) for worker in self._services[:-1]]
+
+    @contextlib.contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException:
             self.stop()
             raise

@@ -39,8 +39,6 @@ def _outcome(motion: Motion) -> list[str]:
     phrases = [str(motion.report)]
     if (slide := motion.report.errors.slide_mm_s) >= _VISIBLE_SLIDE_MM_S:
         phrases.append(f"feet slide {slide:.0f} mm/s")
-    if redrawn := motion.report.redrawn_ranges:
-        phrases.append("redrawn at " + ", ".join(f"{start:.1f}-{end:.1f} s" for start, end in redrawn))
     if motion.speed >= _TRAVELLING_M_S:
         phrases.append(f"{motion.speed:.2f} m/s")
     if motion.scene:

@@ -39,7 +39,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
         self._prompts: dict[tuple[str, str, bool, bool], str] = {}
         blank = np.zeros((8, denoiser.columns), dtype=np.float32)
         self.batcher.warm_up([Window(blank, 0, denoiser.warm_up_prompt, 1.0)])
-        denoiser.encode(denoiser.decode(blank, 30.0, 8), 4)
+        denoiser.decode(blank, 30.0, 8)
 
     async def Describe(self, request: pb.DescribeRequest, context: Context) -> pb.DescribeResponse:
         if self.batcher.fault:  # or requests would begin with a model that may be served nowhere else

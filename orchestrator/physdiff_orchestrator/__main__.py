@@ -18,6 +18,8 @@ def _serve(options: argparse.Namespace) -> None:
     from physdiff_orchestrator.servicer import Servicer
 
     def install(server: Any) -> Callable[[], str]:
+        import scipy.ndimage  # noqa: F401  # which the first call would wait for
+
         credentials = Credentials.from_options(options, "worker-")
         servicer = Servicer(options.diffusion, options.physics, credentials, options.capacity)
         orchestrator_pb2_grpc.add_OrchestratorServiceServicer_to_server(servicer, server)

@@ -25,6 +25,8 @@ def _serve(options: argparse.Namespace) -> None:
         raise InvalidInputError(f"--device: {reason}")
 
     def install(server: Any) -> Callable[[], str]:
+        import scipy.interpolate  # noqa: F401  # which the first call would wait for
+
         from physdiff_physics import backends
         from physdiff_physics.policy import SHIPPED, Policy
         from physdiff_physics.servicer import Servicer

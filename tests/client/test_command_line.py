@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from physdiff import wire
@@ -85,11 +86,12 @@ def test_what_to_clean_reaches_the_request(walk):
         ("generate --from=s.csv -oa.glb --format=bvh", "--format: is for a folder"),
     ],
 )
-def test_a_bad_option_is_refused_before_anything_starts(words, cause, capsys, monkeypatch):
-    monkeypatch.delattr(local.subprocess, "Popen")
+def test_a_bad_option_is_refused_without_waiting_for_the_services(words, cause, capsys, monkeypatch):
+    monkeypatch.delattr(local.LocalServices, "wait")
     Path("s.csv").write_text("name,prompt\na,walk")
+    running = set(psutil.Process().children())
     assert main(words.split()) == 2 and cause in capsys.readouterr().err
-    assert list(Path().iterdir()) == [Path("s.csv")]
+    assert list(Path().iterdir()) == [Path("s.csv")] and set(psutil.Process().children()) <= running
 
 
 def test_a_summary_has_what_matters_and_no_more(make, walk):

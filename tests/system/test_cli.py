@@ -61,7 +61,7 @@ def test_convert_score_and_project_several_motions(run, walk, services):
         (["generate", "walk", "-oa.npz", "--format=bvh"], "--format: is for --from"),
         (["generate", "--from=shots.csv", "-oout"], "shots.csv: no such file"),
         (["generate", "--from=walk.npz", "-oout"], "is not UTF-8"),
-        (["generate", "--from=shots.csv", "-oa.bvh"], "give one folder"),
+        (["generate", "--from=shots.csv", "-oa", "-ob"], "give one folder"),
         (["generate", "--from=shots.csv", "-oout", "--format=blend"], "--format: cannot write"),
         (["actions", "--ca=walk.npz"], "--ca: needs --server"),
         (["actions", "--token-file=absent", "SERVER"], "absent"),
@@ -101,7 +101,7 @@ def test_serve_all_finishes_its_calls_and_stops_on_sigterm():
     with subprocess.Popen([*PHYSDIFF, "serve", "all", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
             with PhysDiffClient(server.stdout.readline().split()[-1]) as client:
-                last = client.generate("a person walks", steps=200, on_progress=lambda *_: server.terminate())
+                last = client.generate("a person walks", steps=20, on_progress=lambda *_: server.terminate())
                 assert last.frames == 150
         finally:
             server.terminate()

@@ -33,7 +33,7 @@ def project(options: argparse.Namespace) -> None:
     rig, cleaning = arguments.rig(options), arguments.of_project(options)
 
     failures = 0
-    with connect(PhysDiffClient, options, diffusion=False) as client:
+    with connect(PhysDiffClient, options) as client:
         progress = tqdm(motions, desc="Projecting", leave=False, delay=_QUIET_S, disable=None)
         for motion, paths in zip(progress, destinations, strict=True):
             try:

@@ -21,6 +21,7 @@ def check(options: argparse.Namespace, paths: Sequence[Path], seconds: float) ->
     for path in paths:
         formats.check_writable(str(path), formats.extension(path), seconds)
         files.check_replaceable(path)
+        formats.writer(formats.extension(path))  # so that it loads while the services do
 
 
 def for_each(options: argparse.Namespace, motions: Sequence[Motion]) -> list[list[Path]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from physdiff import command, files
 from physdiff.serving.options import add_hardware, add_listening, port
-from physdiff_client.cli import hosting
+from physdiff_client.cli import hosting, starting
 from physdiff_client.cli import options as shared
 from physdiff_client.local import module_command
 
@@ -22,12 +22,15 @@ def _runner(module: str, function: str) -> Callable[[argparse.Namespace], None]:
     """Runs a command with its inputs protected. Its module loads only then, so that `--help` is quick."""
 
     def run(options: argparse.Namespace) -> None:
-        from physdiff_client.cli.arguments import input_files
+        with contextlib.ExitStack() as stack:
+            if getattr(options, "hosted", False):
+                stack.enter_context(hosting.hosted())
+            if module == "generating" or function == "project":
+                stack.enter_context(starting.head_start(options, diffusion=module == "generating"))
+            from physdiff_client.cli.arguments import input_files
 
-        action = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-        host = hosting.hosted() if getattr(options, "hosted", False) else contextlib.nullcontext()
-        with host, files.protecting(input_files(options)):
-            action(options)
+            stack.enter_context(files.protecting(input_files(options)))
+            getattr(importlib.import_module(f"{__package__}.{module}"), function)(options)
 
     return run
 

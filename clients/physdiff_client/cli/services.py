@@ -6,15 +6,15 @@ import argparse
 import signal
 import sys
 import threading
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tqdm import tqdm
 
 from physdiff.errors import InvalidInputError
 from physdiff.serving.credentials import Credentials
+from physdiff_client.cli.starting import local_options
 from physdiff_client.local import LocalServices
 from physdiff_client.sdk.blocking import PhysDiffClient
-from physdiff_client.sdk.connection import LocalOptions
 
 if TYPE_CHECKING:
     from physdiff_client.sdk.aio import AsyncPhysDiffClient
@@ -24,9 +24,9 @@ AnyClient = TypeVar("AnyClient", PhysDiffClient, "AsyncPhysDiffClient")
 _WATCH_S = 0.5  # between looks at whether a service has ended
 
 
-def connect(client_type: type[AnyClient], options: argparse.Namespace, diffusion: bool = True) -> AnyClient:
+def connect(client_type: type[AnyClient], options: argparse.Namespace) -> AnyClient:
     """A client of --server or, without that, of services that it starts itself."""
-    local = _local_options(options)
+    local = local_options(options)
     if options.server is not None:
         if local:
             raise InvalidInputError(
@@ -36,7 +36,10 @@ def connect(client_type: type[AnyClient], options: argparse.Namespace, diffusion
     for name in Credentials.__annotations__:
         if getattr(options, name, None):
             raise InvalidInputError("needs --server", _flag(name))
-    return client_type.local(diffusion=diffusion, **local)
+    if issubclass(client_type, PhysDiffClient) and "services" in options:  # see `starting.head_start`
+        options.services.wait()
+        return client_type._owning(options.services)
+    return client_type.local(**local)
 
 
 def show_hardware(options: argparse.Namespace, hardware: list[str]) -> None:
@@ -58,7 +61,7 @@ def studio(options: argparse.Namespace) -> None:
 
 
 def serve_all(options: argparse.Namespace) -> None:
-    services = LocalServices(**_local_options(options), listening=options)
+    services = LocalServices(**local_options(options), listening=options)
     stopping = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: stopping.set())
@@ -67,11 +70,6 @@ def serve_all(options: argparse.Namespace) -> None:
     while not stopping.wait(_WATCH_S):
         services.check()
     services.drain()
-
-
-def _local_options(options: argparse.Namespace) -> dict[str, Any]:
-    """The options that were given for services started here."""
-    return {name: value for name in LocalOptions.__annotations__ if (value := getattr(options, name, None))}
 
 
 def _flag(name: str) -> str:

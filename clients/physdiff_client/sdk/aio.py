@@ -9,8 +9,8 @@ import grpc
 from physdiff.serving.channels import HEALTH_CHECK, open_aio_channel
 from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from physdiff_client.local import LocalServices
-from physdiff_client.sdk.connection import Client, Connection, LocalOptions
+from physdiff_client.local import LocalOptions, LocalServices
+from physdiff_client.sdk.connection import Client, Connection
 from physdiff_client.sdk.methods import Methods
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 from physdiff.serving.channels import HEALTH_CHECK, open_channel
 from physdiff.serving.credentials import Credentials
 from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from physdiff_client.local import LocalServices
-from physdiff_client.sdk.connection import Client, Connection, LocalOptions
+from physdiff_client.local import LocalOptions, LocalServices
+from physdiff_client.sdk.connection import Client, Connection
 from physdiff_client.sdk.methods import Methods
 
 P = ParamSpec("P")
@@ -80,7 +80,10 @@ class PhysDiffClient(Client):
     @classmethod
     def local(cls, **options: Unpack[LocalOptions]) -> Self:
         """Start the services on loopback; `close` stops them."""
-        services = LocalServices(**options)
+        return cls._owning(LocalServices(**options))
+
+    @classmethod
+    def _owning(cls, services: LocalServices) -> Self:
         client = cls(services.addresses["orchestrator"], credentials=Credentials())
         client._connection.services = services
         return client

@@ -4,7 +4,7 @@ import abc
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 import grpc
 
@@ -12,21 +12,12 @@ from physdiff.errors import OverloadedError, UnavailableError
 from physdiff.serving.channels import call_metadata, new_request_id, pauses
 from physdiff.serving.credentials import Credentials
 from physdiff.serving.status import error_from_status
-from physdiff_client.local import LocalServices, PathLike
+from physdiff_client.local import LocalServices
 
 T = TypeVar("T")
 PATIENCE_S = 60.0  # of pauses in one call that has no timeout
 _FIRST_CONTACT_S = 4.0  # for an address that has never answered
 _HINT = "check the address, and whether the server takes TLS or needs a certificate"
-
-
-class LocalOptions(TypedDict, total=False):
-    model: PathLike | None  # weights from `physdiff train denoiser`, or an MDM checkpoint, in place of the shipped ones
-    examples: PathLike | None  # a CSV of clips and their captions, which rare moves may start from
-    policy: PathLike | None  # weights from `physdiff train policy`, likewise
-    diffusion: bool  # False starts sooner and needs no torch, for a client that only projects
-    device: str  # "auto", "cpu" or "cuda"
-    precision: str  # "auto", or "fp32" to keep the denoiser from using 16 bits
 
 
 class Connection(abc.ABC):

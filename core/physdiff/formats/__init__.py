@@ -122,14 +122,15 @@ def check_clips(name: str, kind: str, names: Collection[str], root: str = "hips"
     clip_names.check(name, names, kind)
 
 
-def _module(kind: str) -> ModuleType:
+def writer(kind: str) -> ModuleType:
+    """The module that writes a format."""
     return importlib.import_module(f"{__name__}.{'usd' if kind in _USD else kind}")
 
 
 def encode(motion: Motion, kind: str, units: str = "", root: str = "hips", name: str = "") -> bytes:
     """A file's bytes. `name` is the clip's, unless it was read from an animation with a name of its own."""
     check_writable("file_format", kind, motion.seconds, units, root)
-    write, root, name = _module(kind).write, root or "hips", clip_names.of(motion, name)
+    write, root, name = writer(kind).write, root or "hips", clip_names.of(motion, name)
     if kind == "bvh":
         return write(motion, units, root)
     if kind in _USD:
@@ -152,7 +153,7 @@ def save(motion: Motion, path: str | os.PathLike[str], units: str = "", root: st
 def encode_clips(clips: Mapping[str, Motion], kind: str, root: str = "hips") -> bytes:
     """The bytes of the file that `save_clips` writes."""
     check_clips("file_format", kind, clips, root)
-    return _module(kind).write_clips(clips, root or "hips")
+    return writer(kind).write_clips(clips, root or "hips")
 
 
 def save_clips(
@@ -226,10 +227,7 @@ def read_recipe(path: str | os.PathLike[str]) -> Recipe | None:
             raise InvalidInputError(f"reading {kind} needs {lacking}")
         data = read_bytes(Path(path))
         with records.reading():
-            if kind == "bvh":
-                found = sidecar.records_of(Path(path), data)
-            else:
-                found = _module(_container(kind)).records_in(data)
+            found = sidecar.records_of(Path(path), data) if kind == "bvh" else writer(_container(kind)).records_in(data)
             return records.recipe(found["recipe"]) if "recipe" in found else None
 
 

@@ -46,7 +46,7 @@ _CHAIN = np.eye(JOINTS)
 for _joint in range(1, JOINTS):
     _CHAIN[_joint] += _CHAIN[PARENTS[_joint]]
 _DEPTHS = _CHAIN.sum(axis=1)
-_GENERATIONS = [np.flatnonzero(depth == _DEPTHS) for depth in np.unique(_DEPTHS)[1:]]
+_GENERATIONS = [np.flatnonzero(depth == _DEPTHS) for depth in range(2, int(_DEPTHS.max()) + 1)]
 
 
 def world_from_local(local: np.ndarray) -> np.ndarray:

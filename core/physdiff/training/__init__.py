@@ -1,4 +1,7 @@
-"""What both trainers share: their options, checkpoints, clock and their progress bar."""
+"""What both trainers share: their options, checkpoints, clock and their progress bar.
+
+The workers import this for its options, so what only a run needs is imported where it is used.
+"""
 
 import argparse
 import io
@@ -7,12 +10,9 @@ import re
 import signal
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
-
-from tqdm import tqdm
 
 from physdiff import command, files
 from physdiff.command import positive
@@ -62,8 +62,11 @@ def run(train: Callable[[argparse.Namespace], None], options: argparse.Namespace
     return 0
 
 
-def process_pool() -> ProcessPoolExecutor:
+def process_pool() -> Executor:
     """To prepare data on every core. Its processes are spawned, since torch's threads do not survive a fork."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
     return ProcessPoolExecutor(mp_context=get_context("spawn"))
 
 
@@ -119,6 +122,8 @@ class Clock:
 
     def steps(self, save: Callable[[], None]) -> Iterator[float]:
         """Yield the fraction of the time that is spent, until none is left. Calls `save` now and then, and last."""
+        from tqdm import tqdm
+
         handlers = {number: signal.signal(number, self._stop) for number in (signal.SIGINT, signal.SIGTERM)}
         self._log.parent.mkdir(parents=True, exist_ok=True)
         origin = time.monotonic() - self.elapsed_s

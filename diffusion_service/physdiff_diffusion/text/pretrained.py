@@ -8,6 +8,7 @@ from pathlib import Path
 
 import huggingface_hub
 import torch
+from huggingface_hub.constants import HF_HUB_CACHE
 from safetensors.torch import load_file
 from tokenizers import Padding, Tokenizer
 from torch.nn import functional as F
@@ -49,8 +50,12 @@ class Pretrained:
             if not (folder / name).is_file():
                 raise InvalidInputError(f"--text-encoder: {folder / name} is missing; this needs {self.hub_model}")
             return folder / name
-        if isinstance(
-            cached := huggingface_hub.try_to_load_from_cache(self.hub_model, name, revision=self.revision), str
+        # The cache's documented layout. Asking the library would first load all that it downloads with.
+        snapshots = Path(HF_HUB_CACHE, "models--" + self.hub_model.replace("/", "--"), "snapshots")
+        if self.revision and (pinned := snapshots / self.revision / name).is_file():
+            return pinned
+        if not self.revision and isinstance(
+            cached := huggingface_hub.try_to_load_from_cache(self.hub_model, name), str
         ):
             return Path(cached)
         try:

@@ -76,8 +76,9 @@ def naming_stems(text: str) -> list[str]:
 
 def phrases_in(fact: Mapping[str, Any]) -> dict[str, list[str]]:
     """A file that lists none has its names."""
-    names = {name: [" ".join(stems)] for name in fact.get("names", ()) if (stems := naming_stems(name))}
-    return dict(fact.get("phrases", names))
+    if "phrases" in fact:
+        return dict(fact["phrases"])
+    return {name: [" ".join(stems)] for name in fact.get("names", ()) if (stems := naming_stems(name))}
 
 
 def centres_in(fact: Mapping[str, Any]) -> np.ndarray:

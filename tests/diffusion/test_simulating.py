@@ -13,6 +13,7 @@ def test_what_the_body_follows_is_simulated_and_the_rest_is_kept_and_drawn_less(
     sliding = features.encode(walk)
     sliding[:, features.STEP.start] += 0.002 * np.sin(np.arange(len(sliding)))
     sliding[:, features.HEIGHT] += 0.015
+    sliding[:, features.RISE] = 1e-4  # as in a model's sample
     wild, frames = features.encode(make.flailing(0)), len(sliding)
     encoded = [
         Encoded(sliding, [Span(0, frames - 20, "walks"), Span(20, frames - 20, "walks")]),
@@ -30,7 +31,7 @@ def test_what_the_body_follows_is_simulated_and_the_rest_is_kept_and_drawn_less(
         assert after < 0.2 * before
     for index in 2, 3:
         np.testing.assert_array_equal(rows(taught, index), rows(data, index))
-    np.testing.assert_allclose(taught.odds, np.array([2, 2, 1, 2]) / 7)
+    np.testing.assert_allclose(taught.odds, np.array([2, 2, 1, 1]) / 6)
 
 
 def test_a_physics_service_that_is_not_there_is_named():

@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import grpc
@@ -28,6 +28,7 @@ from physdiff_diffusion.models.native import features
 
 _FRAMES_PER_CALL = features.frames(240)
 _LONGEST_FRAMES = features.frames(limits.MAX_SECONDS - 240)  # of one stretch, so that a call stays within the limit
+_LEVEL_M = 0.1  # less than a step; a model's samples never keep the floor exactly still
 _NEAR_M = 0.035  # a span's mean joint error, past which the simulation is another performance
 
 
@@ -45,15 +46,15 @@ def simulated(data: Dataset, target: str, helped_odds: float = 1.0) -> Dataset:
     inputs = ([data.features[stretch] for stretch in call] for call in calls)
     with training.process_pool() as pool:
         answers = tqdm(pool.map(partial(_simulate, target), inputs), "Simulating", len(calls), leave=False)
-        rows, errors_m = data.features.copy(), np.full(len(data.features), np.nan)
+        rows, errors_m = data.features.copy(), np.full(len(data.features), np.inf)
         for call, simulations in zip(calls, answers, strict=True):
             for stretch, simulation in zip(call, simulations, strict=True):
                 rows[stretch], errors_m[stretch] = simulation
 
     means_m = np.array([errors_m[span["start"] :][: span["length"]].mean() for span in data.spans])
-    followed, missed = means_m <= _NEAR_M, means_m > _NEAR_M
+    followed = means_m <= _NEAR_M
     print(f"Simulated motion replaces {data.odds[followed].sum():.0%} of what is drawn", flush=True)
-    spans, odds = data.spans.copy(), data.odds * np.where(missed, helped_odds, 1)
+    spans, odds = data.spans.copy(), data.odds * np.where(followed, 1, helped_odds)
     spans["start"][followed] += len(rows)
     return replace(data, features=np.concatenate([data.features, rows]), spans=spans, odds=odds / odds.sum())
 
@@ -65,7 +66,8 @@ def _stretches(data: Dataset) -> Iterator[slice]:
     firsts = np.flatnonzero(spans["start"] >= np.append(0, stops[:-1])[: len(spans)])
     for first, following in zip(firsts, [*firsts[1:], len(spans)], strict=False):
         stretch = slice(spans["start"][first], stops[following - 1])
-        if stretch.stop - stretch.start <= _LONGEST_FRAMES and not data.features[stretch, features.RISE].any():
+        is_level = np.ptp(np.cumsum(data.features[stretch, features.RISE])) < _LEVEL_M
+        if is_level and stretch.stop - stretch.start <= _LONGEST_FRAMES:
             yield stretch
 
 
@@ -102,17 +104,21 @@ def _project(target: str, motions: Sequence[Motion]) -> Sequence[physics_pb2.Pro
     """It waits for as long as the service is busy."""
     request = physics_pb2.PhysicsServiceProjectRequest(motions=map(wire.motion_to_proto, motions))
     credentials, pauses = Credentials.from_environment(), channels.pauses(math.inf)
-    with channels.open_channel(target, credentials) as channel:
-        stub = physics_pb2_grpc.PhysicsServiceStub(channel)
-        while True:
-            try:
-                metadata = channels.call_metadata(credentials, channels.new_request_id())
-                return stub.Project(request, metadata=metadata).projections
-            except grpc.RpcError as failure:
-                error = error_from_status(failure, f"--physics: {target}")
-            if not isinstance(error, OverloadedError):
-                raise error
-            time.sleep(next(pauses))
+    while True:
+        try:
+            metadata = channels.call_metadata(credentials, channels.new_request_id())
+            return _stub(target).Project(request, metadata=metadata).projections
+        except grpc.RpcError as failure:
+            error = error_from_status(failure, f"--physics: {target}")
+        if not isinstance(error, OverloadedError):
+            raise error
+        time.sleep(next(pauses))
+
+
+@cache
+def _stub(target: str) -> physics_pb2_grpc.PhysicsServiceStub:
+    """One for each process, so that its calls go to the replicas in turn. A new channel would take the first."""
+    return physics_pb2_grpc.PhysicsServiceStub(channels.open_channel(target, Credentials.from_environment()))
 
 
 def check(target: str) -> None:

@@ -12,8 +12,8 @@ from tests.formats import samples
 from tests.formats.humanoid import Humanoid
 
 from physdiff import formats
-from physdiff.formats.bvh import syntax
-from physdiff.formats.glb import container
+from physdiff.formats.bvh import humanik, syntax
+from physdiff.formats.glb import animations, container
 from physdiff.motion import bodies
 from physdiff.motion import skeleton as sk
 from physdiff_client import Character, InvalidInputError, Motion, save_clips
@@ -40,6 +40,19 @@ def test_a_set_is_one_character_with_named_clips(locomotion, hero, play, tmp_pat
         assert (back.source.name, back.loop, len(back.scene)) == (name, motion.loop, len(motion.scene))
         assert_allclose(back.root, hero.retarget(motion).root, atol=MM / 10)
     assert Motion.load(path, animation="walk").frames == Motion.load(path, animation="walk-loop").frames
+
+
+def test_a_characters_own_clip_joins_a_set_as_it_was_animated(locomotion, tmp_path):
+    take = samples.grafted(humanik.from_motion(locomotion["pass"]), "Head", [("Jaw", (0, 0, 5), np.arange(40))])
+    (path := tmp_path / "hero.glb").write_bytes(samples.glb_of(take).to_bytes())
+    clips = {"talk": Motion.load(path), "walk": locomotion["walk"]}
+    save_clips(tmp_path / "set.glb", clips, character=Character.load(path), root="bone")
+    before, after = (
+        animations.sample(container.parse(file.read_bytes()), 0, None, 10**7).tracks
+        for file in (path, tmp_path / "set.glb")
+    )
+    jaw = samples.index(take, "Jaw"), "rotation"
+    assert_allclose(after[jaw], before[jaw], atol=1e-5)
 
 
 def test_every_clip_of_a_set_sets_whatever_any_of_them_moves(locomotion):

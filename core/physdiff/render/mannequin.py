@@ -62,7 +62,8 @@ def build(offsets: np.ndarray) -> Figure:
     fingers = rest[sk.WRISTS, None, None] + to_joints.cumsum(axis=2)
     rest = np.vstack([rest, fingers.reshape(-1, 3)])
 
-    points, normals, joints = [], [], []
+    points, normals = [], []
+    joints: list[int] = []
     triangles: dict[str, list[np.ndarray]] = {name: [] for name in COLOURS}
     for piece in *_trunk(offsets / size), *_limbs(offsets / size), *_feet(offsets / size), *_fingers():
         directions, faces = _sphere(*piece.detail)
@@ -159,7 +160,7 @@ def _limbs(bones: np.ndarray) -> Iterator[_Piece]:
 def _fingers() -> Iterator[_Piece]:
     for (side, finger, bone), joint in np.ndenumerate(_FINGER_JOINTS):
         to_next, (start, end) = _FINGER_BONES[side, finger, bone], _FINGER_RADII[finger, bone : bone + 2]
-        yield _Piece(joint, [(np.zeros(3), start), (to_next, end)], 0.001, axis=tuple(to_next), detail=_COARSE)
+        yield _Piece(int(joint), [(np.zeros(3), start), (to_next, end)], 0.001, axis=tuple(to_next), detail=_COARSE)
 
 
 def _feet(bones: np.ndarray) -> Iterator[_Piece]:

@@ -63,5 +63,7 @@ class Character:
         return replace(motion, source=replace(source, rig=self._puppet) if source else Source(self._puppet))
 
     def retarget(self, motion: Motion) -> Motion:
-        """Any motion on this character, fingers included, without simulating it."""
+        """Any motion on this character, fingers included, without simulating it. Its own clips stay as they are."""
+        if self._puppet.is_rig_of(motion):
+            return motion
         return self.dress(bodies.onto(motion, self.offsets), motion)

@@ -80,7 +80,7 @@ class GlbFile:
             for person in self._people:
                 self._check_scales(person)
             self._standing = [self._standing_puppet(person) for person in self._people]
-            self._still = self._without_animations()
+            self.still = self._without_animations()
 
     def _check_scales(self, person: Armature) -> None:
         for index in self.rest.with_ancestors(person.named.values()):
@@ -165,7 +165,7 @@ class GlbFile:
     def posed(self, tracks: Tracks, motion: Motion, body: Body, others: Channels) -> Posed:
         """A motion as one animation of this file: these tracks, and `others` for whatever they leave alone."""
         placing = replace(body.placing, tops=tuple(self._nodes.ids[top] for top in body.placing.tops))
-        return Posed(motion, self._still, others | self._nodes.channels(tracks), placing)
+        return Posed(motion, self.still, others | self._nodes.channels(tracks), placing)
 
 
 class GlbPuppet(Puppet):
@@ -184,6 +184,12 @@ class GlbPuppet(Puppet):
         driven = {node: tracks.rotation(node) for node in self.body.drivers if self.rest.can_turn(node)}
         return self._file.posed(replace(tracks, rotations=driven | tracks.rotations), motion, self.body, {})
 
+    def is_rig_of(self, motion: Motion) -> bool:
+        rig = motion.source.rig if motion.source else None
+        if not isinstance(rig, GlbRecording):
+            return False
+        return rig.file.still == self._file.still and rig.body.armature == self.body.armature
+
 
 class GlbRecording(Recording):
     kind = "glb"
@@ -191,7 +197,7 @@ class GlbRecording(Recording):
     def __init__(
         self, file: GlbFile, animation: Animation, clip: Tracks, person: Armature, puppet: GlbPuppet | None
     ) -> None:
-        self._file, self._animation = file, animation
+        self.file, self._animation = file, animation
         if puppet:
             to_ours = quat.IDENTITY if puppet.is_y_up else None
             super().__init__(clip, person, animation.fps, puppet.body.unit, to_ours, puppet.binding.rotations)
@@ -205,7 +211,7 @@ class GlbRecording(Recording):
             recorded[node, path] = at(values, frames)
             if motion.loop and path in ("weights", "scale"):  # which a hierarchy does not hold
                 recorded[node, path] = retiming.closed(recorded[node, path])
-        return self._file.posed(self.tracks(motion), motion, self.body, recorded)
+        return self.file.posed(self.tracks(motion), motion, self.body, recorded)
 
 
 def _notes_in(extras: Any) -> Any:

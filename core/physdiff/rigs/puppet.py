@@ -23,6 +23,10 @@ class Puppet(ABC):
     def pose(self, motion: Motion) -> Any:
         """The contents of its file, with the motion in it."""
 
+    def is_rig_of(self, motion: Motion) -> bool:
+        """Whether the motion was read from an animation on this very character."""
+        return False
+
     def tracks(self, motion: Motion) -> Tracks:
         directions = recording.finger_directions(motion) if self.body.hands else None
         if not self.binding.fits(motion):  # the mirror image of a rig that is not symmetric

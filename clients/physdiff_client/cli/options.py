@@ -130,9 +130,9 @@ def add_shot(parser: argparse.ArgumentParser, seconds: str) -> None:
     add("--scene", type=Path, metavar="JSON", help=_SCENE)
 
     add = parser.add_argument_group("sampling").add_argument
-    add("--preset", metavar="NAME", help="quality (default), or fast: fewer steps and projections")
-    add("--schedule", metavar="SPEC", help="when to apply physics; default: end:4")
-    add("--steps", type=int, metavar="N", help="default: 50")
+    add("--preset", metavar="NAME", help="fast, balanced (default), or quality: the paper's 50 steps")
+    add("--schedule", metavar="SPEC", help="when to apply physics; default: the preset's")
+    add("--steps", type=int, metavar="N", help="default: the preset's")
     add("--guidance", type=float, metavar="W", help="default: 2.5")
     add("--eta", type=float, help="noise added while sampling, from 0 (default) to 1")
     add("--insist", action="store_true", help="try a prompt that is far from what the model knows")

@@ -37,9 +37,9 @@ class Settings(TypedDict, total=False):
     """None, or leaving one out, means the default. Those that are text, numbers or switches are shot list columns."""
 
     seconds: float | None  # 5
-    preset: str | None  # "quality", or "fast" for fewer steps and projections
-    schedule: str | None  # "end:4"
-    steps: int | None  # 50
+    preset: str | None  # "fast", "balanced" or "quality", which set the next two
+    schedule: str | None  # such as "end:4"
+    steps: int | None
     guidance: float | None  # 2.5
     eta: float | None  # 0
     fps: float | None  # 30

@@ -34,7 +34,7 @@ def overlaps(motion: Motion) -> np.ndarray:
     """Return how deep a forearm, shin or foot is inside another part of the body: each frame's worst, in metres."""
     body, ends = surface.posed(motion)
     worst = np.zeros(motion.frames)
-    for limb in np.flatnonzero(np.isin(body.joints, sk.ELBOWS + sk.KNEES + sk.ANKLES)):
+    for limb in np.flatnonzero(np.isin(body.joints, sk.ELBOWS + sk.KNEES + sk.ANKLES)).tolist():
         worst = np.maximum(worst, _deepest(body, ends, limb).depths)
     return worst
 

@@ -203,7 +203,7 @@ class Itinerary:
     def _turn(self, stage: Stage) -> tuple[Track, Need]:
         if self._seat is None:
             return self._as_drawn(stage)
-        end = Track(np.array(self._seat.front + self._seat.facing * _STANDING_M), np.angle(self._seat.facing))
+        end = _pose(self._seat.front + self._seat.facing * _STANDING_M, self._seat.facing)
         turn = float(wrapped(end.headings - self._here.headings))
         if stage.seconds and self._frames.start == 0 and self._may_face_its_way:  # it was asked to turn
             self._here, turn = self._here._replace(headings=end.headings - math.pi + 1e-6), math.pi
@@ -224,10 +224,12 @@ class Itinerary:
         seated = [each for each in stages.visits(self._rough) if each.stop > self._frames.start]
         frame = min((seated[0].start + seated[0].stop) // 2 if seated else math.inf, self._frames.stop - 1)
         frame = max(int(frame), self._frames.start)
-        drawn = self._own.at(frame)._replace(headings=seated[0].heading if seated else self._own.headings[frame])
+        drawn = self._own.at(frame)
+        if seated:
+            drawn = drawn._replace(headings=np.array(seated[0].heading))
         ankles = self._rough.joints[frame, sk.ANKLES] @ (1j, 0, 1)
         ankles_ahead_m = ((ankles - drawn.positions) * np.exp(-1j * drawn.headings)).real.min()
-        on_seat = Track(np.array(seat.place(ankles_ahead_m, self._level, self._size)), np.angle(seat.facing))
+        on_seat = _pose(seat.place(ankles_ahead_m, self._level, self._size), seat.facing)
         placed = self._own.at(self._frames).carried(drawn, on_seat)
         turn = wrapped(self._here.headings - placed.headings[0])
         if self._frames.start == 0:
@@ -266,10 +268,14 @@ class Itinerary:
 
     def _move_to(self, place: complex, facing: complex, level: float) -> None:
         """Put the body somewhere else, with all that it has done so far."""
-        there, so_far = Track(np.array(place), np.angle(facing)), slice(self._frames.start + 1)
+        there, so_far = _pose(place, facing), slice(self._frames.start + 1)
         self.track.positions[so_far], self.track.headings[so_far] = self.track.at(so_far).carried(self._here, there)
         self._here, self._level, self.first_level = there, level, level
 
     def _lacks(self, thing: str) -> InvalidInputError:
         seconds = self._frames.start / self._rough.fps
         return InvalidInputError(f"has no {thing} for the move that begins at {seconds:.1f} s", "scene")
+
+
+def _pose(place: complex, facing: complex) -> Track:
+    return Track(np.array(place), np.array(np.angle(facing)))

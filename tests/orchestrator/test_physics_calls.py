@@ -138,12 +138,12 @@ def test_the_planned_track_is_given_to_the_denoiser_and_is_what_physics_follows(
     assert np.degrees(np.abs(wrapped(followed.headings - planned.headings))).max() < 15
 
 
-def test_a_plain_prompt_is_sampled_once_and_goes_to_physics_as_it_was_decoded(watched):
+def test_a_plain_prompt_is_sampled_once_and_simulated_once(watched):
     client, relay = watched
     client.generate("a person walks forward", seconds=2, steps=3, schedule="end:1", seed=0)
     ((_, decoded),) = relay.exchanges("Decode")
     ((_, request, _),) = relay.projections
-    assert relay.denoised == 3 and list(request.motions) == [decoded.motion] and not request.holds
+    assert relay.denoised == 3 and request.motions[0].root_m == decoded.motion.root_m and not request.holds
 
 
 def test_a_failed_draft_keeps_the_estimate_and_is_reported(watched):

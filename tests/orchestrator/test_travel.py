@@ -31,6 +31,8 @@ def test_a_walk_is_made_to_travel_any_way_with_its_feet_planted(make, walk, dire
     assert_allclose(steadied.root[0, ::2], (1, 2), atol=0.01)
     assert slide(steadied) < 80 and metrics.limb_overlap_mm(steadied) < 10
     if loop:
+        lead = (steadied.joints[:, sk.ANKLES[0]] - steadied.joints[:, sk.ANKLES[1]]) @ steadied.velocity / speed
+        assert lead[0] > lead.max() - 0.03
         assert_allclose(loops.Stride.of(steadied).carry_points(steadied.joints[0]), steadied.joints[-1], atol=1e-6)
 
 

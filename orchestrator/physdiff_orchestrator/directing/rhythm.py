@@ -13,6 +13,7 @@ from physdiff.motion.track import heading
 
 _SETTING_OFF_S = 0.5  # at each end of a sample, where it may be starting or stopping
 _REPEATS = 0.4  # a pose comes round if it gets this near, as a share of the furthest that it has been
+_LESSER_STEP = 0.15  # of the feet's range, by which a step may be shorter than the longest
 _STILL_M = 0.05  # limbs that move less have no rhythm
 
 
@@ -44,3 +45,12 @@ def _one_period(motion: Motion) -> tuple[int, int] | None:
             first = int(np.argmax(movement / (gaps[lag] + _STILL_M)))
             return first, first + lag
     return None
+
+
+def in_step(cycle: Motion) -> Motion:
+    """A travelling loop from the first step in which its left foot leads furthest, so that a blend tree's clips agree."""
+    left, right = cycle.joints[:-1, sk.ANKLES].swapaxes(0, 1)
+    leads = (left - right) @ cycle.velocity
+    is_peak = (leads >= np.roll(leads, 1)) & (leads >= np.roll(leads, -1))
+    first = int(np.argmax(is_peak & (leads >= leads.max() - _LESSER_STEP * np.ptp(leads))))
+    return replace(loops.repeated(cycle, 2).cut(first, first + cycle.frames), loop=True)

@@ -16,7 +16,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.report import Start
 from physdiff.motion.signal import smooth
 from physdiff.motion.track import Track, wrapped
-from physdiff_orchestrator.directing import legs, steering, strafing
+from physdiff_orchestrator.directing import legs, rhythm, steering, strafing
 from physdiff_orchestrator.request.constraints import Constraints, position
 from physdiff_orchestrator.workers.messages import Clause
 
@@ -91,6 +91,8 @@ def steadied(motion: Motion, constraints: Constraints) -> Motion:
             motion = motion.at(np.arange(motion.frames)[::-1], motion.fps)
         motion = turned(motion, off_course(motion, constraints.direction_degrees))
         own = velocity(motion)
+    if motion.loop and constraints.states_travel and abs(own) > _DRIFT_M_S:
+        motion = rhythm.in_step(motion)
     track, headings = _track(motion), facing(motion)
     if constraints.states_travel:
         wanted = _wanted(own, constraints)

@@ -44,6 +44,28 @@ class Mesh:
         return np.einsum("vij,vj->vi", blended, self.points)
 
 
+class Saved:
+    """The meshes of a motion's GLB file. A rig with no mesh gets the mannequin."""
+
+    def __init__(self, motion: Motion) -> None:
+        glb = container.parse(formats.encode(motion, "glb"))
+        if "meshes" not in glb.tree:
+            glb = container.parse(formats.encode(replace(motion, source=None), "glb"))
+        self._tree = tree = nodes.Nodes(glb)
+        self._mesh, self._tracks = _mesh(glb, tree), animations.sample(glb, 0, motion.fps, MAX_FILE_BYTES).tracks
+        self.triangles, self.colours = self._mesh.triangles, _colours(tree, self._mesh)
+        self.rest = self._mesh.posed(tree.world(bound=bool(tree.joints)))
+
+    def points(self, frame: int) -> np.ndarray:
+        """(vertices, 3)."""
+        tree, tracks = self._tree, self._tracks
+        for index, own in enumerate(tree.ids):
+            paths = (path for path in ("translation", "rotation", "scale") if (own, path) in tracks)
+            if now := {path: tracks[own, path][frame] for path in paths}:
+                tree.local[index] = nodes.matrix_of(tree.items[index] | now)
+        return self._mesh.posed(tree.world())
+
+
 def draw(
     character_path: str | os.PathLike[str],
     motion: Motion,
@@ -62,28 +84,16 @@ def draw(
 
 
 def draw_saved(motion: Motion, frames: Sequence[int], pixels: int, heading: float) -> list[Image.Image]:
-    """Pictures of a motion's GLB file, from a camera at this heading. A rig with no mesh gets the mannequin."""
-    glb = container.parse(formats.encode(motion, "glb"))
-    if "meshes" not in glb.tree:
-        glb = container.parse(formats.encode(replace(motion, source=None), "glb"))
-    tree = nodes.Nodes(glb)
-    mesh, tracks = _mesh(glb, tree), animations.sample(glb, 0, motion.fps, MAX_FILE_BYTES).tracks
-    rest = mesh.posed(tree.world(bound=bool(tree.joints)))
-    height = float(np.ptp(rest[:, 1]))
-    colours = _colours(tree, mesh)
+    """Pictures of a motion's GLB file, from a camera at this heading."""
+    saved = Saved(motion)
+    height = float(np.ptp(saved.rest[:, 1]))
     view = quat.rotate(quat.multiply(quat.about(quat.Y, heading), quat.about(quat.X, -0.2)), np.eye(3)).T
 
     pictures = []
     for frame in frames:
-        for index, own in enumerate(tree.ids):
-            now = {
-                path: tracks[own, path][frame] for path in ("translation", "rotation", "scale") if (own, path) in tracks
-            }
-            if now:
-                tree.local[index] = nodes.matrix_of(tree.items[index] | now)
-        points = mesh.posed(tree.world())
+        points, zoom = saved.points(frame), pixels / (_MARGIN * height)
         centre = motion.root[frame] * (1, 0, 1) + max(0.55 * height, points[:, 1].max() - 0.65 * height) * quat.Y
-        pictures.append(_picture(points, mesh.triangles, colours, centre, view, pixels / (_MARGIN * height), pixels))
+        pictures.append(_picture(points, saved.triangles, saved.colours, centre, view, zoom, pixels))
     return pictures
 
 
@@ -148,19 +158,19 @@ def _picture(
     image[np.hypot(floor[..., 0] - centre[0], floor[..., 2] - centre[2]) > pixels / zoom] = _SKY
     image = image.reshape(-1, 3)
 
-    shadow, _ = _covered(on_screen(points * (1, 0, 1))[triangles], pixels)
+    shadow, _ = covered(on_screen(points * (1, 0, 1))[triangles], pixels)
     image[shadow] = image[shadow] * _SHADOW
     corners = on_screen(points)[triangles]
     normals = quat.unit(quat.cross(corners[:, 2] - corners[:, 0], corners[:, 1] - corners[:, 0])) * (1, -1, 1)
     front = np.flatnonzero(normals[:, 2] > 0)
     front = front[np.argsort(corners[front, :, 2].sum(axis=1))]  # the nearest is drawn last
-    covered, owners = _covered(corners[front], pixels)
+    body, owners = covered(corners[front], pixels)
     shaded = colours[front] * (0.4 + 0.6 * np.maximum(normals[front] @ _LIGHT, 0))[:, None]
-    image[covered] = shaded[owners]
+    image[body] = shaded[owners]
     return Image.fromarray(image.reshape(pixels, pixels, 3).astype(np.uint8))
 
 
-def _covered(corners: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+def covered(corners: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
     """The pixels whose centres lie in each triangle (triangles, 3, 2 or more), and that triangle's number for each."""
     (ax, bx, cx), (ay, by, cy) = corners[..., 0].T - 0.5, corners[..., 1].T - 0.5
     left, top = (

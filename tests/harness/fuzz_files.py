@@ -129,7 +129,7 @@ def _recipes(folder: Path) -> Iterator[Parser]:
 def _text(folder: Path) -> Iterator[Parser]:
     from physdiff.serving import channels
     from physdiff.serving.credentials import Credentials
-    from physdiff_client.cli import arguments
+    from physdiff_client import marks
     from physdiff_client.shot_list import table
     from physdiff_orchestrator.sampling import schedules
 
@@ -146,7 +146,8 @@ def _text(folder: Path) -> Iterator[Parser]:
     )
     words = [damage.wordwise] * 3
     yield Parser("shots.csv", shots.encode(), partial(table.read, defaults={}, kinds=["bvh"]), words)
-    yield Parser("path.csv", b"A path\nx,z,seconds\n0,1,\n1.5,2,3\n", arguments._read_waypoints, words)
+    yield Parser("path.csv", b"A path\nx,z,seconds,heading\n0,1,\n1.5,2,3,-90\n", marks.read_path, words)
+    yield Parser("targets.csv", b"part,x,y,z,seconds\nleft hand,0,1.2,-1,2\n", marks.read_targets, words)
     yield Parser("schedule", b"start:2,end:4,space:3", use_schedule, words)
     yield Parser("steps", b"steps:0,3,6", use_schedule, words)
     yield Parser("target", b"127.0.0.1:1,localhost:2", use_target, words)

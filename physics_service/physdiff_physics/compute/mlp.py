@@ -8,24 +8,27 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from physdiff_physics.compute.compiling import compiled
 
-_BLOCK = 4  # outputs, and rows, whose sums are kept in registers together
+_LANES = 8  # a layer's inputs and outputs are padded to whole vector registers
 # A packed weight's bits, as they lie in a float32.
 _DROPPED_BITS = 13  # the end of the mantissa, which fp16 lacks
 _VARYING_BITS = 0x8FFFE000
 _CONSTANT_BITS = 0x30000000  # the top of the exponent
 
-Four = tuple[np.float32, np.float32, np.float32, np.float32]
+# Sums are never reordered. A simulation grows rounding into centimetres, and no row may depend on those beside it.
+_compiled = partial(compiled, error_model="numpy", fastmath={"contract"})
+_inlined = register_jitable(error_model="numpy", fastmath={"contract"}, forceinline=True)
 
-_compiled = partial(compiled, error_model="numpy", fastmath={"reassoc", "contract"})
+Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
 
 class Layer(NamedTuple):
     """y = scale · W x + bias. With 2⁻³¹ ≤ |W| < 1, an fp16 weight as a float32 varies in only 16 bits."""
 
-    bits: np.ndarray  # (outputs rounded up to _BLOCK, inputs) the sign, 5 bits of exponent and 10 of mantissa
+    bits: np.ndarray  # (inputs, outputs), padded: the sign, 5 bits of exponent and 10 of mantissa
     scale: np.float32
     bias: np.ndarray
 
@@ -33,55 +36,69 @@ class Layer(NamedTuple):
 def pack(weight: np.ndarray, bias: np.ndarray) -> Layer:
     """Return a layer from a matrix (outputs, inputs) of fp16 values. Numba has no such type on the CPU."""
     scale = np.float32(2.0 ** math.frexp(np.abs(weight).max())[1])
-    scaled = np.pad(weight.astype(np.float32) / scale, ((0, -len(weight) % _BLOCK), (0, 0)))
+    scaled = np.pad(weight.T.astype(np.float32) / scale, [(0, -size % _LANES) for size in weight.T.shape])
     magnitudes = np.maximum(np.abs(scaled), np.float32(2.0**-31))
     bits = np.copysign(magnitudes, scaled).view(np.uint32)
     sign = (bits >> 16) & 0x8000
     magnitude = (bits >> _DROPPED_BITS) & 0x7FFF
-    return Layer((sign | magnitude).astype(np.int16), scale, bias)
+    return Layer((sign | magnitude).astype(np.int16, order="C"), scale, bias)
 
 
-@_compiled
+@_inlined
 def _unpack(bits: np.int16) -> np.float32:
     widened = np.int32(bits) << _DROPPED_BITS  # widening copies the sign into the top bit
     return np.uint32((widened & _VARYING_BITS) | _CONSTANT_BITS).view(np.float32)
 
 
-@_compiled
-def _column(bits: np.ndarray, j: int, k: int) -> Four:
-    return _unpack(bits[j, k]), _unpack(bits[j + 1, k]), _unpack(bits[j + 2, k]), _unpack(bits[j + 3, k])
+@_inlined
+def _four(row: np.ndarray, k: int) -> Four:
+    return row[k], row[k + 1], row[k + 2], row[k + 3]
+
+
+@_inlined
+def _weights(bits: np.ndarray, j: int) -> Four:
+    return _unpack(bits[0, j]), _unpack(bits[1, j]), _unpack(bits[2, j]), _unpack(bits[3, j])
+
+
+@_inlined
+def _add(total: np.float32, x: Four, weights: Four) -> np.float32:
+    return total + x[0] * weights[0] + x[1] * weights[1] + x[2] * weights[2] + x[3] * weights[3]
 
 
 @_compiled
-def _add(sums: Four, x: np.float32, weights: Four) -> Four:
-    return sums[0] + x * weights[0], sums[1] + x * weights[1], sums[2] + x * weights[2], sums[3] + x * weights[3]
+def _add_one_row(x: np.ndarray, bits: np.ndarray, y: np.ndarray) -> None:
+    for k in range(0, len(bits), 4):
+        inputs, block = _four(x, k), bits[k : k + 4]
+        for j in range(len(y)):
+            y[j] = _add(y[j], inputs, _weights(block, j))
+
+
+@_compiled
+def _add_three_rows(x: np.ndarray, bits: np.ndarray, y: np.ndarray) -> None:
+    """Three rows share the unpacking of each weight. The inputs of four would not fit in the registers."""
+    first, second, third = y[0], y[1], y[2]
+    for k in range(0, len(bits), 4):
+        a, b, c, block = _four(x[0], k), _four(x[1], k), _four(x[2], k), bits[k : k + 4]
+        for j in range(len(first)):
+            weights = _weights(block, j)
+            first[j] = _add(first[j], a, weights)
+            second[j] = _add(second[j], b, weights)
+            third[j] = _add(third[j], c, weights)
 
 
 @_compiled
 def _affine(x: np.ndarray, layer: Layer) -> np.ndarray:
-    """Apply a layer to each row, four outputs of four rows at a time.
-
-    The last block is filled up with the last row. A loop for fewer rows would add in another order, and a simulation
-    grows that rounding into centimetres, so a motion would depend on what it is batched with.
-    """
-    rows, inputs = x.shape
-    bits, zero, last = layer.bits, np.float32(0), rows - 1
-    y = np.empty((rows + -rows % _BLOCK, len(bits)), dtype=np.float32)
-    for j in range(0, len(bits), _BLOCK):
-        for row in range(0, rows, _BLOCK):
-            second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
-            a = b = c = d = (zero, zero, zero, zero)
-            for k in range(inputs):
-                weights = _column(bits, j, k)
-                a, b = _add(a, x[row, k], weights), _add(b, x[second, k], weights)
-                c, d = _add(c, x[third, k], weights), _add(d, x[fourth, k], weights)
-            for n, sums in enumerate((a, b, c, d), row):
-                y[n, j], y[n, j + 1], y[n, j + 2], y[n, j + 3] = sums
-    result = np.empty((rows, len(layer.bias)), dtype=np.float32)
+    """Apply a layer to each row. Both the rows and the results are padded."""
+    rows = len(x)
+    y = np.zeros((rows, layer.bits.shape[1]), dtype=np.float32)
+    for row in range(0, rows - 2, 3):
+        _add_three_rows(x[row : row + 3], layer.bits, y[row : row + 3])
+    for row in range(rows - rows % 3, rows):
+        _add_one_row(x[row], layer.bits, y[row])
     for row in range(rows):
         for j in range(len(layer.bias)):
-            result[row, j] = layer.scale * y[row, j] + layer.bias[j]
-    return result
+            y[row, j] = layer.scale * y[row, j] + layer.bias[j]
+    return y
 
 
 @_compiled
@@ -94,9 +111,13 @@ def _silu(x: float) -> float:
 @_compiled
 def forward(x: np.ndarray, layers: tuple[Layer, ...]) -> np.ndarray:
     """Apply the layers to `x` (rows, inputs) float32, with SiLU between them."""
+    y = np.zeros((len(x), len(layers[0].bits)), dtype=np.float32)
+    for row in range(len(x)):
+        for k in range(x.shape[1]):
+            y[row, k] = x[row, k]
     for n in range(len(layers) - 1):
-        x = _affine(x, layers[n])
-        flat = x.reshape(-1)
+        y = _affine(y, layers[n])
+        flat = y.reshape(-1)
         for k in range(len(flat)):
             flat[k] = _silu(flat[k])
-    return _affine(x, layers[-1])
+    return _affine(y, layers[-1])[:, : len(layers[-1].bias)]

@@ -1,5 +1,7 @@
 """What makes arrays a valid motion. Each check returns a read-only float64 copy or names the field."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -60,7 +62,12 @@ def rotations(name: str, value: ArrayLike, frames: int) -> np.ndarray:
 
 
 def offsets(name: str, value: ArrayLike) -> np.ndarray:
-    array = finite(name, value, (skeleton.JOINTS, 3))
+    return _human_offsets(name, finite(name, value, (skeleton.JOINTS, 3)).tobytes())
+
+
+@lru_cache(maxsize=64)  # each copy of a motion brings the same bones
+def _human_offsets(name: str, stored: bytes) -> np.ndarray:
+    array = np.frombuffer(stored).reshape(-1, 3)
     size = skeleton.size(array)
     if not 0.4 <= size <= 1.6:
         raise InvalidInputError(

@@ -11,9 +11,18 @@ _BRIDGED_GAP_S = 1 / 3  # a reader takes stretches this close for one
 def interpolate(values: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Return the values at fractional frame numbers: on a cubic spline, and on a straight line past the last."""
     last = len(values) - 1
-    spline = scipy.interpolate.CubicSpline(np.arange(len(values)), values, bc_type="natural")
-    final_slope = spline(last, 1)
-    return spline(np.minimum(at, last)) + np.multiply.outer(np.maximum(at - last, 0), final_slope)
+    curves = values.reshape(len(values), -1)
+    bends = np.zeros(curves.shape)  # a sixth of the second derivative, which is zero at both ends
+    if last > 1:
+        bands = np.outer((1.0, 4.0, 1.0), np.ones(last - 1))
+        bends[1:-1] = scipy.linalg.solve_banded((1, 1), bands, np.diff(curves, 2, axis=0), check_finite=False)
+
+    before = np.clip(at, 0, last - 1).astype(int)
+    past = (at - before)[:, None]
+    ahead = 1 - past
+    result = ahead * curves[before] + past * curves[before + 1]
+    result += (np.maximum(ahead, 0) ** 3 - ahead) * bends[before] + (past**3 - past) * bends[before + 1]
+    return result.reshape(len(at), *values.shape[1:])
 
 
 def interpolate_straight(values: np.ndarray, at: np.ndarray) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion import scene
 from physdiff.motion import skeleton as sk
+from physdiff.motion.checks import frozen
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
 
@@ -46,7 +48,14 @@ def foot_directions(offsets: np.ndarray) -> np.ndarray:
 
 
 def build(offsets: np.ndarray) -> Surface:
-    """Return the surface for these bones. Radii are the default body's, in metres; masses are shares of about 100."""
+    """Return the surface for these bones. Its arrays are read-only, as every motion of one body shares them."""
+    return _build(np.asarray(offsets, dtype=float).tobytes())
+
+
+@lru_cache(maxsize=64)
+def _build(stored_offsets: bytes) -> Surface:
+    """Radii are the default body's, in metres; masses are shares of about 100."""
+    offsets = np.frombuffer(stored_offsets).reshape(-1, 3)
     size = sk.size(offsets)
     rows: list[tuple[int, np.ndarray, np.ndarray, float, float]] = []
 
@@ -88,7 +97,7 @@ def build(offsets: np.ndarray) -> Surface:
     joints, starts, ends, radii, shares = map(np.array, zip(*rows, strict=True))
     masses = shares / shares.sum() * _MASS_KG * size**_MASS_EXPONENT
     bearing = np.where(np.isin(joints, sk.ELBOWS), (_PALM - _FOREARM_START) / (_KNUCKLES - _FOREARM_START), 1)
-    return Surface(joints, np.stack([starts, ends], axis=1), radii, masses, bearing)
+    return Surface(*map(frozen, (joints, np.stack([starts, ends], axis=1), radii, masses, bearing)))
 
 
 def posed(motion: Motion) -> tuple[Surface, np.ndarray]:

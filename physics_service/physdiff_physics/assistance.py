@@ -11,6 +11,7 @@ import numpy as np
 from physdiff_physics.compute.vectors import subroutine
 
 FOLLOWED_M = 0.5  # the mean joint error under which a motion counts as followed
+LOOSE_M = 0.08  # one past which a stretch is worth another try, though not more help
 
 
 class Tier(NamedTuple):
@@ -28,7 +29,7 @@ class Tier(NamedTuple):
 # Up to ASSISTED the force is horizontal. Above that it may lift too, while the body touches the floor.
 UNASSISTED, ASSISTED, GENEROUS, UTMOST = range(4)
 TIERS = (
-    Tier(0.0, 0.0, 0.0, 0, 0, max_error_m=0.12, max_drop_m=0.1),
+    Tier(0.0, 0.0, 0.0, 0, 0, max_error_m=0.2, max_drop_m=0.1),
     Tier(0.15, 2.7, 0.405, 225, 9, max_error_m=0.4, max_drop_m=0.25),
     Tier(0.6, 5.4, 0.81, 450, 18, max_error_m=0.45, max_drop_m=0.1),
     Tier(2.0, 21.0, 1.8, 800, 24, max_error_m=FOLLOWED_M, max_drop_m=math.inf),
@@ -62,23 +63,16 @@ def has_slipped(errors: np.ndarray, drops: np.ndarray, row: int, tier: int, is_l
     return not (error <= _MAX_ERROR_M[tier] and drop <= _MAX_DROP_M[tier])
 
 
-@subroutine
-def misses_hold(error: float, tolerance: float, tier: int) -> bool:
-    """Say whether a held stretch calls for more help. A hold is never worth the utmost."""
-    return tier < GENEROUS and error > tolerance
-
-
-@subroutine
-def escalate(offered: np.ndarray, row: int, first: int, last: int, tier: int) -> int:
-    """Offer more help around a slip at `row`, in a clip of rows `first` to `last`.
+def escalate(offered: np.ndarray, row: int, last: int, tier: int) -> int:
+    """Offer more help around a slip at `row`, in a clip that ends at row `last`.
 
     Returns the row from which to try again, or `GIVE_UP` if there is no more to offer.
     """
-    start = max(row - _LONG_REWIND, first)
-    if _was_offered(offered, start, row, tier):
+    start = max(row - _LONG_REWIND, 0)
+    if offered[start:row].min() >= tier:
         if tier == UTMOST:
             return GIVE_UP
-        start = max(row - _REWIND, first)
+        start = max(row - _REWIND, 0)
         tier += 1
     _offer(offered, start, min(row + _RECOVERY, last), tier)
     return start
@@ -96,14 +90,6 @@ def raise_sunken_draft(offered: np.ndarray, row: int, last: int, drop: float) ->
     """Offer the utmost help to a draft that sinks, or the sampler would go on from a body that has sunk."""
     if drop > _MAX_DROP_M[GENEROUS]:
         _offer(offered, row, min(row + _RECOVERY, last), UTMOST)
-
-
-@subroutine
-def _was_offered(offered: np.ndarray, start: int, stop: int, tier: int) -> bool:
-    for row in range(start, stop):  # noqa: SIM110 (Numba compiles no generators)
-        if offered[row] < tier:
-            return False
-    return True
 
 
 @subroutine

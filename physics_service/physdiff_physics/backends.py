@@ -17,6 +17,7 @@ class Backend(NamedTuple):
     make_engine: Callable[[Sequence[Body], int], Engine]  # from the bodies, and each one's slots for boxes
     compute: Compute
     concurrent: bool  # whether several of its engines can be in use at once
+    retries_on: "Backend | None" = None  # where a body that slips goes on, alone and on the host; by default here
 
 
 def mujoco(threads: int = 1) -> Backend:
@@ -38,7 +39,9 @@ def warp(device: str = "cuda", capacity: int | None = None) -> Backend:
         next_power_of_two = 2 ** (len(bodies) - 1).bit_length()
         return engine_with_room(capacity or next_power_of_two, slots).load(bodies)
 
-    return Backend(make_engine, CudaCompute() if device == "cuda" else CpuCompute(), concurrent=False)
+    return Backend(
+        make_engine, CudaCompute() if device == "cuda" else CpuCompute(), concurrent=False, retries_on=DEFAULT
+    )
 
 
 DEFAULT = mujoco()

@@ -1,6 +1,7 @@
 """The paper's P: a motion goes in, and a simulated body's imitation of it comes out."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -15,7 +16,8 @@ from physdiff_physics.keeping import Keeping
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Hold
 from physdiff_physics.results import LostError, result_of
-from physdiff_physics.rollout import Rollout, rolling_out
+from physdiff_physics.retrying import retrying
+from physdiff_physics.rollout import FOLLOWING, Rollout, rolling_out
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,39 +47,60 @@ def project(
 ) -> list[Motion | LostError]:
     """Return each job's simulated motion, with its input's bones, frame rate and frame count, or why there is none.
 
-    Drafts (see `rolling_out`) come with no report.
+    Drafts have one try with generous help, and come with no report.
     """
     return make_results(jobs, finish(following(policy, jobs, threads, backend)), threads)
 
 
 def following(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backend) -> Sliced[list[Rollout]]:
-    """Return each job's rollout. It pauses every `_SLICE_S`, which changes no result."""
-    rollouts: dict[Job, Rollout] = {}
-
-    def follow(share: list[Job]) -> Sliced[None]:
-        bodies = [job.body for job in share]
-        references = [job.reference for job in share]
-        drafts = [job.draft for job in share]
-        followed = yield from rolling_out(policy, bodies, references, drafts, backend)
-        rollouts.update(zip(share, followed, strict=True))
-
-    # Each thread steps its own share, and waits for the others only at a pause. Dealing by length evens them.
+    """Return each job's rollout. All have a first try together, and then each that needs another has it alone."""
     parts = min(threads, len(jobs)) if backend.concurrent else 1
-    longest_first = sorted(jobs, key=lambda job: len(job.reference.states), reverse=True)
-    shares = [follow(longest_first[part::parts]) for part in range(parts)]
-    with ThreadPoolExecutor(parts) as pool:
-        on_threads = pool.map if parts > 1 else map
-        while True:
-            list(on_threads(partial(_advance, until=time.perf_counter() + _SLICE_S), shares))
-            if all(job in rollouts for job in jobs):
-                return [rollouts[job] for job in jobs]
-            yield
+    longest_first = sorted(range(len(jobs)), key=lambda index: len(jobs[index].reference.states), reverse=True)
+    rollouts: dict[int, Rollout] = {}
+
+    def try_first(share: list[int]) -> Sliced[None]:
+        bodies, references, drafts = zip(
+            *((jobs[n].body, jobs[n].reference, jobs[n].draft) for n in share), strict=True
+        )
+        tried = yield from rolling_out(policy, bodies, references, drafts, backend)
+        rollouts.update(zip(share, tried, strict=True))
+
+    yield from _in_slices([try_first(longest_first[part::parts]) for part in range(parts)], parts)
+
+    backend = backend.retries_on or backend
+
+    def try_again(n: int) -> Sliced[None]:
+        rollouts[n] = yield from retrying(policy, jobs[n].body, jobs[n].reference, rollouts[n], backend)
+
+    retries = [try_again(n) for n in longest_first if rollouts[n].verdict != FOLLOWING and not jobs[n].draft]
+    yield from _in_slices(retries, threads if backend.concurrent else 1)
+    return [rollouts[n] for n in range(len(jobs))]
 
 
-def _advance(computation: Sliced[None], until: float) -> None:
-    for _ in computation:
-        if time.perf_counter() >= until:
+def _in_slices(computations: Sequence[Sliced[None]], threads: int) -> Sliced[None]:
+    """Run computations to their ends, so many at a time. It pauses every `_SLICE_S`, which changes no result."""
+    waiting = deque(computations)
+
+    with ThreadPoolExecutor(threads) as pool:
+        while waiting:
+            workers = min(threads, len(waiting))
+            on_threads = pool.map if workers > 1 else map
+            list(on_threads(partial(_work, waiting), [time.perf_counter() + _SLICE_S] * workers))
+            if waiting:
+                yield
+
+
+def _work(waiting: deque[Sliced[None]], until: float) -> None:
+    """Take computations from the queue, which other threads share. One that is not done goes back to its head."""
+    while True:
+        try:
+            computation = waiting.popleft()
+        except IndexError:
             return
+        for _ in computation:
+            if time.perf_counter() >= until:
+                waiting.appendleft(computation)
+                return
 
 
 def make_results(jobs: Sequence[Job], rollouts: Sequence[Rollout], threads: int) -> list[Motion | LostError]:

@@ -28,10 +28,10 @@ _OFF_AXIS_RADIANS = 0.02  # knees and elbows that stray less than this are hinge
 _UNSIMULATED = [joint for joint in range(sk.JOINTS) if DOFS[joint] == 0 and joint != sk.PELVIS]
 
 # The columns of a state. The pelvis turns like a ball joint, and a motion's quaternions have w last.
-_ROOT_POSITION, _ROOT_VELOCITY = slice(0, 3), slice(NQ, NQ + 3)
+ROOT_POSITION, ROOT_VELOCITY = slice(0, 3), slice(NQ, NQ + 3)
 _HINGE_ANGLES, _HINGE_SPEEDS = QPOS_AT[_HINGES], NQ + QVEL_AT[_HINGES]
 _BALLS = np.array([sk.PELVIS, *np.flatnonzero(DOFS == 3)])
-_BALL_ROTATIONS = np.array([ROOT_TURN_AT, *QPOS_AT[DOFS == 3]])[:, None] + (1, 2, 3, 0)
+BALL_ROTATIONS = np.array([ROOT_TURN_AT, *QPOS_AT[DOFS == 3]])[:, None] + (1, 2, 3, 0)
 _BALL_SPINS = NQ + np.array([ROOT_TURN_AT, *QVEL_AT[DOFS == 3]])[:, None] + (0, 1, 2)
 
 
@@ -72,8 +72,8 @@ def prepare(
     else:  # the same, and quicker
         floor = floor_under(*heights(states, body or Body(motion.offsets)), CONTROL_HZ)
     grounded = hinged.moved(np.outer(floor.lowering, (0, -1, 0)))
-    states[:, _ROOT_POSITION] = grounded.root
-    states[:, _ROOT_VELOCITY] = _velocities(np.diff(grounded.root, axis=0))
+    states[:, ROOT_POSITION] = grounded.root
+    states[:, ROOT_VELOCITY] = _velocities(np.diff(grounded.root, axis=0))
     return Reference(
         motion=grounded,
         forearm_twists=_forearm_twists(hinged, resampled),
@@ -89,10 +89,10 @@ def prepare(
 def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Motion:
     """Return simulated states as a motion at the rate and length of `original`, which gives what is not simulated."""
     rotations = followed.motion.rotations.copy()
-    rotations[:, _BALLS] = states[:, _BALL_ROTATIONS]
+    rotations[:, _BALLS] = states[:, BALL_ROTATIONS]
     rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, _HINGE_ANGLES])
     rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
-    simulated = Motion(states[:, _ROOT_POSITION], rotations, CONTROL_HZ, original.offsets)
+    simulated = Motion(states[:, ROOT_POSITION], rotations, CONTROL_HZ, original.offsets)
     simulated = blocks.resample(simulated, original.fps, original.frames)
 
     root, rotations = simulated.root, simulated.rotations.copy()
@@ -151,8 +151,8 @@ def _states(motion: Motion, hinge_angles: np.ndarray) -> np.ndarray:
     """Return the state of each frame, less the pelvis's velocity, which changes when it is put on the floor."""
     balls = motion.rotations[:, _BALLS]
     states = np.zeros((motion.frames, NQ + NV))
-    states[:, _ROOT_POSITION] = motion.root
-    states[:, _BALL_ROTATIONS] = balls
+    states[:, ROOT_POSITION] = motion.root
+    states[:, BALL_ROTATIONS] = balls
     states[:, _BALL_SPINS] = _velocities(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
     states[:, _HINGE_ANGLES] = hinge_angles
     states[:, _HINGE_SPEEDS] = _velocities(np.diff(hinge_angles, axis=0))

@@ -19,7 +19,7 @@ from physdiff.serving import blocks
 from physdiff_physics import assistance, cycles, keeping, reference
 from physdiff_physics.body import CONTROL_HZ
 from physdiff_physics.job import Job
-from physdiff_physics.rollout import Rollout
+from physdiff_physics.rollout import FOLLOWING, Rollout
 
 
 class LostError(CannotFollowError):
@@ -42,22 +42,24 @@ class _Assembly(NamedTuple):
 
 def result_of(job: Job, rollout: Rollout) -> Motion | LostError:
     """Return the simulated motion, with its input's bones, frame rate and frames, or why there is none."""
-    if rollout.lost_at is not None:
-        at_seconds = job.start / job.motion.fps + rollout.lost_at / CONTROL_HZ
+    if rollout.verdict != FOLLOWING:
+        at_seconds = job.start / job.motion.fps + rollout.row / CONTROL_HZ
         return LostError(at_seconds % ((job.motion.frames - 1) / job.motion.fps) if job.motion.loop else at_seconds)
     assembly = _assembled(job, rollout)
     if job.draft:
         return assembly.motion
     forces = None
     if assembly.shares.all():  # where the input is kept, no force is known
-        forces = _at_frames(rollout.ground_forces, assembly).reshape(-1, 2, 3)
+        by_row = rollout.log.ground_forces
+        by_row[0] = by_row[1]  # no step arrives at the first
+        forces = _at_frames(by_row, assembly).reshape(-1, 2, 3)
     return replace(assembly.motion, report=_report(assembly, rollout, job), ground_forces=forces)
 
 
 def _assembled(job: Job, rollout: Rollout) -> _Assembly:
-    motion = reference.to_motion(rollout.states, job.reference, job.followed)
+    motion = reference.to_motion(rollout.log.states, job.reference, job.followed)
     frames, shares = np.arange(job.motion.frames) - job.start, np.ones(job.motion.frames)
-    rows = np.arange(len(rollout.states))
+    rows = np.arange(len(rollout.log.states))
     if job.keeping.legs_only:
         motion = keeping.with_upper_body(motion, job.followed)
     if job.motion.loop:
@@ -86,7 +88,7 @@ def _at_frames(by_row: np.ndarray, assembly: _Assembly) -> np.ndarray:
 
 def _report(assembly: _Assembly, rollout: Rollout, job: Job) -> Report:
     """Return the report. Its status goes by the residual that was used, not by the help that was on offer."""
-    forces, torques = np.hsplit(rollout.wrenches[assembly.rows[:-1]], 2)  # no step leaves the last frame
+    forces, torques = np.hsplit(rollout.log.wrenches[1:].take(assembly.rows[:-1], axis=0, mode="clip"), 2)
     force_bw = np.linalg.norm(forces, axis=1) / (job.body.mass * GRAVITY)
     torque_nm = np.linalg.norm(torques, axis=1)
     helped = (force_bw > 0) | (torque_nm > 0)
@@ -102,7 +104,7 @@ def _report(assembly: _Assembly, rollout: Rollout, job: Job) -> Report:
             mean_torque_nm=float(torque_nm.mean()),
             peak_torque_nm=float(torque_nm.max()),
         ),
-        joint_error_mm=1000 * float(rollout.errors[assembly.rows].mean()),
+        joint_error_mm=1000 * float(rollout.log.errors[assembly.rows].mean()),
         helped_ranges=_ranges(helped, job),
         supported_ranges=_ranges(supported, job),
         regrounded_ranges=regrounded_ranges(lowered, job.motion.fps),
@@ -153,5 +155,5 @@ def _errors(result: Motion, rollout: Rollout, job: Job) -> PhysicalErrors:
     is_rollout = result.fps == CONTROL_HZ and job.followed is job.motion and not job.keeping.legs_only
     if not is_rollout:
         return blocks.physical_errors(result)
-    lowest, _ = reference.heights(rollout.states, job.body, result.scene)
+    lowest, _ = reference.heights(rollout.log.states, job.body, result.scene)
     return errors_on_surface(result, lowest, sole_depth(result.offsets))

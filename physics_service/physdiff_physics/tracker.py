@@ -19,6 +19,8 @@ from physdiff_physics.controller.reward import score
 from physdiff_physics.controller.worlds import ACTIONS, POSE_COLUMNS, Worlds, reset
 from physdiff_physics.engines.interface import Engine
 
+_FIRST_PER_WORLD = Worlds._fields.index("scene")
+
 
 class Tracker:
     """Worlds that follow rows of `reference`. World i holds bodies[i].
@@ -48,6 +50,11 @@ class Tracker:
         """Put the worlds in the mask `where` at `rows` of the reference, in `states`. Each has a row per world."""
         where, rows, states = map(self.compute.put, (where, rows, states))
         self.compute.kernel(_reset, where, self.worlds, rows, states)()
+
+    def copy_worlds(self, sources: np.ndarray) -> None:
+        """Make world i a copy of world sources[i], which has the same body."""
+        for array in self.worlds[_FIRST_PER_WORLD:]:
+            array[:] = array[sources]
 
     def observe(self) -> Array:
         self._observe()

@@ -10,41 +10,36 @@ from physdiff_physics.reference import Hold
 
 def test_a_slip_that_keeps_happening_tries_an_earlier_start_before_each_higher_tier():
     offered, tries = np.zeros(200, dtype=int), []
-    while (start := assistance.escalate(offered, 100, first=0, last=199, tier=offered[99])) != GIVE_UP:
+    while (start := assistance.escalate(offered, 100, last=199, tier=offered[99])) != GIVE_UP:
         tries.append((start, offered[start]))
         assert len(tries) < 10
     assert tries == [(start, tier) for tier in (ASSISTED, GENEROUS, UTMOST) for start in (70, 40)]
     assert np.flatnonzero(offered).tolist() == list(range(40, 120))
 
 
-def test_help_stays_within_its_own_clip_and_is_never_lowered():
+def test_help_stays_within_the_clip_and_is_never_lowered():
     offered = np.zeros(100, dtype=int)
-    offered[52] = UTMOST
-    assert assistance.escalate(offered, 50, first=45, last=55, tier=UNASSISTED) == 45
-    assert np.flatnonzero(offered).tolist() == list(range(45, 55)) and offered[52] == UTMOST
+    offered[12] = UTMOST
+    assert assistance.escalate(offered, 10, last=15, tier=UNASSISTED) == 0
+    assert np.flatnonzero(offered).tolist() == list(range(15)) and offered[12] == UTMOST
 
 
 @pytest.mark.parametrize(
     ("errors", "drops", "tier", "is_last", "slipped"),
     [
         ((0.1, 0.1), (0, 0), UNASSISTED, False, False),
-        ((0.1, 0.13), (0, 0), UNASSISTED, False, True),
-        ((0.1, 0.13), (0, 0), ASSISTED, False, False),
+        ((0.1, 0.21), (0, 0), UNASSISTED, False, True),
+        ((0.1, 0.21), (0, 0), ASSISTED, False, False),
         ((0, 0), (0.1, 0.11), UNASSISTED, False, True),
         ((0, np.nan), (0, 0), UTMOST, False, True),
-        ((0.05, 0.07), (0, 0), UNASSISTED, False, False),
-        ((0.05, 0.07), (0, 0), UNASSISTED, True, True),  # the clip would end in a fall
+        ((0.05, 0.08), (0, 0), UNASSISTED, False, False),
+        ((0.05, 0.08), (0, 0), UNASSISTED, True, True),  # the clip would end in a fall
         ((0, 0), (0.03, 0.05), UNASSISTED, True, True),
         ((0.09, 0.07), (0, 0), UNASSISTED, True, False),
     ],
 )
 def test_what_counts_as_a_slip(errors, drops, tier, is_last, slipped):
     assert assistance.has_slipped(np.array(errors), np.array(drops), 1, tier, is_last) == slipped
-
-
-def test_a_hold_calls_for_generous_help_at_most():
-    assert [assistance.misses_hold(0.06, 0.05, tier) for tier in range(4)] == [True, True, False, False]
-    assert not assistance.misses_hold(0.04, 0.05, UNASSISTED)
 
 
 def test_where_holds_overlap_the_tighter_one_counts(make):

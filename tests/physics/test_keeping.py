@@ -56,7 +56,7 @@ def test_a_range_is_cleaned_and_the_rest_keeps_its_bits(walk, fps):
 
 def test_times_in_a_range_are_the_clip_s(walk):
     assert cleaned(shoved(walk, 2, 20), range=(1, 3)).at_seconds == pytest.approx(2)
-    ((start, end),) = cleaned(shoved(walk, 2.5, 0.2), range=(1.8, 3)).report.helped_ranges
+    ((start, end),) = cleaned(shoved(walk, 2.5, 0.43), range=(1.8, 3)).report.helped_ranges
     assert 1.8 <= start < 2.5 < end <= 3
 
 

@@ -13,10 +13,14 @@ from physdiff.motion import surface
 from physdiff.motion.clip import Motion
 from physdiff.motion.metrics import physical_errors
 from physdiff.motion.signal import runs
+from physdiff.serving.turns import finish
 from physdiff_physics import backends, projection
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Hold
-from physdiff_physics.rollout import roll_out
+
+
+def rollouts_of(*jobs):
+    return finish(projection.following(Policy(), jobs, 1, backends.DEFAULT))
 
 
 def distance(a, b):
@@ -55,8 +59,8 @@ def test_in_flight_the_centre_of_mass_falls_at_g(project, stored):
 def test_leaning_back_on_a_missing_chair_is_supported_to_the_end_and_says_when(project, make):
     seat = np.clip(np.arange(150) / 30 - 1.5, 0, 1)[:, None] * np.pi / 2
     rotations = make.standing(150).rotations.copy()
-    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, 0.7 * seat)
-    rotations[:, [sk.SPINE1]] = quat.about(quat.X, -0.3 * seat)
+    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, 0.4 * seat)
+    rotations[:, [sk.SPINE1]] = quat.about(quat.X, -0.45 * seat)
     pose = Motion(np.zeros((150, 3)), rotations)
     sitting = pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1))
     result, cut_short = project(sitting, sitting.cut(0, 85))
@@ -144,20 +148,20 @@ def test_hands_pass_through_unchanged(walk, fps, draft):
     assert np.array_equal(with_hands.rotations, without.rotations)
 
 
-def test_a_hold_buys_accuracy_with_help_and_only_near_its_stretch(walk):
+def test_a_hold_buys_accuracy_and_only_near_its_stretch(walk):
     hurried = Motion(walk.root * (1.6, 1, 1.6), walk.rotations)
     jobs = [projection.Job(hurried), projection.Job(hurried, holds=[Hold(2.5, 3, 0.015)])]
     free, held = projection.project(Policy(), jobs)
     free_error, held_error = (distance(each.cut(75, 90), hurried.cut(75, 90)) for each in (free, held))
     assert free.report.status == "unassisted" and held_error < 0.95 * free_error
-    assert held.report.helped_ranges[0][0] >= 0.5  # the longest rewind before the hold
+    assert distance(held.cut(0, 15), free.cut(0, 15)) == 0  # before the longest rewind
 
 
 def test_a_draft_is_helped_from_the_start_and_has_no_report(walk):
     shoved = walk.moved(np.outer(np.arange(walk.frames) >= 30, (0.08, 0, 0)))
     job = projection.Job(shoved, draft=True)
-    (rollout,) = roll_out(Policy(), [job.body], [job.reference], [True], backends.DEFAULT)
-    assert rollout.wrenches[:-1].any(axis=1).all()
+    (rollout,) = rollouts_of(job)
+    assert rollout.log.wrenches[1:].any(axis=1).all()
     teleport = projection.Job(walk.moved(np.outer(np.arange(walk.frames) >= 45, (20, 0, 0))), draft=True)
     followed, lost = projection.project(Policy(), [job, teleport])
     assert followed.report is None and isinstance(lost, CannotFollowError)
@@ -181,12 +185,12 @@ def test_a_forearm_s_twist_is_kept(project, make):
 
 
 def test_the_reported_joint_error_and_residual_are_the_rollout_s(walk):
-    job = projection.Job(walk.moved(np.outer(np.arange(walk.frames) >= 50, (0.2, 0, 0))))
+    job = projection.Job(walk.moved(np.outer(np.arange(walk.frames) >= 50, (0.43, 0, 0))))
     (result,) = projection.project(Policy(), [job])
     assert result.report.joint_error_mm == pytest.approx(1000 * distance(result, job.reference.motion), rel=0.01)
-    (rollout,) = roll_out(Policy(), [job.body], [job.reference], [False], backends.DEFAULT)
-    force_bw = np.linalg.norm(rollout.wrenches[:-1, :3], axis=1) / (70 * 9.81)
-    torque_nm = np.linalg.norm(rollout.wrenches[:-1, 3:], axis=1)
+    (rollout,) = rollouts_of(job)
+    force_bw = np.linalg.norm(rollout.log.wrenches[1:, :3], axis=1) / (70 * 9.81)
+    torque_nm = np.linalg.norm(rollout.log.wrenches[1:, 3:], axis=1)
     assert 0 < force_bw.mean() < force_bw.max()
     assert_allclose(
         astuple(result.report.residual), (force_bw.mean(), force_bw.max(), torque_nm.mean(), torque_nm.max())

@@ -28,7 +28,7 @@ def hold(motion, tolerance_m):
 def test_a_hold_reaches_the_motion_that_it_names(make):
     shoved = make.standing().moved(np.outer(np.arange(60) >= 30, (0.08, 0, 0)))
     free, held = call([shoved, shoved], [hold(1, 0.03)])
-    assert not free.report.helped_ranges and held.report.helped_ranges
+    assert np.array_equal(free.root, call([shoved])[0].root) and not np.array_equal(held.root, free.root)
 
 
 @pytest.mark.parametrize(("bad", "named"), [(hold(1, 0.05), "motion"), (hold(0, 0), "tolerance_m")])

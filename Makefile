@@ -2,10 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROTOC := $(BIN)/python -m grpc_tools.protoc -Iprotos protos/physdiff/v1/*.proto
 
-.PHONY: demo test lint stubs protos tools
+.PHONY: demo picture test lint stubs protos tools
 
 demo: .venv/ready
 	$(BIN)/physdiff generate "a person walks forward" --seconds 5 --seed 0 -o out/walk.bvh -o out/walk.gif
+
+picture: .venv/ready
+	rm -rf out/picture
+	$(BIN)/physdiff generate --from examples/scene.csv --start -3 0.6 --heading 90 -o out/picture
+	$(BIN)/python -m benchmarks.quality.film out/picture/scene.npz docs/scene.gif
 
 test: .venv/ready
 	$(BIN)/pytest

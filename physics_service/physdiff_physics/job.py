@@ -30,8 +30,9 @@ class Job:
         holds: Sequence[Hold] = (),
         finds_scene: bool = False,
         keeping: Keeping | None = None,
+        searches: bool = True,
     ) -> None:
-        self.draft = draft
+        self.draft, self.searches = draft, searches
         self.keeping = keeping = keeping or Keeping()
         if motion.loop:
             motion = cycles.cycle_in(motion, keeping.range)

@@ -32,12 +32,13 @@ def make_jobs(
     holds: Mapping[int, Sequence[Hold]] | None = None,
     find_scenes: Collection[int] = (),
     keeping: Keeping | None = None,
+    searches: bool = True,
 ) -> list[Job]:
     """Return a job for each motion, made on `threads`. `holds` and `find_scenes` go by the motion's index."""
     holds_of = holds or {}
 
     def make(index: int) -> Job:
-        return Job(motions[index], draft, holds_of.get(index, ()), index in find_scenes, keeping)
+        return Job(motions[index], draft, holds_of.get(index, ()), index in find_scenes, keeping, searches)
 
     return _map_on_threads(make, range(len(motions)), threads)
 
@@ -70,7 +71,7 @@ def following(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backen
     backend = backend.retries_on or backend
 
     def try_again(n: int) -> Sliced[None]:
-        rollouts[n] = yield from retrying(policy, jobs[n].body, jobs[n].reference, rollouts[n], backend)
+        rollouts[n] = yield from retrying(policy, jobs[n], rollouts[n], backend)
 
     retries = [try_again(n) for n in longest_first if rollouts[n].verdict != FOLLOWING and not jobs[n].draft]
     yield from _in_slices(retries, threads if backend.concurrent else 1)

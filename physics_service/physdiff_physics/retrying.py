@@ -14,9 +14,9 @@ from physdiff.serving.turns import Sliced
 from physdiff_physics import aiming, assistance
 from physdiff_physics.assistance import ASSISTED, FOLLOWED_M, GENEROUS, UNASSISTED, UTMOST
 from physdiff_physics.backends import Backend
-from physdiff_physics.body import NQ, Body
+from physdiff_physics.body import NQ
+from physdiff_physics.job import Job
 from physdiff_physics.policy import Policy
-from physdiff_physics.reference import Reference
 from physdiff_physics.rollout import FOLLOWING, LOOSE, SLIPPED, Log, Rollout
 from physdiff_physics.search import LONGEST, Future, Search
 from physdiff_physics.tracker import Tracker
@@ -51,7 +51,7 @@ _TRIES = (  # in order, until the trouble is too small for the next
     _Try(_Trouble.LAGGING, worlds=48, rewind=40),
 )
 
-BUDGET = 150  # steps of one world that tries may take, for each frame of a clip
+BUDGET = 150  # steps of one world that those may take, for each frame of a clip
 _SEARCH_SHARE = 0.75  # of that; the rest is kept for single tries, and for a body that is about to be lost
 # These are in frames.
 _ADVANCE = 120  # a stretch may spend the budget of this many to come, and no more, as they may need it too
@@ -64,20 +64,23 @@ _HELP_GAIN = 0.85  # help that is not needed to stay up is kept only if it cuts 
 _STRAIN_COST_M, _EASY_STRAIN = 0.2, 0.9
 
 
-def retrying(policy: Policy, body: Body, followed: Reference, first_try: Rollout, backend: Backend) -> Sliced[Rollout]:
+def retrying(policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> Sliced[Rollout]:
     """Return the rollout, taken on from where its first try stopped to its end, or to where the body is lost."""
-    return _Retries(policy, body, followed, first_try, backend).to_the_end()
+    return _Retries(policy, job, first_try, backend).to_the_end()
 
 
 class _Retries:
-    def __init__(self, policy: Policy, body: Body, followed: Reference, first_try: Rollout, backend: Backend) -> None:
+    def __init__(self, policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> None:
         self._log, self._terms, self._row, self._verdict = first_try
-        self._last = len(followed.states) - 1
-        self._aim = aim = followed.states.copy()  # what the trackers follow
-        self._search = cache(
-            lambda worlds: Search(policy, Tracker([body] * worlds, aim, backend, [followed.scene]), first_try.terms)
-        )
-        self._spent = 0
+        self._last = len(job.reference.states) - 1
+        self._aim = aim = job.reference.states.copy()  # what the trackers follow
+
+        @cache
+        def search(worlds: int) -> Search:
+            return Search(policy, Tracker([job.body] * worlds, aim, backend, [job.reference.scene]), first_try.terms)
+
+        self._search = search
+        self._budget, self._spent = BUDGET if job.searches else 0, 0
         self._tried_to = dict.fromkeys(range(UTMOST + 1), 0)  # for each tier, the row to which tries were in vain
 
     def to_the_end(self) -> Sliced[Rollout]:
@@ -125,7 +128,7 @@ class _Retries:
         offered = self._terms.offered[max(row - _CORRECTION.rewind, 0) : stop]
         for tier in range(ASSISTED, UTMOST + 1):
             needed = _Trouble.LAGGING if tier == ASSISTED else _Trouble.STRAINED
-            if self._trouble(row) < needed or not self._affords(_CORRECTION, row):
+            if self._trouble(row) < needed:
                 return
             before = offered.copy()
             np.maximum(offered, tier, out=offered)
@@ -173,9 +176,9 @@ class _Retries:
         before, now = self._log.errors[self._row - 1 : self._row + 1]
         return bool(FOLLOWED_M < now - before < math.inf)
 
-    def _affords(self, how: _Try, row: int, share: float = 1) -> bool:
+    def _affords(self, how: _Try, row: int, share: float) -> bool:
         steps = _steps(how.worlds, min(row + _AFTER, self._last) - max(row - how.rewind, 0))
-        return self._spent + steps <= share * BUDGET * min(row + _ADVANCE, self._last)
+        return self._spent + steps <= share * self._budget * min(row + _ADVANCE, self._last)
 
     def _trouble(self, row: int) -> _Trouble:
         """Return how bad the log is from `row` on."""

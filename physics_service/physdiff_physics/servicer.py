@@ -67,7 +67,9 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
             motions = await asyncio.to_thread(_motions, request)
             options = await asyncio.to_thread(_holds, request), _find_scenes(request), _keeping(request, motions)
             with _blaming_motion():
-                jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, *options)
+                jobs = await asyncio.to_thread(
+                    make_jobs, motions, request.draft, self._threads, *options, not request.skip_search
+                )
                 rollouts = await self.batcher(jobs)
                 projections = await asyncio.to_thread(self._projections, jobs, rollouts)
         for projection in projections:

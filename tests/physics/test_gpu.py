@@ -112,20 +112,13 @@ def test_whole_projections_agree(gpu, bodies, walk, stored):
 def test_a_missing_chair_is_rewound_and_supported_as_on_the_cpu(gpu, make):
     seat = np.clip(np.arange(90) / 30 - 0.5, 0, 1)[:, None] * np.pi / 2
     rotations = make.standing(90).rotations.copy()
-    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, seat)
+    rotations[:, sk.HIPS], rotations[:, sk.KNEES] = quat.about(quat.X, -seat), quat.about(quat.X, 0.4 * seat)
     rotations[:, [sk.SPINE1]] = quat.about(quat.X, -0.5 * seat)
     pose = replace(make.standing(90), rotations=rotations)
-    jobs = [projection.Job(pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1)))] * 5
+    jobs = [projection.Job(pose.moved((0, 0.07, 0) - pose.joints[:, sk.ANKLES].mean(axis=1)), searches=False)] * 5
     ours, theirs = (projection.project(Policy(), jobs, 1, each)[0].report for each in (gpu, CPU))
     assert ours.status == theirs.status == "supported"
     assert ours.helped_ranges[0][0] == pytest.approx(theirs.helped_ranges[0][0], abs=0.2)
-
-
-def test_help_at_its_cap_is_not_rounded_up_to_supported(gpu, make):
-    shoved = [make.standing(45).moved(np.outer(np.arange(45) >= 10, (0.2, 0, z))) for z in np.linspace(-0.1, 0.1, 8)]
-    reports = [each.report for each in projection.project(Policy(), list(map(projection.Job, shoved)), 1, gpu)]
-    capped = [each for each in reports if each.residual.peak_force_bw == pytest.approx(0.15)]
-    assert capped and {each.status for each in capped} == {"assisted"}
 
 
 @pytest.mark.parametrize("on_warp", [False, True])

@@ -89,12 +89,11 @@ def test_a_result_has_the_same_bits_whatever_it_is_batched_with(hurried, walk):
     assert np.array_equal(first.rotations, alone.rotations) and np.array_equal(again.rotations, alone.rotations)
 
 
-def test_a_body_that_leans_on_lift_keeps_it_without_slipping_again_and_again(make, monkeypatch):
-    monkeypatch.setattr(retrying, "BUDGET", 0)
+def test_a_body_that_leans_on_lift_keeps_it_without_slipping_again_and_again(make):
     rotations = make.standing(600).rotations.copy()
     rotations[:, sk.PELVIS], rotations[:, sk.HIPS] = quat.about(quat.X, -0.7), quat.about(quat.X, -0.6)
     rotations[:, sk.KNEES], rotations[:, sk.ANKLES] = quat.about(quat.X, 0.6), quat.about(quat.X, 0.7)
-    assert counted(Job(Motion(np.zeros((600, 3)), rotations)))[1] < 1.5 * 600
+    assert counted(Job(Motion(np.zeros((600, 3)), rotations), searches=False))[1] < 1.5 * 600
 
 
 def test_a_correction_aims_past_a_shortfall_and_keeps_velocities_true(walk):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from physdiff.v1 import motion_pb2 as physdiff_dot_v1_dot_motion__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19physdiff/v1/physics.proto\x12\x0bphysdiff.v1\x1a\x18physdiff/v1/motion.proto\"R\n\x04Hold\x12\x0e\n\x06motion\x18\x01 \x01(\x05\x12%\n\x05range\x18\x02 \x01(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x13\n\x0btolerance_m\x18\x03 \x01(\x01\"\xf8\x01\n\x1cPhysicsServiceProjectRequest\x12$\n\x07motions\x18\x01 \x03(\x0b\x32\x13.physdiff.v1.Motion\x12\r\n\x05\x64raft\x18\x02 \x01(\x08\x12\x0e\n\x06policy\x18\x03 \x01(\t\x12 \n\x05holds\x18\x04 \x03(\x0b\x32\x11.physdiff.v1.Hold\x12\x13\n\x0b\x66ind_scenes\x18\x05 \x03(\x05\x12\x15\n\x08within_m\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12%\n\x05range\x18\x07 \x01(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x11\n\tlegs_only\x18\x08 \x01(\x08\x42\x0b\n\t_within_m\"j\n\nProjection\x12%\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.MotionH\x00\x12\x11\n\x07\x66\x61ilure\x18\x02 \x01(\tH\x00\x12\x17\n\x0flost_at_seconds\x18\x03 \x01(\x01\x42\t\n\x07outcome\"]\n\x1dPhysicsServiceProjectResponse\x12,\n\x0bprojections\x18\x01 \x03(\x0b\x32\x17.physdiff.v1.Projection\x12\x0e\n\x06policy\x18\x02 \x01(\t2r\n\x0ePhysicsService\x12`\n\x07Project\x12).physdiff.v1.PhysicsServiceProjectRequest\x1a*.physdiff.v1.PhysicsServiceProjectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19physdiff/v1/physics.proto\x12\x0bphysdiff.v1\x1a\x18physdiff/v1/motion.proto\"R\n\x04Hold\x12\x0e\n\x06motion\x18\x01 \x01(\x05\x12%\n\x05range\x18\x02 \x01(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x13\n\x0btolerance_m\x18\x03 \x01(\x01\"\x8d\x02\n\x1cPhysicsServiceProjectRequest\x12$\n\x07motions\x18\x01 \x03(\x0b\x32\x13.physdiff.v1.Motion\x12\r\n\x05\x64raft\x18\x02 \x01(\x08\x12\x0e\n\x06policy\x18\x03 \x01(\t\x12 \n\x05holds\x18\x04 \x03(\x0b\x32\x11.physdiff.v1.Hold\x12\x13\n\x0b\x66ind_scenes\x18\x05 \x03(\x05\x12\x15\n\x08within_m\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12%\n\x05range\x18\x07 \x01(\x0b\x32\x16.physdiff.v1.TimeRange\x12\x11\n\tlegs_only\x18\x08 \x01(\x08\x12\x13\n\x0bskip_search\x18\t \x01(\x08\x42\x0b\n\t_within_m\"j\n\nProjection\x12%\n\x06motion\x18\x01 \x01(\x0b\x32\x13.physdiff.v1.MotionH\x00\x12\x11\n\x07\x66\x61ilure\x18\x02 \x01(\tH\x00\x12\x17\n\x0flost_at_seconds\x18\x03 \x01(\x01\x42\t\n\x07outcome\"]\n\x1dPhysicsServiceProjectResponse\x12,\n\x0bprojections\x18\x01 \x03(\x0b\x32\x17.physdiff.v1.Projection\x12\x0e\n\x06policy\x18\x02 \x01(\t2r\n\x0ePhysicsService\x12`\n\x07Project\x12).physdiff.v1.PhysicsServiceProjectRequest\x1a*.physdiff.v1.PhysicsServiceProjectResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,11 +35,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HOLD']._serialized_start=68
   _globals['_HOLD']._serialized_end=150
   _globals['_PHYSICSSERVICEPROJECTREQUEST']._serialized_start=153
-  _globals['_PHYSICSSERVICEPROJECTREQUEST']._serialized_end=401
-  _globals['_PROJECTION']._serialized_start=403
-  _globals['_PROJECTION']._serialized_end=509
-  _globals['_PHYSICSSERVICEPROJECTRESPONSE']._serialized_start=511
-  _globals['_PHYSICSSERVICEPROJECTRESPONSE']._serialized_end=604
-  _globals['_PHYSICSSERVICE']._serialized_start=606
-  _globals['_PHYSICSSERVICE']._serialized_end=720
+  _globals['_PHYSICSSERVICEPROJECTREQUEST']._serialized_end=422
+  _globals['_PROJECTION']._serialized_start=424
+  _globals['_PROJECTION']._serialized_end=530
+  _globals['_PHYSICSSERVICEPROJECTRESPONSE']._serialized_start=532
+  _globals['_PHYSICSSERVICEPROJECTRESPONSE']._serialized_end=625
+  _globals['_PHYSICSSERVICE']._serialized_start=627
+  _globals['_PHYSICSSERVICE']._serialized_end=741
 # @@protoc_insertion_point(module_scope)

@@ -18,7 +18,7 @@ class Hold(_message.Message):
     def __init__(self, motion: _Optional[int] = ..., range: _Optional[_Union[_motion_pb2.TimeRange, _Mapping]] = ..., tolerance_m: _Optional[float] = ...) -> None: ...
 
 class PhysicsServiceProjectRequest(_message.Message):
-    __slots__ = ("motions", "draft", "policy", "holds", "find_scenes", "within_m", "range", "legs_only")
+    __slots__ = ("motions", "draft", "policy", "holds", "find_scenes", "within_m", "range", "legs_only", "skip_search")
     MOTIONS_FIELD_NUMBER: _ClassVar[int]
     DRAFT_FIELD_NUMBER: _ClassVar[int]
     POLICY_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class PhysicsServiceProjectRequest(_message.Message):
     WITHIN_M_FIELD_NUMBER: _ClassVar[int]
     RANGE_FIELD_NUMBER: _ClassVar[int]
     LEGS_ONLY_FIELD_NUMBER: _ClassVar[int]
+    SKIP_SEARCH_FIELD_NUMBER: _ClassVar[int]
     motions: _containers.RepeatedCompositeFieldContainer[_motion_pb2.Motion]
     draft: bool
     policy: str
@@ -35,7 +36,8 @@ class PhysicsServiceProjectRequest(_message.Message):
     within_m: float
     range: _motion_pb2.TimeRange
     legs_only: bool
-    def __init__(self, motions: _Optional[_Iterable[_Union[_motion_pb2.Motion, _Mapping]]] = ..., draft: _Optional[bool] = ..., policy: _Optional[str] = ..., holds: _Optional[_Iterable[_Union[Hold, _Mapping]]] = ..., find_scenes: _Optional[_Iterable[int]] = ..., within_m: _Optional[float] = ..., range: _Optional[_Union[_motion_pb2.TimeRange, _Mapping]] = ..., legs_only: _Optional[bool] = ...) -> None: ...
+    skip_search: bool
+    def __init__(self, motions: _Optional[_Iterable[_Union[_motion_pb2.Motion, _Mapping]]] = ..., draft: _Optional[bool] = ..., policy: _Optional[str] = ..., holds: _Optional[_Iterable[_Union[Hold, _Mapping]]] = ..., find_scenes: _Optional[_Iterable[int]] = ..., within_m: _Optional[float] = ..., range: _Optional[_Union[_motion_pb2.TimeRange, _Mapping]] = ..., legs_only: _Optional[bool] = ..., skip_search: _Optional[bool] = ...) -> None: ...
 
 class Projection(_message.Message):
     __slots__ = ("motion", "failure", "lost_at_seconds")

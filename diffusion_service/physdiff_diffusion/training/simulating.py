@@ -102,7 +102,7 @@ def _compared(result: Motion, original: Motion) -> _Simulation:
 
 def _project(target: str, motions: Sequence[Motion]) -> Sequence[physics_pb2.Projection]:
     """It waits for as long as the service is busy."""
-    request = physics_pb2.PhysicsServiceProjectRequest(motions=map(wire.motion_to_proto, motions))
+    request = physics_pb2.PhysicsServiceProjectRequest(motions=map(wire.motion_to_proto, motions), skip_search=True)
     credentials, pauses = Credentials.from_environment(), channels.pauses(math.inf)
     while True:
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.motion.sitting import sittings
+from physdiff.motion.supports import find_scene
 from physdiff.training import corpus
 from physdiff_physics.body import CONTROL_HZ
 
@@ -23,6 +26,7 @@ _MAX_PACE_M_S = 1.5  # the joints' mean speed, which counts as it is up to a jog
 _SPIN_RAD_S, _MAX_SPINS = 3.0, 2.0  # of the pelvis
 _TILT_ODDS = 1.5  # for a trunk that lies level, and twice that upside down; more again if it moves
 _SCENE_ODDS = 0.6
+_RISE_ODDS, _MAX_RISE_M_S = 18.0, 0.4  # per m/s of a sitter's pelvis, as it sits down or gets up
 _SHORT_CLIP_POWER = 0.3  # keyed clips and single feats are short, and long takes repeat themselves
 _GIVEN_SHARE = 0.25  # of the windows, for the motions that are given beside the corpus
 
@@ -34,7 +38,7 @@ class Source(NamedTuple):
 
 def load(folder: Path, files: Sequence[Path], pool: Executor) -> list[Source]:
     """Return the motions in `files`, and a corpus's clips on their stairs and seats, less the test performers'."""
-    given = [source_of(motion) for path in files for motion in formats.load_all(path)]
+    given = [source_of(_in_scene(motion)) for path in files for motion in formats.load_all(path)]
     entries = [entry for entry in corpus.entries(folder) if not entry.is_test]
     clips = [source for found in pool.map(_sources_of, entries, chunksize=8) for source in found]
     if not clips:
@@ -53,6 +57,9 @@ def source_of(motion: Motion) -> Source:
     spin = np.minimum(np.append(turns, turns[-1]) / _SPIN_RAD_S, _MAX_SPINS)
     tilt = 1 - quat.unit(motion.joints[:, sk.NECK] - motion.root)[:, 1]
     odds = _BASE_ODDS + pace + spin + _TILT_ODDS * tilt * (1 + pace) + _SCENE_ODDS * bool(motion.scene)
+    if motion.scene and sittings(motion):
+        rise = np.minimum(np.abs(np.gradient(motion.root[:, 1])) * CONTROL_HZ, _MAX_RISE_M_S)
+        odds += _RISE_ODDS * rise
     brevity = (WINDOW / motion.frames) ** _SHORT_CLIP_POWER
     # A new motion holds no computed arrays, which would double what goes between processes.
     bare = Motion(motion.root, motion.rotations, CONTROL_HZ, motion.offsets, scene=motion.scene)
@@ -69,6 +76,10 @@ def draw(sources: Sequence[Source], count: int, rng: np.random.Generator) -> lis
         start = max(min(middle - WINDOW // 2, motion.frames - WINDOW), 0)
         windows.append(motion.cut(start, min(start + WINDOW, motion.frames)))
     return windows
+
+
+def _in_scene(motion: Motion) -> Motion:
+    return replace(motion, scene=motion.scene or find_scene(motion))
 
 
 def _totals(sources: Sequence[Source]) -> np.ndarray:

@@ -11,6 +11,7 @@ from physdiff.motion.clip import Motion
 from physdiff.serving.turns import Sliced, finish
 from physdiff_physics import backends
 from physdiff_physics.backends import Backend
+from physdiff_physics.closing import closing
 from physdiff_physics.job import Job
 from physdiff_physics.keeping import Keeping
 from physdiff_physics.policy import Policy
@@ -72,8 +73,11 @@ def following(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backen
 
     def try_again(n: int) -> Sliced[None]:
         rollouts[n] = yield from retrying(policy, jobs[n], rollouts[n], backend)
+        if jobs[n].motion.loop:
+            rollouts[n] = yield from closing(policy, jobs[n], rollouts[n], backend)
 
-    retries = [try_again(n) for n in longest_first if rollouts[n].verdict != FOLLOWING and not jobs[n].draft]
+    finals = [n for n in longest_first if not jobs[n].draft]
+    retries = [try_again(n) for n in finals if rollouts[n].verdict != FOLLOWING or jobs[n].motion.loop]
     yield from _in_slices(retries, threads if backend.concurrent else 1)
     return [rollouts[n] for n in range(len(jobs))]
 

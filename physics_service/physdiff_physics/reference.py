@@ -29,10 +29,10 @@ _UNSIMULATED = [joint for joint in range(sk.JOINTS) if DOFS[joint] == 0 and join
 
 # The columns of a state. The pelvis turns like a ball joint, and a motion's quaternions have w last.
 ROOT_POSITION, ROOT_VELOCITY = slice(0, 3), slice(NQ, NQ + 3)
-_HINGE_ANGLES, _HINGE_SPEEDS = QPOS_AT[_HINGES], NQ + QVEL_AT[_HINGES]
+HINGE_ANGLES, HINGE_SPEEDS = QPOS_AT[_HINGES], NQ + QVEL_AT[_HINGES]
 _BALLS = np.array([sk.PELVIS, *np.flatnonzero(DOFS == 3)])
 BALL_ROTATIONS = np.array([ROOT_TURN_AT, *QPOS_AT[DOFS == 3]])[:, None] + (1, 2, 3, 0)
-_BALL_SPINS = NQ + np.array([ROOT_TURN_AT, *QVEL_AT[DOFS == 3]])[:, None] + (0, 1, 2)
+BALL_SPINS = NQ + np.array([ROOT_TURN_AT, *QVEL_AT[DOFS == 3]])[:, None] + (0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     """Return simulated states as a motion at the rate and length of `original`, which gives what is not simulated."""
     rotations = followed.motion.rotations.copy()
     rotations[:, _BALLS] = states[:, BALL_ROTATIONS]
-    rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, _HINGE_ANGLES])
+    rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, HINGE_ANGLES])
     rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
     simulated = Motion(states[:, ROOT_POSITION], rotations, CONTROL_HZ, original.offsets)
     simulated = blocks.resample(simulated, original.fps, original.frames)
@@ -153,9 +153,9 @@ def _states(motion: Motion, hinge_angles: np.ndarray) -> np.ndarray:
     states = np.zeros((motion.frames, NQ + NV))
     states[:, ROOT_POSITION] = motion.root
     states[:, BALL_ROTATIONS] = balls
-    states[:, _BALL_SPINS] = _velocities(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
-    states[:, _HINGE_ANGLES] = hinge_angles
-    states[:, _HINGE_SPEEDS] = _velocities(np.diff(hinge_angles, axis=0))
+    states[:, BALL_SPINS] = _velocities(quat.to_rotvec(quat.relative(balls[:-1], balls[1:])))
+    states[:, HINGE_ANGLES] = hinge_angles
+    states[:, HINGE_SPEEDS] = _velocities(np.diff(hinge_angles, axis=0))
     return states
 
 

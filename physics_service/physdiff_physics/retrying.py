@@ -17,6 +17,7 @@ from physdiff_physics.backends import Backend
 from physdiff_physics.body import NQ
 from physdiff_physics.job import Job
 from physdiff_physics.policy import Policy
+from physdiff_physics.reference import Reference
 from physdiff_physics.rollout import FOLLOWING, LOOSE, SLIPPED, Log, Rollout
 from physdiff_physics.search import LONGEST, Future, Search
 from physdiff_physics.tracker import Tracker
@@ -34,8 +35,10 @@ class _Trouble(IntEnum):
 class _Try(NamedTuple):
     worth_it: _Trouble  # from this much on
     worlds: int = 1
-    corrects: bool = False
-    ease: float = 0.0  # frames
+    corrects: bool = False  # the aim's place, by the last try's error
+    poses: bool = False  # the same for its joints
+    ease: float = 0.0  # frames over which the aim is smoothed
+    is_helped: bool = False  # more than the last try, which it must then beat by `_HELP_GAIN`
     rewind: int = 30  # frames before the trouble
 
 
@@ -50,6 +53,8 @@ _TRIES = (  # in order, until the trouble is too small for the next
     _Try(_Trouble.LAGGING, corrects=True),
     _Try(_Trouble.LAGGING, worlds=48, rewind=40),
 )
+_SHIFT, _POSE = _Try(_Trouble.STRAINED, corrects=True), _Try(_Trouble.STRAINED, poses=True)
+_TRIES_FOR_STRAIN = (_SHIFT, _POSE, _POSE, _SHIFT, _POSE, _POSE, _Try(_Trouble.STRAINED, worlds=24), _SHIFT)
 
 BUDGET = 150  # steps of one world that those may take, for each frame of a clip
 _SEARCH_SHARE = 0.75  # of that; the rest is kept for single tries, and for a body that is about to be lost
@@ -60,20 +65,26 @@ _SAME_TROUBLE = 10
 
 _FAR_M, _LAGGING_M = 0.12, 0.1  # of an unassisted body's error: its peak, and its mean
 _GAIN = 0.7  # of a correction; it is halved after one that does no good
-_HELP_GAIN = 0.85  # help that is not needed to stay up is kept only if it cuts the cost to this share
+_HELP_GAIN = 0.85  # help that is not needed to stay up is kept only if it cuts the distance to this share
 _STRAIN_COST_M, _EASY_STRAIN = 0.2, 0.9
 
 
 def retrying(policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> Sliced[Rollout]:
     """Return the rollout, taken on from where its first try stopped to its end, or to where the body is lost."""
-    return _Retries(policy, job, first_try, backend).to_the_end()
+    return _Retries(policy, job, job.reference, first_try, backend).to_the_end(assistance.LOOSE_M)
+
+
+def aiming_at(aim: Reference, policy: Policy, job: Job, backend: Backend) -> Sliced[Rollout]:
+    """Return a rollout that follows `aim`, and tries again only where it slips. It is measured against the job."""
+    start = Rollout(Rollout.at_start(aim, job.draft).log, Rollout.at_start(job.reference, job.draft).terms)
+    return _Retries(policy, job, aim, start, backend).to_the_end(math.inf)
 
 
 class _Retries:
-    def __init__(self, policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> None:
+    def __init__(self, policy: Policy, job: Job, followed: Reference, first_try: Rollout, backend: Backend) -> None:
         self._log, self._terms, self._row, self._verdict = first_try
         self._last = len(job.reference.states) - 1
-        self._aim = aim = job.reference.states.copy()  # what the trackers follow
+        self._aim = aim = followed.states.copy()  # what the trackers follow
 
         @cache
         def search(worlds: int) -> Search:
@@ -83,7 +94,8 @@ class _Retries:
         self._budget, self._spent = BUDGET if job.searches else 0, 0
         self._tried_to = dict.fromkeys(range(UTMOST + 1), 0)  # for each tier, the row to which tries were in vain
 
-    def to_the_end(self) -> Sliced[Rollout]:
+    def to_the_end(self, loose_m: float) -> Sliced[Rollout]:
+        yield from self._going_on(self._last, loose_m)
         while self._verdict != FOLLOWING:
             row, stop = self._row, min(self._row + _AFTER, self._last)
             if self._verdict == LOOSE:
@@ -102,7 +114,7 @@ class _Retries:
                     break
                 self._row, self._verdict = start, FOLLOWING
                 yield from self._going_on(slip)
-            yield from self._going_on(self._last, assistance.LOOSE_M)
+            yield from self._going_on(self._last, loose_m)
         return Rollout(self._log, self._terms, self._row, self._verdict)
 
     def _going_on(self, stop: int, loose_m: float = math.inf) -> Sliced[None]:
@@ -115,13 +127,13 @@ class _Retries:
         tier, gain = self._tier(row), _GAIN
         # A search is dear, so it is made only where the status is at stake, or the motion itself.
         may_search = tier != GENEROUS and tier == self._terms.offered.max()
-        for each in _TRIES:
+        for each in _TRIES_FOR_STRAIN if self._trouble(row) == _Trouble.STRAINED else _TRIES:
             if self._trouble(row) < each.worth_it:
                 return
             share = _SEARCH_SHARE if each.worlds > 1 and tier < UTMOST else 1
             if (each.worlds == 1 or may_search) and self._affords(each, row, share):
                 is_better = yield from self._trying(each, row, stop, gain)
-                gain = _GAIN if is_better else gain / 2 if each.corrects else gain
+                gain = _GAIN if is_better else gain / 2 if each.corrects or each.poses else gain
 
     def _trying_help(self, row: int, stop: int) -> Sliced[None]:
         """Try more help for a body that is up, but too far off. It is taken back if it buys little."""
@@ -132,20 +144,22 @@ class _Retries:
                 return
             before = offered.copy()
             np.maximum(offered, tier, out=offered)
-            if not (yield from self._trying(_Try(needed), row, stop, margin=_HELP_GAIN)):
+            if not (yield from self._trying(_Try(needed, is_helped=True), row, stop)):
                 offered[:] = before
                 continue
-            for _ in range(2):
+            for each in _SHIFT, _POSE, _SHIFT:
                 if self._trouble(row) == _Trouble.STRAINED:
-                    yield from self._trying(_CORRECTION, row, stop)
+                    yield from self._trying(each, row, stop)
 
-    def _trying(self, how: _Try, row: int, stop: int, gain: float = _GAIN, margin: float = 1.0) -> Sliced[bool]:
+    def _trying(self, how: _Try, row: int, stop: int, gain: float = _GAIN) -> Sliced[bool]:
         """Take the stretch around `row` again. Keep the try, and return True, if it does better than the log."""
         start, end = max(row - how.rewind, 0), min(stop + _AFTER, self._last)
         aim, known = self._aim[start : end + 1], self._since(start)
         aim_before, first_before = aim.copy(), self._log.states[0].copy()
         if how.corrects:
             aim[:] = aiming.corrected(aim, known.log.gaps, gain)
+        if how.poses:
+            aim[:] = aiming.posed(aim, self._terms.states[start:], known.log.states, gain)
         if how.ease:
             aim[:] = aiming.eased(aim, how.ease, start == 0, end == self._last)
             if start == 0:
@@ -153,11 +167,18 @@ class _Retries:
 
         tried = yield from self._search(how.worlds)(self._log, start, stop)
         self._spent += _steps(how.worlds, tried.end - start)
-        if (tried.verdict, self._cost(tried, stop)) < (known.verdict, margin * self._cost(known, stop)):
+        is_better = (tried.verdict, self._cost(tried, stop)) < (known.verdict, self._cost(known, stop))
+        if is_better and (not how.is_helped or self._is_worth_help(tried, known)):
             self._keep(tried)
             return True
         aim[:], self._log.states[0] = aim_before, first_before
         return False
+
+    def _is_worth_help(self, helped: Future, known: Future) -> bool:
+        strain, known_strain = self._strain(helped).max(), self._strain(known).max()
+        if known_strain > 1:
+            return bool(strain <= max(_HELP_GAIN * known_strain, 1))
+        return bool(helped.log.errors.mean() <= _HELP_GAIN * known.log.errors.mean())
 
     def _keep(self, future: Future) -> None:
         for own, new in zip(self._log, future.log, strict=True):

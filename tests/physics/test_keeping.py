@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from physdiff.motion import metrics
+from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff_physics.job import Job
@@ -31,6 +32,15 @@ def test_the_departure_is_the_worst_joint_s_from_the_input_on_the_floor(make, fp
     assert distance_mm == pytest.approx(distances_mm.max(), abs=0.5) and distance_mm > 30
     assert distance_mm == pytest.approx(distances_mm[round(at_seconds * fps), sk.NAMES.index(joint)], abs=0.5)
     assert not result.report.constraints
+
+
+def test_within_brings_the_worst_joint_closer(make):
+    rotations = make.standing().rotations.copy()
+    rotations[:, sk.SHOULDERS[0]] = quat.about(quat.Y, 0.6 * np.sin(np.arange(60) / 2.5))  # a quick swing of one arm
+    swinging = Motion(make.standing().root, rotations)
+    free_mm = cleaned(swinging).report.departure.distance_mm
+    near = cleaned(swinging, within_m=0.75 * free_mm / 1000).report
+    assert near.departure.distance_mm < 0.9 * free_mm
 
 
 def test_within_says_if_it_is_not_met(walk):

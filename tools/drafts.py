@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from benchmarks.quality.scenes import chair, flight
+
 from physdiff_client import InvalidInputError, PhysDiffClient
 
 _FIRST_SEED = 100_000  # past those of the benchmarks

@@ -20,12 +20,13 @@ from physdiff.serving.turns import finish
 from physdiff.training import corpus
 from physdiff_physics import backends, devices, policy, projection
 from physdiff_physics.backends import Backend
+from physdiff_physics.job import Job
 from physdiff_physics.training import library, ppo
 from physdiff_physics.training.environment import GROUP, Environment
 from physdiff_physics.training.learner import Learner
 
 _WALK = Path(__file__).parents[2] / "tests/stored/walk-format-1.npz"
-_WORLDS, _BATCHES = (512, 2048, 8192), (64, 256, 1024)
+_WORLDS, _BATCHES = (512, 2048, 8192), (16, 64, 256, 1024)
 _BODIES = 16
 _STAGE = Box((0, 0.15, 0), (100, 0.3, 100))  # under a quarter of the training clips, as stairs and seats would be
 _LONG_S = 7  # the corpus's pieces that are projected last from this to 10 s
@@ -54,45 +55,49 @@ def training_table(motions: Sequence[Motion], device: str, worlds: Sequence[int]
         print(f"| {count} | {warp:,.0f} | {cpu:,.0f} |", flush=True)
 
 
-def _project(
-    actor: policy.Policy, motions: Sequence[Motion], backend: Backend
-) -> tuple[list[Motion | CannotFollowError], float, float]:
-    """The results, the seconds that they took in all, and the seconds that simulating took."""
-    threads, began = cpus.available(), time.perf_counter()
-    jobs = projection.make_jobs(motions, False, threads)
-    prepared = time.perf_counter()
-    rollouts = finish(projection.following(actor, jobs, threads, backend))
-    simulating_s = time.perf_counter() - prepared
-    results = projection.make_results(jobs, rollouts, threads)
-    return results, time.perf_counter() - began, simulating_s
+def _simulate(actor: policy.Policy, jobs: Sequence[Job], backend: Backend) -> None:
+    finish(projection.following(actor, jobs, cpus.available(), backend))
+
+
+def simulating_table(motions: Sequence[Motion], device: str, batches: Sequence[int]) -> None:
+    """One pass over each motion, which is all of a projection that the GPU does. It shows where the GPU wins."""
+    actor, both = policy.Policy(), (backends.warp(device), backends.DEFAULT)
+    drafts, blink = [Job(motion, draft=True) for motion in motions], Job(motions[0].cut(0, 3), draft=True)
+    print(
+        f"| Motions of {np.mean([each.seconds for each in motions]):.1f} s | Warp on {device}, passes/s"
+        f" | MuJoCo on {cpus.available()} threads, passes/s |\n|---|---|---|"
+    )
+    for count in batches:
+        rates = []
+        for backend in both:
+            _simulate(actor, [blink] * count, backend)  # compiles, and captures the step
+            rates.append(count / timed(partial(_simulate, actor, list(islice(cycle(drafts), count)), backend), 1))
+        print(f"| {count} | {rates[0]:,.1f} | {rates[1]:,.1f} |", flush=True)
 
 
 def _status(result: Motion | CannotFollowError) -> str:
     return result.report.status if isinstance(result, Motion) and result.report else "failed"
 
 
-def projection_table(motions: Sequence[Motion], device: str, batches: Sequence[int]) -> None:
-    actor, both = policy.Policy(), (backends.warp(device), backends.DEFAULT)
+def projection_table(motions: Sequence[Motion], device: str) -> None:
+    """Whole projections: preparing, the search where a body slips, and reporting are on the CPU in both."""
+    actor, threads, results, rates = policy.Policy(), cpus.available(), [], []
+    for backend in backends.warp(device), backends.DEFAULT:
+        projection.project(actor, [Job(motions[0].cut(0, 3))] * len(motions), threads, backend)
+        began = time.perf_counter()
+        results.append(projection.project(actor, projection.make_jobs(motions, False, threads), threads, backend))
+        rates.append(len(motions) / (time.perf_counter() - began))
+    pairs = list(zip(*results, strict=True))
+    same = np.mean([_status(ours) == _status(theirs) for ours, theirs in pairs])
+    apart_mm = [
+        1000 * np.linalg.norm(ours.joints - theirs.joints, axis=-1).mean()
+        for ours, theirs in pairs
+        if isinstance(ours, Motion) and isinstance(theirs, Motion)
+    ]
+    print("| Motions | Warp, projections/s | MuJoCo, projections/s | Same status | Apart, median mm |")
     print(
-        f"| Motions of {np.mean([each.seconds for each in motions]):.1f} s | Warp on {device}, motions/s"
-        f" | Simulating alone | MuJoCo on {cpus.available()} threads, motions/s | Simulating alone"
-        " | Same status | Apart, median mm |\n" + "|---" * 7 + "|"
+        "|---" * 5 + f"|\n| {len(motions)} | {rates[0]:.1f} | {rates[1]:.1f} | {same:.1%} | {np.median(apart_mm):.3f} |"
     )
-    for count in batches:
-        batch, results, cells = list(islice(cycle(motions), count)), [], []
-        for backend in both:
-            _project(actor, [motions[0].cut(0, 3)] * count, backend)  # compiles, and captures the step
-            projected, all_s, simulating_s = _project(actor, batch, backend)
-            results.append(projected)
-            cells.append(f"{count / all_s:.0f} | {count / simulating_s:.0f}")
-        pairs = list(zip(*results, strict=True))
-        same = np.mean([_status(ours) == _status(theirs) for ours, theirs in pairs])
-        apart = [
-            1000 * np.linalg.norm(ours.joints - theirs.joints, axis=-1).mean()
-            for ours, theirs in pairs
-            if isinstance(ours, Motion) and isinstance(theirs, Motion)
-        ]
-        print(f"| {count} | {' | '.join(cells)} | {same:.1%} | {np.median(apart):.3f} |", flush=True)
 
 
 def report(
@@ -102,7 +107,7 @@ def report(
     repeats: int = 3,
     folder: Path | None = None,
 ) -> None:
-    """Print both tables, for a corpus's unseen clips or else for one walk. `device` is Warp's and the network's."""
+    """Print the tables, for a corpus's unseen clips or else for one walk. `device` is Warp's and the network's."""
     motions = [Motion.load(_WALK)]
     if folder:
         pieces = level_pieces([entry for entry in corpus.entries(folder) if entry.is_test])
@@ -111,7 +116,9 @@ def report(
         training_table(motions, device, worlds, repeats)
         print()
     if batches:
-        projection_table(motions, device, batches)
+        simulating_table(motions, device, batches)
+        print()
+        projection_table(motions, device)
 
 
 def main() -> None:

@@ -193,7 +193,7 @@ def test_the_benchmark_prints_its_tables():
     command += ["--worlds", "16", "--batches", "1", "8"]
     printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line[2:3].isdigit()]
-    assert [row[0] for row in rows] == ["16", "1", "8"] and float(rows[-1][-1]) < 5
+    assert [row[0] for row in rows] == ["16", "1", "8", "1"] and float(rows[-1][-1]) < 5
 
 
 def test_the_service_sends_only_large_batches_to_the_gpu(gpu, walk):

@@ -28,6 +28,7 @@ class LocalOptions(TypedDict, total=False):
     policy: PathLike | None  # weights from `physdiff train policy`, likewise
     diffusion: bool  # False starts sooner and needs no torch, for a client that only projects
     device: str  # "auto", "cpu" or "cuda"
+    engine: str  # the simulator: "auto", "mujoco", "warp" or "physx"
     precision: str  # "auto", or "fp32" to keep the denoiser from using 16 bits
 
 
@@ -147,6 +148,7 @@ class LocalServices:
         policy: PathLike | None = None,
         diffusion: bool = True,
         device: str = "auto",
+        engine: str = "auto",
         precision: str = "auto",
         host: str = serving.LOOPBACK,
         port: int = 0,
@@ -169,9 +171,8 @@ class LocalServices:
                 self._services.append(Service("diffusion", **denoiser, **_worker_options(front, "diffusion")))
             # Beside a denoiser on the GPU, the simulator goes there only for batches that gain by it.
             simulator = "auto" if diffusion and device == "cuda" else device
-            self._services.append(
-                Service("physics", policy=policy, device=simulator, **_worker_options(front, "physics"))
-            )
+            physics = {"policy": policy, "device": simulator, "engine": engine}
+            self._services.append(Service("physics", **physics, **_worker_options(front, "physics")))
         if wait:
             self.wait()
 

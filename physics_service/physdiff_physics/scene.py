@@ -31,6 +31,11 @@ CENTRE, HALF_SIZE, ROTATION, RADIUS, GAP, BOX_COLUMNS = 0, 3, 6, 10, 11, 12
 EMPTY = np.array([0, -100, 0, 1, 1, 1, 1, 0, 0, 0, math.sqrt(3), math.inf])
 
 
+def slots_for(scenes: Sequence[Sequence[Box]]) -> int:
+    """Return how many slots each world needs. Bare floors need none, and are quicker for it."""
+    return SLOTS if any(scenes) else 0
+
+
 def pack(boxes: Sequence[Box]) -> np.ndarray:
     """Return the boxes as rows: (boxes, BOX_COLUMNS)."""
     rows = np.zeros((len(boxes), BOX_COLUMNS))

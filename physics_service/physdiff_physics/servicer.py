@@ -43,11 +43,13 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         gpu: Backend | None = None,
         fewest_on_gpu: int = 1,
         capacity_s: float = math.inf,
+        cpu: Backend = backends.DEFAULT,
     ) -> None:
-        """Batches of `fewest_on_gpu` motions or more go to `gpu`, and the others to `threads` of the CPU."""
+        """Batches of `fewest_on_gpu` motions or more go to `gpu`, and the others to `threads` of `cpu`."""
         self._policy = policy
         self._name = _name(policy)
         self._threads = threads
+        self._cpu = cpu
         self._gpu = gpu
         self._gpu_in_use = threading.Lock()
         self._fewest_on_gpu = fewest_on_gpu
@@ -79,7 +81,7 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
     def _following(self, jobs: Sequence[Job]) -> Sliced[list[Rollout]]:
         """The GPU's engines are kept and used again, so a batch that comes during another's pause gets the CPU."""
         if not self._gpu or len(jobs) < self._fewest_on_gpu or self._gpu_in_use.locked():
-            return (yield from following(self._policy, jobs, self._threads, backends.DEFAULT))
+            return (yield from following(self._policy, jobs, self._threads, self._cpu))
         with self._gpu_in_use:
             return (yield from following(self._policy, jobs, self._threads, self._gpu))
 

@@ -37,7 +37,7 @@ class Tracker:
         scenes: Sequence[Sequence[Box]] | None = None,
     ) -> None:
         scenes = scenes or [()]
-        self.engine = backend.make_engine(bodies, scene.SLOTS if any(scenes) else 0)
+        self.engine = backend.make_engine(bodies, scenes)
         self.compute = compute = backend.compute
         self.worlds: Worlds = map_arrays(compute.put, _new_worlds(bodies, reference, scenes, self.engine))
         self.actions = compute.put(np.zeros((len(bodies), ACTIONS), dtype=np.float32))  # for the next `move`

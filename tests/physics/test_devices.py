@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from argparse import Namespace
@@ -7,6 +8,7 @@ import torch
 import warp as wp
 
 from physdiff.errors import InvalidInputError
+from physdiff_physics import __main__ as service
 from physdiff_physics import devices
 from physdiff_physics.training import run
 
@@ -59,6 +61,24 @@ def test_auto_takes_only_a_gpu_that_the_libraries_support(with_a_gpu, capability
     assert cause in reason if cause else reason is None
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--engine=warp", "--engine: torch finds no CUDA device"),
+        ("--engine=warp --device=cpu", "--engine: needs a GPU"),
+        ("--engine=mujoco --device=cuda", "--device: MuJoCo runs on the CPU"),
+        ("--engine=physx", "--engine: physx needs PhysDiff's [physx] extra"),
+        ("--require-gpu --batch=4096 --threads=1", "--require-gpu: torch finds no CUDA device"),
+    ],
+)
+def test_the_service_does_not_fall_back_from_what_was_asked(with_a_gpu, monkeypatch, capsys, arguments, message):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(service, "find_spec", lambda name: None)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    monkeypatch.setattr(sys, "argv", ["physdiff", "serve", "--port=0", *arguments.split()])
+    assert service.main() == 2 and message in capsys.readouterr().err
+
+
 def test_the_trainer_refuses_a_gpu_that_torch_does_not_support(with_a_gpu):
     with_a_gpu(capability=(6, 1))
     with pytest.raises(InvalidInputError, match="no CUDA device that it supports"):
@@ -70,8 +90,8 @@ def test_the_service_says_what_it_picked_and_refuses_an_absent_gpu(monkeypatch):
     serve = [sys.executable, "-m", "physdiff_physics", "serve", "--port=0"]
     refused = subprocess.run([*serve, "--device=cuda"], capture_output=True, text=True, timeout=60)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1) and "--device: " in refused.stderr
-    with subprocess.Popen([*serve, "--exit-with-stdin"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as service:
-        service.stdout.readline()
-        said = service.stdout.readline()
-        service.stdin.close()
+    with subprocess.Popen([*serve, "--exit-with-stdin"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        said = process.stdout.readline()
+        process.stdin.close()
     assert said == b"Simulating on cpu: 64 worlds at once are too few for a GPU\n"

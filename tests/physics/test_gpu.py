@@ -145,7 +145,7 @@ def bury(engine):
 
 
 def test_there_is_room_for_every_contact_at_once(gpu, bodies):
-    for engine in gpu.make_engine(bodies, 0), MujocoEngine(bodies):
+    for engine in gpu.make_engine(bodies, [()]), MujocoEngine(bodies):
         bury(engine)
         engine.check()
         assert np.isfinite(np.asarray(engine.qpos)).all()
@@ -199,9 +199,9 @@ def test_the_benchmark_prints_its_tables():
 def test_the_service_sends_only_large_batches_to_the_gpu(gpu, walk):
     sizes = []
 
-    def make_engine(bodies, slots):
+    def make_engine(bodies, scenes):
         sizes.append(len(bodies))
-        return gpu.make_engine(bodies, slots)
+        return gpu.make_engine(bodies, scenes)
 
     servicer = Servicer(Policy(), 1, gpu=gpu._replace(make_engine=make_engine), fewest_on_gpu=5)
     for count in 4, 6:

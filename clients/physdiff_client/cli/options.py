@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from physdiff.serving.options import add_credentials, add_hardware
+from physdiff.serving.options import add_credentials, add_engine, add_hardware
 
 FILES = "the extension picks the format: .npz, .bvh, .glb, .usd, .fbx, .gif, .mp4, .html and more"
 CLIPS = ".bvh, .fbx, .glb, .vrm, .npz or .npy"
@@ -143,6 +143,7 @@ def add_services(parser: argparse.ArgumentParser) -> None:
     add_server(parser)
     add_weights(parser, "model", "policy")
     add_hardware(parser)
+    add_engine(parser)
 
 
 def add_server(parser: argparse.ArgumentParser) -> None:

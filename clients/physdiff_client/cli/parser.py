@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from physdiff import command, files
-from physdiff.serving.options import add_hardware, add_listening, port
+from physdiff.serving.options import add_engine, add_hardware, add_listening, port
 from physdiff_client.cli import hosting, starting
 from physdiff_client.cli import options as shared
 from physdiff_client.local import module_command
@@ -132,6 +132,7 @@ def build() -> command.Parser:
     add_listening(everything, "orchestrator")
     shared.add_weights(everything, "model", "policy")
     add_hardware(everything)
+    add_engine(everything)
     everything.set_defaults(run=_runner("services", "serve_all"))
     for name in "diffusion", "physics", "orchestrator":
         _hand_over(services, name, "this one alone", [*module_command(name), "serve"])

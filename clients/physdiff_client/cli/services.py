@@ -43,8 +43,8 @@ def connect(client_type: type[AnyClient], options: argparse.Namespace) -> AnyCli
 
 
 def show_hardware(options: argparse.Namespace, hardware: list[str]) -> None:
-    """Say what the services run on, to a user who gave --device."""
-    if options.device:
+    """Say what the services run on, to a user who gave --device or --engine."""
+    if options.device or options.engine:
         tqdm.write("\n".join(hardware), file=sys.stderr)
 
 

@@ -13,6 +13,7 @@ LOOPBACK = "127.0.0.1"
 # Seconds of motion. One call never fills an orchestrator, and one orchestrator never fills a worker.
 CAPACITY_S = {"orchestrator": 2 * MAX_SECONDS, "diffusion": 4 * MAX_SECONDS, "physics": 4 * MAX_SECONDS}
 HARDWARE_LINES = {"diffusion": "Denoising on", "physics": "Simulating on"}  # how a worker starts to say what it picked
+ENGINES = "auto", "mujoco", "warp", "physx"
 DRAIN_S = 20.0
 CONNECTION_AGE_S = 30.0  # callers look a name up again only when a connection ends, so this finds new replicas
 
@@ -81,6 +82,11 @@ def add_hardware(parser: argparse.ArgumentParser) -> None:
     """Add --device and --precision. One that is left out is None, which means auto."""
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
     parser.add_argument("--precision", choices=("auto", "fp32"), help="default: auto, 16 bits where that is safe")
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    """Add --engine. Left out, it is None, which means auto."""
+    parser.add_argument("--engine", choices=ENGINES, help="the simulator; default: auto")
 
 
 def add_credentials(parser: argparse.ArgumentParser, prefix: str = "") -> None:

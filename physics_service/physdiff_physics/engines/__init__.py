@@ -1,1 +1,1 @@
-"""The simulators. `interface` says what one must do; `mujoco` and `warp` do it, both with the model from `model`."""
+"""The simulators. `interface` says what one must do; `mujoco`, `warp` and `physx` do it, with `model`'s body."""

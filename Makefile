@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROTOC := $(BIN)/python -m grpc_tools.protoc -Iprotos protos/physdiff/v1/*.proto
 
-.PHONY: demo picture test lint stubs protos tools
+.PHONY: demo picture test containers lint stubs protos tools
 
 demo: .venv/ready
 	$(BIN)/physdiff generate "a person walks forward" --seconds 5 --seed 0 -o out/walk.bvh -o out/walk.gif
@@ -14,6 +14,10 @@ picture: .venv/ready
 
 test: .venv/ready
 	$(BIN)/pytest
+
+# As in: make containers OPTIONS="--largest --build-arg BASE=my-python"
+containers: .venv/ready
+	$(BIN)/python -m benchmarks.speed.containers $(OPTIONS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -87,6 +87,6 @@ def stages():
         if instruction == "FROM":
             under, name = rest.split(" AS ")
             found[name] = stage = Stage(found[under].lines.copy() if under in found else [])
-        elif instruction.isupper():
+        elif instruction.isupper() and found:
             stage.lines.append((instruction, rest))
     return found

@@ -39,6 +39,7 @@ ROOT = Path(__file__).parents[2]
 NETWORK = f"127.{os.getpid() % 250 + 1}.0"  # apart from that of another run
 HOSTS = {name: f"{NETWORK}.{number}" for number, name in enumerate(options.PORTS, 1)}
 PATIENCE_S = 240
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 class NameServer(socketserver.BaseRequestHandler):
@@ -82,7 +83,7 @@ class Container:
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("PHYSDIFF_", "HF_"))}
         environment |= {name: self.local(value) for name, value in self.environment.items()}
         environment["no_proxy"] = ",".join(HOSTS)
-        environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        environment["PATH"] = PATH
         with (self.root.parent / f"{self.root.name}.log").open("a") as log:
             return subprocess.Popen(map(self.local, command), cwd=self.root, env=environment, stdout=log, stderr=log)
 
@@ -105,23 +106,34 @@ def is_serving(channel, service=""):
     return False
 
 
+@pytest.fixture(scope="module")
+def baked(tmp_path_factory):
+    """The controller, compiled as an image's build does it."""
+    folder = tmp_path_factory.mktemp("opt")
+    environment = os.environ | {"PATH": PATH}
+    subprocess.run([shutil.copy(ROOT / "deploy/precompiled.sh", folder), "--compile"], env=environment, check=True)
+    return folder / "numba"
+
+
 @pytest.fixture
-def create(stages, name_server, tmp_path):
+def create(stages, name_server, baked, tmp_path):
     def container(name, target, entrypoint, arguments, environment):
         image = stages[target]
         command = (entrypoint or image.entrypoint) + arguments
         made = Container(tmp_path / name, command, image.environment | environment, name_server, HOSTS.get(name, ""))
         for words in image.steps("COPY"):
             *sources, destination = (word for word in words if not word.startswith("--"))
-            if words[0].startswith("--from="):
+            if words[0] == "--from=text-encoder":
                 (download,) = (each for each in stages[words[0][7:]].steps("RUN") if each[:2] == ["hf", "download"])
                 assert sources == [download[download.index("--local-dir") + 1]]
                 hub_model, *files = download[2 : download.index("--revision")]
                 for file in files:
                     made.at(f"{destination}/{file}").symlink_to(cached(hub_model, file))
-            else:
+            elif not words[0].startswith("--from="):
                 for source in sources:
                     shutil.copy(ROOT / source, made.at(destination + Path(source).name))
+        if ["/opt/precompiled.sh", "--compile"] in image.steps("RUN"):
+            shutil.copytree(baked, made.at("/opt/numba"))
         return made
 
     return container
@@ -137,8 +149,9 @@ def start():
 
         def service(container):
             # On loopback the service asks for no credentials, so put its own --host to that check.
-            options.add_listening(parser := argparse.ArgumentParser(allow_abbrev=False), container.command[2])
-            given = parser.parse_known_args(container.command[3:])[0]
+            name, *arguments = container.command[container.command.index("serve") + 1 :]
+            options.add_listening(parser := argparse.ArgumentParser(allow_abbrev=False), name)
+            given = parser.parse_known_args(arguments)[0]
             assert given.host == "0.0.0.0" and not given.insecure
             security.check_exposure(given)
 
@@ -174,7 +187,11 @@ def use_and_stop(containers, ports, secrets, server_name):
         if container is not front:
             container.process.terminate()
         assert container.process.wait(PATIENCE_S) == 0
-    assert list(containers["physics"].at("/tmp").rglob("*.nbi")), "Numba's cache belongs in the writable folder"
+    baked, used = (
+        {path.name: path.read_bytes() for path in containers["physics"].at(folder).rglob("*.nb?")}
+        for folder in ("/opt/numba", "/tmp/numba")
+    )
+    assert baked and used == baked, "it compiled something that the image lacks"
 
 
 def test_the_pods_serve_a_motion(create, start, render, overlays, credentials):

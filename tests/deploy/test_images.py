@@ -26,7 +26,8 @@ def test_the_linter_passes_the_dockerfile(program):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_target_installs_pinned_packages_and_leaves_root(stages, target):
-    (extras,) = re.fullmatch(r"/source\[(.*)\]", stages[target].steps("RUN")[-1][-1]).groups()
+    (install,) = (words for words in stages[target].steps("RUN") if "--mount=target=/source" in words)
+    (extras,) = re.fullmatch(r"/source\[(.*)\]", install[-1]).groups()
     names = needed_by(extras.split(","))
     pins = [Requirement(line) for line in (ROOT / "requirements.txt").read_text().splitlines() if line[0] != "#"]
     assert not any(each.extras for each in pins), "pip refuses extras in constraints"
@@ -43,9 +44,12 @@ def test_the_build_context_has_what_the_steps_read(stages):
 
 
 @pytest.mark.parametrize("overlay", ["gpu", "gpu-physics"])
-def test_a_pod_that_asks_for_a_gpu_has_an_image_for_one(stages, render, overlays, overlay):
+def test_a_pod_that_asks_for_a_gpu_has_an_image_for_one_and_insists_on_it(stages, render, overlays, overlay):
     for name, deployment in render(overlays[overlay])["Deployment"].items():
         (spec,) = deployment["spec"]["template"]["spec"]["containers"]
         target = spec["image"].removeprefix("physdiff-")
-        assert target == name + "-gpu" * ("nvidia.com/gpu" in spec["resources"]["limits"])
-        assert stages[target].entrypoint[:3] == ["physdiff", "serve", name]
+        has_gpu = "nvidia.com/gpu" in spec["resources"]["limits"]
+        assert target == (f"{name}-gpu" if has_gpu else name)
+        assert f"physdiff serve {name} " in " ".join(stages[target].entrypoint)
+        assert bool({"--device=cuda", "--require-gpu"} & set(spec["args"])) == has_gpu
+        assert ("/usr/local/nvidia/lib64" in stages[target].environment.get("LD_LIBRARY_PATH", "")) == has_gpu

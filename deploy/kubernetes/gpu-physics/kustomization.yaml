@@ -7,6 +7,7 @@ patches:
   - target: {kind: Deployment, name: physics}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --batch=2048}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --require-gpu}
       - op: replace
         path: /spec/template/spec/containers/0/resources
         value:

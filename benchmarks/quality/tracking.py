@@ -2,25 +2,29 @@
 
 import argparse
 import re
+import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
 from physdiff.motion import metrics
+from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.floor import implied_floor
 from physdiff.serving import cpus
 from physdiff.training import corpus
 from physdiff_physics.assistance import FOLLOWED_M
+from physdiff_physics.job import Job
 from physdiff_physics.policy import SHIPPED, Policy
-from physdiff_physics.projection import Job, project
+from physdiff_physics.projection import project
 
 _LONGEST_S = 10
 _ACROBATIC = re.compile(r"flip|cart ?wheel|dive|breakd|handstand|acrobat", re.IGNORECASE)
@@ -54,7 +58,7 @@ def level_pieces(entries: list[corpus.Entry]) -> Iterator[Motion]:
 def motions_of(name: str, options: argparse.Namespace) -> Iterator[Motion]:
     entries, rng = corpus.entries(options.corpus), np.random.default_rng(0)
     if name == "mocap":
-        yield from level_pieces([entry for entry in entries if entry.is_test])
+        yield from level_pieces([entry for entry in entries if entry.is_test != options.training])
     elif name == "resized":
         for motion in motions_of("mocap", options):
             scale = rng.uniform(1.4, 2.0) / 1.7
@@ -66,15 +70,24 @@ def motions_of(name: str, options: argparse.Namespace) -> Iterator[Motion]:
             yield from Motion.load_all(path)
 
 
-def measure(policy: Policy, again: bool, motion: Motion) -> tuple[str, dict[str, float]]:
-    """The status of a motion's projection, and its figures."""
-    began = time.thread_time()
-    (result,) = project(policy, [Job(motion)])
+@cache
+def _ready(weights: Path) -> Policy:
+    """The policy, with its compiled code loaded, so that no clip's cost includes that."""
+    policy = Policy(weights)
+    project(policy, [Job(Motion(np.zeros((3, 3)), np.tile(quat.IDENTITY, (3, sk.JOINTS, 1))))])
+    return policy
+
+
+def measure(options: argparse.Namespace, motion: Motion) -> tuple[str, dict[str, float]]:
+    """The status of a motion's projection, as `project` makes it by default, and its figures."""
+    policy, began = _ready(options.policy), time.thread_time()
+    (result,) = project(policy, [Job(motion, finds_scene=True, searches=not options.skip_search)])
     cost = {_COST: (time.thread_time() - began) / motion.seconds}
     if not isinstance(result, Motion):
         return "failed", cost
     report = result.report
     assert report
+    motion = replace(motion, scene=result.scene)
     floor, before = implied_floor(motion), metrics.physical_errors(motion)
     grounded = metrics.physical_errors(motion.moved(np.outer(floor.height, (0, -1, 0))))
     figures = {
@@ -95,8 +108,8 @@ def measure(policy: Policy, again: bool, motion: Motion) -> tuple[str, dict[str,
     }
     if not floor.flight.any():
         figures["Phys-Err out, clips without flight, mm"] = report.errors.phys_err_mm
-    if again:
-        (second,) = project(policy, [Job(result)])
+    if not options.once:
+        (second,) = project(policy, [Job(result, searches=not options.skip_search)])
         moved_m = np.linalg.norm(second.joints - result.joints, axis=-1) if isinstance(second, Motion) else FOLLOWED_M
         figures["Moved by projecting again, mm"] = 1000 * float(np.mean(moved_m))
     return report.status, figures | cost
@@ -111,6 +124,7 @@ def column(measured: list[tuple[str, dict[str, float]]]) -> dict[str, str]:
         **{f"`{name}`": f"{statuses.count(name) / len(rows):.1%}" for name in _STATUSES},
         "Not followed": str(statuses.count("failed")),
         **{name: f"{np.nanmean([row.get(name, np.nan) for row in rows]):.2f}" for name in names},
+        "Median joint error, mm": f"{np.nanmedian([row.get('Joint error, mm', np.nan) for row in rows]):.2f}",
         f"{_COST}: median, mean, worst": f"{np.median(costs):.4f}, {np.mean(costs):.3f}, {max(costs):.2f}",
     }
 
@@ -123,17 +137,18 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=_SETS, default=list(_SETS))
     parser.add_argument("--clips", type=int, help="the most of each set; default: all")
     parser.add_argument("--once", action="store_true", help="do not project the results again")
-    parser.add_argument("--threads", type=int, default=cpus.available())
+    parser.add_argument("--skip-search", action="store_true", help="give help at once, for comparison")
+    parser.add_argument("--training", action="store_true", help="take the training performers' mocap, for tuning")
+    parser.add_argument("--processes", type=int, default=cpus.available())
     options = parser.parse_args()
-    measure_one = partial(measure, Policy(options.policy), not options.once)
+    _ready(options.policy)  # compiles once for all the processes
 
     columns = []
-    with ThreadPoolExecutor(options.threads) as pool:
+    with ProcessPoolExecutor(options.processes, get_context("spawn")) as pool:
         for name in options.sets:
             motions = list(islice(motions_of(name, options), options.clips))
-            if not columns:
-                measure_one(motions[0])  # loads the compiled code
-            columns.append(column(list(pool.map(measure_one, motions))))
+            columns.append(column(list(pool.map(partial(measure, options), motions))))
+            print(f"{_SETS[name]}: {columns[-1]}", file=sys.stderr, flush=True)
     print("| | " + " | ".join(_SETS[name] for name in options.sets) + " |\n" + "|---" * (len(columns) + 1) + "|")
     for name in max(columns, key=len):
         print(f"| {name} | " + " | ".join(each.get(name, "") for each in columns) + " |")

@@ -92,11 +92,12 @@ def to_motion(states: np.ndarray, followed: Reference, original: Motion) -> Moti
     rotations[:, _BALLS] = states[:, BALL_ROTATIONS]
     rotations[:, _HINGES] = quat.about(HINGE_AXES[_HINGES], states[:, HINGE_ANGLES])
     rotations[:, sk.ELBOWS] = quat.multiply(rotations[:, sk.ELBOWS], followed.forearm_twists)
-    simulated = Motion(states[:, ROOT_POSITION], rotations, CONTROL_HZ, original.offsets)
-    simulated = blocks.resample(simulated, original.fps, original.frames)
-
-    root, rotations = simulated.root, simulated.rotations.copy()
-    del simulated  # at a high rate, each copy of a long motion counts
+    root = states[:, ROOT_POSITION]
+    if original.fps != CONTROL_HZ:
+        simulated = Motion(root, rotations, CONTROL_HZ, original.offsets)
+        simulated = blocks.resample(simulated, original.fps, original.frames)
+        root, rotations = simulated.root, simulated.rotations.copy()
+        del simulated  # at a high rate, each copy of a long motion counts
     rotations[:, _UNSIMULATED] = original.rotations[:, _UNSIMULATED]
     blocks.make_continuous(rotations)
     return Motion(root, rotations, original.fps, original.offsets, hands=original.hands, scene=followed.scene)

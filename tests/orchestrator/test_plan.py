@@ -14,7 +14,7 @@ from physdiff.v1 import motion_pb2 as pb
 from physdiff.v1.orchestrator_pb2 import GenerateRequest
 from physdiff_orchestrator.request.parsing import parse
 from physdiff_orchestrator.sampling.bridges import head_heights
-from physdiff_orchestrator.sampling.plan import Plan
+from physdiff_orchestrator.sampling.plan import Plan, Redraw
 from physdiff_orchestrator.workers.messages import Clause
 from physdiff_orchestrator.workers.model import Model
 
@@ -30,13 +30,22 @@ def key(motion, at, **options):
     return pb.Key(motion=wire.motion_to_proto(motion), at_seconds=at, **options)
 
 
-def test_a_given_path_is_known_except_at_the_lowest_noise():
-    x = np.zeros((60, 2))
+def test_a_given_path_is_known():
     told = np.tile(known.COARSE == sk.PATH, (60, 1))
-    plan = replace(planned(seconds=2), given=np.ones((60, 2)), told=told)
-    (high,), (low,) = plan.noisy_windows(x, 50), plan.noisy_windows(x, 10)
-    assert_array_equal(high.known, told)
-    assert low.known is None and low.given is None
+    (window,) = replace(planned(seconds=2), given=np.ones((60, 2)), told=told).noisy_windows(np.zeros((60, 2)), 50)
+    assert_array_equal(window.known, told)
+
+
+def test_a_redraw_starts_from_what_is_given_and_denoises_only_round_its_rows():
+    given, rows = np.ones((600, 2), np.float32), (np.arange(600) >= 290) & (np.arange(600) < 310)
+    plan = replace(planned(seconds=20), given=given, given_above=0.6, redraw=Redraw(1, rows))
+    assert not list(plan.noisy_windows(given, 60)) and plan.blend([], 60) is given
+    windows = list(plan.noisy_windows(given, 59))
+    assert len(windows) <= 2 < len(plan.windows)
+    assert all((~window.known).all(axis=1).sum() in range(1, 21) for window in windows)
+    estimate = plan.blend([np.zeros_like(window.x) for window in windows], 59)[:, 0]
+    assert_allclose(estimate[rows], 0, atol=1e-6)
+    assert_allclose(estimate[np.r_[:278, 322:600]], 1, atol=1e-6)
 
 
 def test_the_denoiser_is_given_the_parts_that_each_key_has(walk):
@@ -60,9 +69,9 @@ def test_moves_keep_their_shares_of_a_new_length():
 
 
 def test_a_bridge_is_judged_by_a_keys_own_head(make):
-    low = make.standing(10).moved((0, -1, 0))
+    low = make.standing(10).moved((0, -0.2, 0))
     heights = head_heights(make.standing(60), planned(seconds=2, keys=[key(low, 1, pose=True)]).shot.constraints.keys)
-    assert heights[30] == pytest.approx(heights[0] - 1)
+    assert heights[30] == pytest.approx(heights[0] - 0.2)
 
 
 def test_only_a_body_that_has_to_get_somewhere_is_steered(walk):

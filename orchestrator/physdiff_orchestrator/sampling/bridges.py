@@ -24,6 +24,7 @@ UP, DOWN = "get up", "kneel"  # a model needs both of these labels
 _BRIDGE_S = 2.0  # about what getting up takes
 _ROUGH_STEPS = 3  # enough to tell standing from lying
 _LOOK_S = 0.8  # to each side of a join, which is just clear of the windows' overlap
+_HEAD_PER_PELVIS = 2.5  # in height; only a body that sits on the floor has more
 _LOW_M, _HIGH_M = 0.7, 1.15  # the head of the default body, on the floor and standing
 
 
@@ -66,8 +67,11 @@ def _joins(plan: Plan) -> list[Join]:
 
 
 def head_heights(motion: Motion, keys: Sequence[Key] = ()) -> np.ndarray:
-    """(frames,) in metres, as on the default body. A key's frames have its own, since a rough sample misses them."""
-    heights = motion.joints[:, sk.HEAD, 1] / sk.size(motion.offsets)
+    """(frames,) in metres, as on the default body. One who sits on the floor counts as lying there.
+
+    A key's frames have its own, since a rough sample misses them.
+    """
+    heights = np.minimum(motion.joints[:, sk.HEAD, 1], _HEAD_PER_PELVIS * motion.root[:, 1]) / sk.size(motion.offsets)
     for key in keys:
         if not key.record.lower_body:
             heights[key.frames] = head_heights(key.motion)[: key.length]

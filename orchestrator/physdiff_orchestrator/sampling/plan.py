@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from physdiff.motion import skeleton as sk
-from physdiff.motion.known import COARSE, COARSE_PARTS, refined
+from physdiff.motion.known import COARSE_PARTS, refined
 from physdiff.motion.report import TimeRanges
 from physdiff.motion.signal import rise
 from physdiff.motion.track import Track
@@ -21,9 +21,6 @@ from physdiff_orchestrator.scenes.setting import Setting
 from physdiff_orchestrator.workers.messages import Clause, NoisyWindow
 from physdiff_orchestrator.workers.model import Model
 
-# Below this share of the noise levels the model may adjust a given path, to suit each footstep.
-# Constraining the result corrects the drift.
-_PATH_FREE_BELOW = 0.25
 _REDRAW_FADE_S = 0.4  # on each side of a redrawn stretch, into the rows that are kept
 
 
@@ -105,10 +102,7 @@ class Plan:
         """The denoiser's input for each window that is drawn, from the shot's noisy features."""
         if self._is_all_given(noise_level):
             return
-        known = self.known
-        if self.told is not None:
-            path_is_free = noise_level < _PATH_FREE_BELOW * len(self.model.sigmas)
-            known = known | (self.told & (COARSE != sk.PATH) if path_is_free else self.told)
+        known = self.known if self.told is None else self.known | self.told
         if self.redraw:
             known = known | ~self.redraw.rows[:, None]
         is_cycle = self.loops and len(self.moves) == 1

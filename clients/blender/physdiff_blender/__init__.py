@@ -22,5 +22,6 @@ def register() -> None:
 def unregister() -> None:
     if operators.Running.job:
         operators.Running.job.close()
+        operators.Running.job = None
     del bpy.types.Scene.physdiff
     _unregister_classes()

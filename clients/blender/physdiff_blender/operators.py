@@ -25,9 +25,9 @@ class Running:
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("Select an armature, in Object Mode or Pose Mode")
-        is_armature = context.object and context.object.type == "ARMATURE" and context.object.mode != "EDIT"
-        return bool(is_armature) and not Running.job
+        cls.poll_message_set("Select an armature, in Object Mode or Pose Mode. A linked one needs a library override")
+        rig = context.object
+        return bool(rig and rig.type == "ARMATURE" and rig.is_editable and rig.mode != "EDIT" and not Running.job)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         if not self._started(context):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from physdiff import limits
 from physdiff.errors import InvalidInputError
@@ -45,7 +46,7 @@ def between(first: Motion, second: Motion, move: bool, arguments: Arguments) -> 
     arguments = _checked(arguments)
     seconds = _given_seconds(arguments)
     if seconds is None:
-        points = [first.root[-1, ::2]]  # x and z
+        points: list[ArrayLike] = [first.root[-1, ::2]]  # x and z
         points += [(each.x_m, each.z_m) for each in requests.generate("", path=arguments.get("path")).path]
         if not move:
             points.append(second.root[0, ::2])

@@ -24,7 +24,7 @@ UP, DOWN = "get up", "kneel"  # a model needs both of these labels
 _BRIDGE_S = 2.0  # about what getting up takes
 _ROUGH_STEPS = 3  # enough to tell standing from lying
 _LOOK_S = 0.8  # to each side of a join, which is just clear of the windows' overlap
-_HEAD_PER_PELVIS = 2.5  # in height; only a body that sits on the floor has more
+_ON_THE_FLOOR_M = 0.26  # a knee or a pelvis is higher even in a deep squat
 _LOW_M, _HIGH_M = 0.7, 1.15  # the head of the default body, on the floor and standing
 
 
@@ -67,11 +67,14 @@ def _joins(plan: Plan) -> list[Join]:
 
 
 def head_heights(motion: Motion, keys: Sequence[Key] = ()) -> np.ndarray:
-    """(frames,) in metres, as on the default body. One who sits on the floor counts as lying there.
+    """(frames,) in metres, as on the default body. Sitting on the floor counts as low, and bending over does not.
 
     A key's frames have its own, since a rough sample misses them.
     """
-    heights = np.minimum(motion.joints[:, sk.HEAD, 1], _HEAD_PER_PELVIS * motion.root[:, 1]) / sk.size(motion.offsets)
+    joints = motion.joints[..., 1] / sk.size(motion.offsets)
+    is_on_feet = joints[:, sk.KNEES].min(axis=1) > _ON_THE_FLOOR_M
+    heights = np.where(is_on_feet, np.maximum(joints[:, sk.HEAD], _LOW_M), joints[:, sk.HEAD])
+    heights[joints[:, sk.PELVIS] < _ON_THE_FLOOR_M] = 0
     for key in keys:
         if not key.record.lower_body:
             heights[key.frames] = head_heights(key.motion)[: key.length]

@@ -4,12 +4,14 @@ The stretch is noised again and denoised between the rows that are kept, and the
 redraw's noise comes from the shot's seed and the redraw's number, so a seed always gives the same result.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from physdiff.motion import bodies
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Constraint, Segment, TimeRange, TimeRanges
@@ -20,7 +22,7 @@ from physdiff_orchestrator.workers.messages import Clause
 
 MOST_REDRAWS = 2  # of a shot that the body has followed
 MOST_REDRAWS_IF_LOST = 8
-_NOISED_TO = 0.6  # of the noise levels
+_NOISED_TO, _SIMULATION_NOISED_TO = 0.6, 0.25  # of the noise levels
 _CAUSE_S, _AFTERMATH_S = 2.0, 1.0  # before and after a fall or a miss
 _SHORTEST_S = 0.5  # a denoiser cannot change anything in less
 _CLOSURE_MM = 10.0  # a loop that has to be bent by more did not come round in the simulation
@@ -39,20 +41,30 @@ class Draw(NamedTuple):
 
 
 async def best(first: Draw, draw: Callable[[Plan], Awaitable[Draw]], workers: Workers) -> Draw:
-    """The least faulty of the first draw and its redraws. Each redraw starts from the best so far."""
-    kept = first
-    for number in range(1, MOST_REDRAWS_IF_LOST + 1):
-        is_spent = number > MOST_REDRAWS and not isinstance(kept.outcome, Lost)
-        if is_spent or not (faults := _faulty_ranges(kept)):
+    """The least faulty of the first draw and its redraws. Each starts from the best so far, or from its simulation."""
+    kept, redraws, is_fed_back = first, 0, False
+    while (rows := _rows_to_redraw(kept.plan, _faulty_ranges(kept))).any():
+        if not is_fed_back and (simulated := _nearly_unassisted(kept)):
+            is_fed_back = True
+            plan = await _from_simulation(kept.plan, simulated, Redraw(MOST_REDRAWS_IF_LOST + 1, rows), workers)
+        elif redraws < (MOST_REDRAWS_IF_LOST if isinstance(kept.outcome, Lost) else MOST_REDRAWS):
+            redraws += 1
+            plan = await _from_more_noise(kept, Redraw(redraws, rows), workers)
+        else:
             break
-        rows = _rows_to_redraw(kept.plan, faults)
-        if not rows.any():
-            break
-        again = await draw(await _replanned(kept, Redraw(number, rows), workers))
+        again = await draw(plan)
         if _cost(again) < _cost(kept):
             redrawn = rows | _rows_in(kept.plan, kept.redrawn_ranges)
             kept = again._replace(redrawn_ranges=_seconds_of(redrawn, kept.plan))
     return kept
+
+
+def _nearly_unassisted(draw: Draw) -> Motion | None:
+    """The draw's simulation, if that needed only light help. The features hold no scene, so not one among boxes."""
+    motion = draw.outcome
+    if isinstance(motion, Lost) or draw.plan.setting or not motion.report or motion.report.status != "assisted":
+        return None
+    return motion
 
 
 def _cost(draw: Draw) -> tuple[float, ...]:
@@ -81,8 +93,8 @@ def _faulty_ranges(draw: Draw) -> list[TimeRange]:
 
 def _rows_to_redraw(plan: Plan, faults: list[TimeRange]) -> np.ndarray:
     """(rows,): the faulty rows whose legs are the denoiser's to draw, and all of each example that they touch."""
-    if plan.loops or plan.model.single_window:
-        return np.ones(plan.rows, dtype=bool)
+    if not faults or plan.loops or plan.model.single_window:
+        return np.full(plan.rows, bool(faults))
     rows = _rows_in(plan, tuple(faults)) & ~plan.known[:, sk.LOWER]
     for first, stop in runs(rows):
         rows[first:stop] = stop - first >= min(_SHORTEST_S * plan.model.fps, plan.rows)
@@ -92,7 +104,14 @@ def _rows_to_redraw(plan: Plan, faults: list[TimeRange]) -> np.ndarray:
     return rows
 
 
-async def _replanned(earlier: Draw, redraw: Redraw, workers: Workers) -> Plan:
+async def _from_simulation(plan: Plan, simulated: Motion, redraw: Redraw, workers: Workers) -> Plan:
+    """The plan to go on from what the body did, which is nearer to what it can do unaided than its draft was."""
+    on_models_body = await asyncio.to_thread(bodies.onto, simulated, sk.OFFSETS)
+    given = await workers.encode(plan.model, on_models_body, plan.rows)
+    return replace(plan, given=given, given_above=_SIMULATION_NOISED_TO, redraw=redraw)
+
+
+async def _from_more_noise(earlier: Draw, redraw: Redraw, workers: Workers) -> Plan:
     plan = earlier.plan
     touched = {window.move for window in plan.windows if redraw.rows[slice(*window.move_rows)].any()}
     moves = [

@@ -55,37 +55,52 @@ def project(
 
 
 def following(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backend) -> Sliced[list[Rollout]]:
-    """Return each job's rollout. All have a first try together, and then each that needs another has it alone."""
-    parts = min(threads, len(jobs)) if backend.concurrent else 1
-    longest_first = sorted(range(len(jobs)), key=lambda index: len(jobs[index].reference.states), reverse=True)
+    """Return each job's rollout."""
+    rollouts = yield from first_tries(policy, jobs, threads, backend)
+    return (yield from further_tries(policy, jobs, rollouts, threads, backend.retries_on or backend))
+
+
+def first_tries(policy: Policy, jobs: Sequence[Job], threads: int, backend: Backend) -> Sliced[list[Rollout]]:
+    """Return each job's rollout up to its first trouble. Each thread steps a share of them together."""
     rollouts: dict[int, Rollout] = {}
 
-    def try_first(share: list[int]) -> Sliced[None]:
-        bodies, references, drafts = zip(
-            *((jobs[n].body, jobs[n].reference, jobs[n].draft) for n in share), strict=True
-        )
-        tried = yield from rolling_out(policy, bodies, references, drafts, backend)
+    def follow(share: list[int]) -> Sliced[None]:
+        tried = yield from rolling_out(policy, [jobs[n] for n in share], backend)
         rollouts.update(zip(share, tried, strict=True))
 
-    yield from _in_slices([try_first(longest_first[part::parts]) for part in range(parts)], parts)
+    parts, order = min(threads, len(jobs)) if backend.concurrent else 1, _longest_first(jobs)
+    yield from _in_slices([follow(order[part::parts]) for part in range(parts)], parts)
+    return [rollouts[n] for n in range(len(jobs))]
 
-    backend = backend.retries_on or backend
 
-    def try_again(n: int) -> Sliced[None]:
+def is_final(job: Job, first_try: Rollout) -> bool:
+    return job.draft or (first_try.verdict == FOLLOWING and not job.motion.loop)
+
+
+def further_tries(
+    policy: Policy, jobs: Sequence[Job], tried: Sequence[Rollout], threads: int, backend: Backend
+) -> Sliced[list[Rollout]]:
+    """Return the first tries taken to their ends. Each goes on alone, so that no result depends on its batch."""
+    rollouts = list(tried)
+
+    def follow(n: int) -> Sliced[None]:
         rollouts[n] = yield from retrying(policy, jobs[n], rollouts[n], backend)
         if jobs[n].motion.loop:
             rollouts[n] = yield from closing(policy, jobs[n], rollouts[n], backend)
 
-    finals = [n for n in longest_first if not jobs[n].draft]
-    retries = [try_again(n) for n in finals if rollouts[n].verdict != FOLLOWING or jobs[n].motion.loop]
-    yield from _in_slices(retries, threads if backend.concurrent else 1)
-    return [rollouts[n] for n in range(len(jobs))]
+    unfinished = [n for n in _longest_first(jobs) if not is_final(jobs[n], tried[n])]
+    yield from _in_slices([follow(n) for n in unfinished], threads if backend.concurrent else 1)
+    return rollouts
+
+
+def _longest_first(jobs: Sequence[Job]) -> list[int]:
+    """Return the jobs' indices in the order that evens out the threads' work."""
+    return sorted(range(len(jobs)), key=lambda n: len(jobs[n].reference.states), reverse=True)
 
 
 def _in_slices(computations: Sequence[Sliced[None]], threads: int) -> Sliced[None]:
     """Run computations to their ends, so many at a time. It pauses every `_SLICE_S`, which changes no result."""
     waiting = deque(computations)
-
     with ThreadPoolExecutor(threads) as pool:
         while waiting:
             workers = min(threads, len(waiting))

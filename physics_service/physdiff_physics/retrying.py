@@ -15,6 +15,7 @@ from physdiff_physics import aiming, assistance
 from physdiff_physics.assistance import ASSISTED, FOLLOWED_M, GENEROUS, UNASSISTED, UTMOST
 from physdiff_physics.backends import Backend
 from physdiff_physics.body import NQ
+from physdiff_physics.compute.interface import map_arrays
 from physdiff_physics.job import Job
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Reference
@@ -71,7 +72,8 @@ _STRAIN_COST_M, _EASY_STRAIN = 0.2, 0.9
 
 def retrying(policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> Sliced[Rollout]:
     """Return the rollout, taken on from where its first try stopped to its end, or to where the body is lost."""
-    return _Retries(policy, job, job.reference, first_try, backend).to_the_end(assistance.LOOSE_M)
+    own = Rollout(*map_arrays(np.copy, first_try[:2]), first_try.row, first_try.verdict)  # tries write to it
+    return _Retries(policy, job, job.reference, own, backend).to_the_end(assistance.LOOSE_M)
 
 
 def aiming_at(aim: Reference, policy: Policy, job: Job, backend: Backend) -> Sliced[Rollout]:

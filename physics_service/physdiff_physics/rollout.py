@@ -12,13 +12,14 @@ from physdiff.motion.surface import GRAVITY
 from physdiff.serving.turns import Sliced
 from physdiff_physics import assistance, scene
 from physdiff_physics.backends import Backend
-from physdiff_physics.body import NQ, NV, Body
+from physdiff_physics.body import NQ, NV
 from physdiff_physics.compute import vectors as v
 from physdiff_physics.compute.interface import map_arrays
 from physdiff_physics.controller import kinematics as kin
 from physdiff_physics.controller.observation import observe
 from physdiff_physics.controller.reward import score
 from physdiff_physics.controller.worlds import ACTIONS, FORCE, POSITION, Worlds, reset
+from physdiff_physics.job import Job
 from physdiff_physics.policy import Policy
 from physdiff_physics.reference import Reference
 from physdiff_physics.tracker import Tracker
@@ -121,20 +122,18 @@ class Runner:
         self._end_step()
 
 
-def rolling_out(
-    policy: Policy, bodies: Sequence[Body], references: Sequence[Reference], drafts: Sequence[bool], backend: Backend
-) -> Sliced[list[Rollout]]:
-    """Return each body's first try, all stepped together."""
-    lengths = np.array([len(each.states) for each in references])
+def rolling_out(policy: Policy, jobs: Sequence[Job], backend: Backend) -> Sliced[list[Rollout]]:
+    """Return each job's first try, all stepped together."""
+    lengths = np.array([len(job.reference.states) for job in jobs])
     ends = np.cumsum(lengths)
     firsts = ends - lengths
-    starts = [Rollout.at_start(*each) for each in zip(references, drafts, strict=True)]
+    starts = [Rollout.at_start(job.reference, job.draft) for job in jobs]
     log = Log(*map(np.concatenate, zip(*(start.log for start in starts), strict=True)))
     terms = Terms(*map(np.concatenate, zip(*(start.terms for start in starts), strict=True)))
-    tracker = Tracker(bodies, terms.states, backend, [each.scene for each in references])
+    tracker = Tracker([job.body for job in jobs], terms.states, backend, [job.reference.scene for job in jobs])
     tracker.worlds.last[:] = tracker.compute.put(ends - 1)
 
-    runner = Runner(policy, tracker, log, terms, drafts)
+    runner = Runner(policy, tracker, log, terms, [job.draft for job in jobs])
     runner.resume(firsts)
     while np.count_nonzero(tracker.compute.get(tracker.worlds.running)):
         for _ in range(tracker.compute.steps_per_wait):

@@ -6,6 +6,7 @@ import hashlib
 import math
 import threading
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import grpc
 import numpy as np
@@ -17,7 +18,7 @@ from physdiff.motion.clip import Motion
 from physdiff.serving import metrics
 from physdiff.serving.admission import Admission
 from physdiff.serving.batcher import Batcher
-from physdiff.serving.turns import Sliced
+from physdiff.serving.turns import Sliced, request_cost
 from physdiff.v1 import physics_pb2 as pb
 from physdiff.v1 import physics_pb2_grpc
 from physdiff.v1.motion_pb2 import Status
@@ -26,12 +27,18 @@ from physdiff_physics.backends import Backend
 from physdiff_physics.job import Job
 from physdiff_physics.keeping import Keeping
 from physdiff_physics.policy import Policy
-from physdiff_physics.projection import following, make_jobs, make_results
+from physdiff_physics.projection import first_tries, further_tries, is_final, make_jobs, make_results
 from physdiff_physics.reference import Hold
 from physdiff_physics.results import LostError
 from physdiff_physics.rollout import Rollout
 
 _HOLD_TOLERANCES_M = (0.01, 1)  # a tighter one is under the policy's own error, and would only call up help
+_SEARCH_COST = 16  # of further tries, in first ones
+
+
+class _Task(NamedTuple):
+    job: Job
+    tried: Rollout | None = None  # its first try, if it has had that
 
 
 class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
@@ -54,11 +61,11 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         self._gpu_in_use = threading.Lock()
         self._fewest_on_gpu = fewest_on_gpu
         self._admission = Admission(capacity_s)
-        self.batcher = Batcher(self._following, batch)
+        self.batcher = Batcher(self._computing, batch)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
-        self.batcher.warm_up([Job(at_rest)])
+        self.batcher.warm_up([_Task(Job(at_rest))])
         if gpu:  # one world's arrays have another layout, and so other kernels
-            self.batcher.warm_up([Job(at_rest)] * max(2, fewest_on_gpu))
+            self.batcher.warm_up([_Task(Job(at_rest))] * max(2, fewest_on_gpu))
 
     async def Project(
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext
@@ -67,23 +74,43 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
             raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
         with self._admission.admit(sum(map(wire.seconds_of, request.motions))):
             motions = await asyncio.to_thread(_motions, request)
-            options = await asyncio.to_thread(_holds, request), _find_scenes(request), _keeping(request, motions)
+            holds = await asyncio.to_thread(_holds, request)
+            options = holds, _find_scenes(request), _keeping(request, motions), not request.skip_search
             with _blaming_motion():
-                jobs = await asyncio.to_thread(
-                    make_jobs, motions, request.draft, self._threads, *options, not request.skip_search
-                )
-                rollouts = await self.batcher(jobs)
+                jobs = await asyncio.to_thread(make_jobs, motions, request.draft, self._threads, *options)
+                rollouts = await self._rollouts(jobs)
                 projections = await asyncio.to_thread(self._projections, jobs, rollouts)
         for projection in projections:
             metrics.PROJECTIONS.labels(_outcome(projection, request.draft)).inc()
         return pb.PhysicsServiceProjectResponse(projections=projections, policy=self._name)
 
-    def _following(self, jobs: Sequence[Job]) -> Sliced[list[Rollout]]:
+    async def _rollouts(self, jobs: Sequence[Job]) -> list[Rollout]:
+        """Further tries can take seconds, so they go in a heavier lane, where they hold up no other call's first."""
+        rollouts = list(await self.batcher([_Task(job) for job in jobs]))
+        unfinished = [n for n, job in enumerate(jobs) if not is_final(job, rollouts[n])]
+        token = request_cost.set(_SEARCH_COST * max(request_cost.get(), sum(job.followed.seconds for job in jobs)))
+        try:
+            finished = await self.batcher([_Task(jobs[n], rollouts[n]) for n in unfinished])
+        finally:
+            request_cost.reset(token)
+        for n, rollout in zip(unfinished, finished, strict=True):
+            rollouts[n] = rollout
+        return rollouts
+
+    def _computing(self, tasks: Sequence[_Task]) -> Sliced[list[Rollout]]:
+        """A lane's batch may hold the first tries of long calls, beside the further ones of short calls."""
+        new = [task.job for task in tasks if task.tried is None]
+        begun, tried = [task.job for task in tasks if task.tried], [task.tried for task in tasks if task.tried]
+        firsts = iter((yield from self._first_tries(new)) if new else ())
+        finals = iter((yield from further_tries(self._policy, begun, tried, self._threads, self._cpu)))
+        return [next(finals if task.tried else firsts) for task in tasks]
+
+    def _first_tries(self, jobs: Sequence[Job]) -> Sliced[list[Rollout]]:
         """The GPU's engines are kept and used again, so a batch that comes during another's pause gets the CPU."""
         if not self._gpu or len(jobs) < self._fewest_on_gpu or self._gpu_in_use.locked():
-            return (yield from following(self._policy, jobs, self._threads, self._cpu))
+            return (yield from first_tries(self._policy, jobs, self._threads, self._cpu))
         with self._gpu_in_use:
-            return (yield from following(self._policy, jobs, self._threads, self._gpu))
+            return (yield from first_tries(self._policy, jobs, self._threads, self._gpu))
 
     def _projections(self, jobs: Sequence[Job], rollouts: Sequence[Rollout]) -> list[pb.Projection]:
         return [_to_proto(result) for result in make_results(jobs, rollouts, self._threads)]

@@ -37,7 +37,8 @@ def counted(job):
             steps.append(np.count_nonzero(self.running))
             super().step()
 
-    (rollout,) = finish(following(Policy(), [job], 1, backends.DEFAULT._replace(make_engine=Counting)))
+    backend = backends.DEFAULT._replace(make_engine=lambda bodies, _: Counting(bodies))
+    (rollout,) = finish(following(Policy(), [job], 1, backend))
     return rollout, sum(steps)
 
 

@@ -62,6 +62,23 @@ def test_a_seat_is_found_only_for_the_motions_that_ask(make):
     assert not on_nothing.scene and len(seated.scene) == 1 and seated.report.status != "supported"
 
 
+def test_a_call_that_searches_does_not_hold_up_a_later_one(walk):
+    servicer, done = Servicer(Policy(), threads=1), []
+    dragged = Motion(walk.root[:60] * (2.2, 1, 2.2), walk.rotations[:60])
+
+    async def project(name, motion):
+        await servicer.Project(physics_pb2.PhysicsServiceProjectRequest(motions=[wire.motion_to_proto(motion)]), None)
+        done.append(name)
+
+    async def both():
+        hard = asyncio.create_task(project("hard", dragged))
+        await asyncio.sleep(0.02)
+        await asyncio.gather(hard, project("easy", walk.cut(0, 20)))
+
+    asyncio.run(both())
+    assert done == ["easy", "hard"]
+
+
 def test_hands_come_back(walk):
     hands = np.random.default_rng(0).integers(0, 5, (walk.frames, 2)) / 4
     (result,) = call([replace(walk, hands=hands)])

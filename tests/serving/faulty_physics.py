@@ -12,11 +12,11 @@ from physdiff_physics.engines.mujoco import MujocoEngine
 
 WAITS, RAISES, DIES, SPOILS, DIVERGES = 11, 12, 13, 14, 15
 gate = Path(sys.argv.pop(1))
-real_following, real_init, real_step = servicer.following, MujocoEngine.__init__, MujocoEngine.step
+real_tries, real_init, real_step = servicer.first_tries, MujocoEngine.__init__, MujocoEngine.step
 doomed, spoilt = [], []
 
 
-def following(policy, jobs, *rest):
+def first_tries(policy, jobs, *rest):
     orders = {job.motion.frames for job in jobs}
     doomed[:] = [job.body for job in jobs if job.motion.frames == DIVERGES]
     spoilt.extend(orders & {SPOILS})
@@ -26,7 +26,7 @@ def following(policy, jobs, *rest):
         raise RuntimeError("a secret in /etc/physdiff")
     if DIES in orders:
         raise SystemExit
-    return real_following(policy, jobs, *rest)
+    return real_tries(policy, jobs, *rest)
 
 
 def init(self, bodies, slots, threads):
@@ -39,7 +39,7 @@ def step(self):
     real_step(self)
 
 
-servicer.following, MujocoEngine.__init__, MujocoEngine.step = following, init, step
+servicer.first_tries, MujocoEngine.__init__, MujocoEngine.step = first_tries, init, step
 if "stuck" in gate.name:
     batcher.STUCK_S = 0.5
 sys.exit(__main__.main())

@@ -76,7 +76,7 @@ def test_a_timeline_is_typed_kept_and_compared(tab, visit, start_studio, client,
     second.fill("0,5")
     keys.press("Enter")
     expect_take(page, name := f"a person walks → {MARKUP}")
-    assert page.locator(".segment").all_text_contents() == ["a person walks", MARKUP]
+    assert page.locator(".segment").all_text_contents() == ["walks", "<b>waves</b>"]
     for part in "canvas", ".transport", "#save", "#text .primary":
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
 

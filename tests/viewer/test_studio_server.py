@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from physdiff import formats
-from physdiff.motion.report import Target, Waypoint
+from physdiff.motion.report import Start, Target, Waypoint
 from physdiff_client import InvalidInputError, PhysDiffClient
 from physdiff_client.studio import naming
 from physdiff_client.studio.server import MAX_UPLOAD_BYTES, Server
@@ -120,6 +120,8 @@ def test_a_bad_form_names_the_field_in_the_pages_words(studio):
 
 def test_the_text_form_reaches_the_recipe(studio):
     marks = {
+        "start_z": "-0.2",
+        "heading": "5",
         "path": [{"x": "0", "z": "1,5", "at": "1.5", "facing": "10"}],
         "targets": [{"part": "gaze", "x": "0", "y": "1.5", "z": "9", "at": "1"}],
     }
@@ -127,7 +129,7 @@ def test_the_text_form_reaches_the_recipe(studio):
     marked, looped = (events(studio, "generate", **WALK, **form)["ids"][0] for form in (marks, cycle))
     recipe = motion_of(studio, marked).recipe
     assert (recipe.path, recipe.targets) == ((Waypoint(0, 1.5, 1.5, 10),), (Target("gaze", (0, 1.5, 9), 1),))
-    assert recipe.scene is None
+    assert recipe.scene is None and recipe.start == Start(0, -0.2, 5)
     recipe = motion_of(studio, looped).recipe
     assert (recipe.speed_m_s, recipe.direction_degrees, recipe.scene.boxes, recipe.fps) == (1.2, 0, (), 24)
     take = events(studio, "take", id=looped)
@@ -136,13 +138,13 @@ def test_the_text_form_reaches_the_recipe(studio):
 
 def test_the_clip_form_chooses_what_is_cleaned(studio, walk):
     form = opened(studio, formats.encode(walk.moved((0, 0.03, 0)), "npz"), "walk.npz")
-    (legs,) = events(studio, "clean", **form, start="2", legs_only="on", within="20")["ids"]
+    (legs,) = events(studio, "clean", **form, from_seconds="2", legs_only="on", within="20")["ids"]
     clip, cleaned = motion_of(studio, legs, before="on"), motion_of(studio, legs)
     assert np.abs(cleaned.joints - clip.joints)[:30].max() < 1e-4 < np.abs(cleaned.joints - clip.joints)[70:].mean()
     assert np.abs((cleaned.rotations * clip.rotations).sum(axis=2))[:, 12:].min() > 0.99999
-    assert events(studio, "clean", **form, start="2", end="1")["field"] == "end"
+    assert events(studio, "clean", **form, from_seconds="2", to_seconds="1")["field"] == "to_seconds"
 
-    (cycle,) = events(studio, "clean", **form, start="1", loop="on")["ids"]
+    (cycle,) = events(studio, "clean", **form, from_seconds="1", loop="on")["ids"]
     (pane,) = events(studio, "take", id=cycle)["panes"]
     assert pane["lap"] and pane["frames"] == len(pane["ghost"]["distances"]) <= 61
     assert np.median(pane["ghost"]["distances"]) < 150  # from the stretch that the cycle was cut from

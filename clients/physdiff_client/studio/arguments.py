@@ -23,6 +23,8 @@ def for_generating(form: Fields, labels: Container[str]) -> Arguments:
         "loop": form.ticked("loop"),
         "speed": form.number("speed"),
         "direction": form.number("direction"),
+        "start": _start(form),
+        "heading": form.number("heading"),
         "path": [_waypoint(row) for row in form.rows("path")],
         "targets": [_target(row) for row in form.rows("targets")],
         "scene": _scene(form),
@@ -33,7 +35,8 @@ def for_cleaning(form: Fields, clip: Motion) -> Cleaning:
     """Return the options of `project`. A time range may leave either end open."""
     least_m, most_m = limits.WITHIN_M
     within_cm = form.number("within", (100 * least_m, 100 * most_m))
-    start, end = (form.number(name, (0, round(clip.seconds, 2))) for name in ("start", "end"))  # as the page rounds it
+    in_clip = 0, round(clip.seconds, 2)  # as the page rounds it
+    start, end = form.number("from_seconds", in_clip), form.number("to_seconds", in_clip)
     between = start or 0.0, clip.seconds if end is None else min(end, clip.seconds)
     return {
         "within": None if within_cm is None else within_cm / 100,
@@ -73,6 +76,11 @@ def _timeline(rows: list[Fields], labels: Container[str]) -> Arguments:
             return {"prompt": prompt, "action": action, "seconds": row.number("seconds")}
         segments.append(Segment(row.needed("seconds"), prompt, action))
     return {"prompt": segments}
+
+
+def _start(form: Fields) -> tuple[float, float] | None:
+    x, z = form.number("start_x", _REACH_M), form.number("start_z", _REACH_M)
+    return None if x is None and z is None else (x or 0.0, z or 0.0)
 
 
 def _waypoint(row: Fields) -> Waypoint:

@@ -24,7 +24,8 @@ _FIELDS = {
     "speed_m_s": "speed",
     "direction_degrees": "direction",
     "within_m": "within",
-    "range": "end",
+    "range": "to_seconds",
+    "start": "start_x",
 }
 _COLUMNS = {"action": "prompt", "x_m": "x", "z_m": "z", "at_seconds": "at", "heading_degrees": "facing"}
 # A request's names that may stand in a reason.

@@ -24,14 +24,14 @@ export function setUpBar(viewer, list, { reuse, redo }) {
 
   name.onkeydown = (event) => event.key === "Enter" && viewer.focus();
   name.onchange = async () => {
-    const { take, compared } = viewer;
+    const { take } = viewer;
     try {
       list.update(await ask("rename", { id: take.id, name: name.value }));
-      if (viewer.take === take) await viewer.show([take.id], compared);
+      take.name = list.takes.find(({ id }) => id === take.id).name;
     } catch (error) {
       complain({ message: error.field ? `The name ${error.message}` : error.message });
-      name.value = take.name;
     }
+    if (viewer.take === take) name.value = take.name;
   };
   compare.onclick = async () => {
     const { take, compared } = viewer;

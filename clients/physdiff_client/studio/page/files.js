@@ -24,13 +24,13 @@ export function setUpClip(form, viewer) {
   input.onchange = reporting(form, "clip", async () => {
     const { key } = await upload("upload", input);
     // What was said of one file would be wrong for the next. Joint names belong to a rig, so they stay.
-    const forgotten = clip.value && clip.value !== key ? { fps: "", up: "", start: "", end: "" } : {};
+    const forgotten = clip.value && clip.value !== key ? { fps: "", up: "", from_seconds: "", to_seconds: "" } : {};
     list.replaceChildren();
     form.change({ ...forgotten, clip: key });
     await open();
   });
   list.onchange = () => {
-    form.change({ start: "", end: "" });
+    form.change({ from_seconds: "", to_seconds: "" });
     open();
   };
   form.root.querySelector("#hints").onchange = () => clip.value && open();

@@ -4,19 +4,20 @@ export const KINDS = ["path", "boxes", "targets"];
 const [RISE, TREAD, STAIR_WIDTH, LANDING] = [0.17, 0.3, 1.2, 0.9]; // metres, as in a house
 const MOST_STEPS = 30;
 
-/** Each kind's rows, with their index. One that is half typed, and has no place yet, is left out. */
+/** The start, and each kind's rows with their index. One that is half typed, and has no place yet, is left out. */
 export function read(form) {
   const numbers = (row) => Object.entries(row).map(([column, text]) => [column, text.trim() ? Number(text.replace(",", ".")) : null]);
   const placed = (rows) => rows.map((row, index) => ({ ...Object.fromEntries(numbers(row)), index })).filter(({ x, z }) => [x, z].every(Number.isFinite));
   const [path, boxes, targets] = KINDS.map((kind) => placed(form.rows[kind]?.values ?? []));
-  return { path, targets, boxes: boxes.filter(({ width, depth, top, bottom }) => width > 0 && depth > 0 && top > bottom) };
+  const [x, z, heading] = ["start_x", "start_z", "heading"].map((name) => Number(form.fields[name]?.value.replace(",", ".")) || 0);
+  return { start: { x, z, heading }, path, targets, boxes: boxes.filter(({ width, depth, top, bottom }) => width > 0 && depth > 0 && top > bottom) };
 }
 
 /** A layout as the player draws it. */
-export function draft({ path, boxes, targets }) {
+export function draft({ start, path, boxes, targets }) {
   const waypoints = path.map(({ x, z, facing }) => [x, z, Number.isFinite(facing) ? facing : null]);
   return {
-    path: path.length ? { waypoints, curve: [[0, 0], ...waypoints] } : null,
+    path: path.length ? { waypoints, curve: [[start.x, start.z], ...waypoints] } : null,
     targets: targets.map(({ x, y, z }) => [x, y || 0, z]),
     boxes: boxes.map(({ x, z, width, depth, top, bottom, turn }) => (
       { center_m: [x, (top + bottom) / 2, z], size_m: [width, top - bottom, depth], heading_degrees: turn || 0 }
@@ -25,8 +26,8 @@ export function draft({ path, boxes, targets }) {
 }
 
 /** The points that a view must hold to show a layout. */
-export function extent({ path, boxes, targets }) {
-  return [...[...path, ...targets].map(({ x, z }) => [x, z]), ...boxes.flatMap(corners)];
+export function extent({ start, path, boxes, targets }) {
+  return [...[start, ...path, ...targets].map(({ x, z }) => [x, z]), ...boxes.flatMap(corners)];
 }
 
 /** The point that lies `left` and `ahead` of a place, for someone there who faces `degrees`. */

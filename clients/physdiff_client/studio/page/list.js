@@ -50,7 +50,7 @@ export class TakeList extends EventTarget {
   #draw() {
     const list = this.part("ul");
     const words = this.part("[type=search]").value.toLowerCase().split(/\s+/);
-    const found = this.takes.filter((take) => words.every((word) => `${take.name} ${details(take)}`.toLowerCase().includes(word)));
+    const found = this.takes.filter((take) => words.every((word) => `${take.name} ${take.prompt} ${details(take)}`.toLowerCase().includes(word)));
     const focused = list.contains(document.activeElement) && document.activeElement;
     const place = focused && [...list.children].indexOf(focused.parentElement);
     list.replaceChildren(...found.map((take) => this.#item(take)));
@@ -62,13 +62,14 @@ export class TakeList extends EventTarget {
   }
 
   #item(take) {
-    const { id, name, starred, status } = take;
+    const { id, name, prompt, starred, status } = take;
     const tick = Object.assign(element("input", "tick"), { type: "checkbox", checked: this.#ticked.has(id), ariaLabel: `Tick ${name}` });
-    const open = element("button", "open", element("b", "", name), element("span", status, details(take)));
+    const asked = element("small", "", name.startsWith(prompt) ? "" : prompt);
+    const open = element("button", "open", element("b", "", name), asked, element("span", status, details(take)));
     const star = Object.assign(element("button", "star plain", starred ? "★" : "☆"), { ariaLabel: `Star ${name}`, ariaPressed: starred });
     const item = element("li", "", tick, open, star);
     item.dataset.id = id;
-    open.title = `${name}\n${status}, ${new Date(take.made).toLocaleString()}`;
+    open.title = `${prompt || name}\n${status}, ${new Date(take.made).toLocaleString()}`;
     open.onclick = () => this.viewer.show([id]).catch(complain);
     star.onclick = () => this.send("star", { id, starred: starred ? "" : "on" });
     tick.onchange = () => {
@@ -111,6 +112,6 @@ export class TakeList extends EventTarget {
   }
 }
 
-function details({ name, prompt, seed, clip, seconds, loop, character }) {
-  return [!name.startsWith(prompt) && prompt, seed ? `seed ${seed}` : clip, `${seconds.toFixed(1)} s`, loop && "loop", character && fileName(character)].filter(Boolean).join(" · ");
+function details({ seed, clip, seconds, loop, character }) {
+  return [seed ? `seed ${seed}` : clip, `${seconds.toFixed(1)} s`, loop && "loop", character && fileName(character)].filter(Boolean).join(" · ");
 }

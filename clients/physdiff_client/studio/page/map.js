@@ -43,13 +43,13 @@ export class FloorMap {
       const isSelected = selected?.kind === kind && selected.index === item.index;
       return shape("g", { class: isSelected ? "selected" : "", "data-kind": kind, "data-index": item.index }, ...draw(item, isSelected));
     });
-    const origin = { x: 0, z: 0 };
+    const { start } = layout;
     this.svg.replaceChildren(
       ...this.#grid(),
       ...items("boxes", (box, isSelected) => this.#box(box, isSelected)),
       shape("polyline", { class: "trail", points: this.#points(trail) }),
-      shape("polyline", { class: "route", points: this.#points([origin, ...layout.path].map(({ x, z }) => [x, z])) }),
-      shape("path", { class: "start", d: "M0-11 8 8 0 4-8 8z", transform: `translate(${this.#pixel([0, 0])})` }),
+      shape("polyline", { class: "route", points: this.#points([start, ...layout.path].map(({ x, z }) => [x, z])) }),
+      shape("path", { class: "start", d: "M0-11 8 8 0 4-8 8z", transform: `translate(${this.#pixel([start.x, start.z])}) rotate(${-start.heading})` }),
       ...items("path", (waypoint, isSelected) => this.#waypoint(waypoint, isSelected)),
       ...items("targets", ({ x, z, index }) => [this.#disc([x, z], 9), this.#label([x, z], index + 1)]),
     );
@@ -58,7 +58,7 @@ export class FloorMap {
   #box(box, isSelected) {
     const outline = corners(box);
     const shapes = [shape("polygon", { points: this.#points(outline) })];
-    if (Math.min(box.width, box.depth) * this.#scale > 12) shapes.push(this.#label([box.x, box.z], box.top));
+    if (Math.min(box.width, box.depth) * this.#scale > 22) shapes.push(this.#label([box.x, box.z], box.top));
     if (!isSelected) return shapes;
     const front = beside(box, box.turn, 0, box.depth / 2);
     return [...shapes, ...this.#lever(front, box.turn, "turn"), this.#disc(outline[2], 5, "size")];

@@ -142,7 +142,7 @@ export class Plan {
 
   /** What to keep in view. Boxes for a clip go where it goes, and a prompt's where the user likes. */
   #extent(layout) {
-    return [[0, 0], ...extent(layout), ...(this.#form.rows.path ? [] : this.#trail)];
+    return [...extent(layout), ...(this.#form.rows.path ? [] : this.#trail)];
   }
 
   get #trail() {

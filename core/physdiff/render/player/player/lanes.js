@@ -4,6 +4,7 @@ import { element, shape } from "player/dom.js";
 export const ERRORS = ["penetrate", "float", "skate"]; // a take's columns
 const LEAST_SCALE_MM = 50; // so that errors too small to see do not fill the row
 const MOST_COLUMNS = 20000;
+const SUBJECT = /^(a|the) (person|man|woman) /i; // left out, or it is all that a short prompt would show
 const MOST_IN_FULL = 2; // takes; of more, only the contacts fit
 
 /** [label, drawing] for each row. */
@@ -45,7 +46,7 @@ function sharedSegments(takes) {
 
 function prompts(segments, seconds) {
   const boxes = segments.map(({ text, range: [start, end] }) => {
-    const box = Object.assign(element("div", "segment", element("span", "", text)), { title: text });
+    const box = Object.assign(element("div", "segment", element("span", "", text.replace(SUBJECT, ""))), { title: text });
     Object.assign(box.style, { left: `${(100 * start) / seconds}%`, width: `${(100 * (end - start)) / seconds}%` });
     return box;
   });

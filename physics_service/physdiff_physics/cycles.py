@@ -11,6 +11,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.report import TimeRange
 
 _SAME_POSE_M = 0.01  # a motion whose ends are further apart has yet to be cut to a cycle
+_SHORTEST_S = loops.SHORTEST_S / 2  # a loop that was rounded to whole frames may be under the shortest that is cut
 _SETTLING_S = 1.5  # the body starts in the input's state, which is not yet on its own gait
 _CHOICE_S = 5.0  # over which a lap may start
 _VELOCITY_S = 0.1  # easing a difference in velocity out moves a joint by about what it travels in this time
@@ -18,7 +19,7 @@ _VELOCITY_S = 0.1  # easing a difference in velocity out moves a joint by about 
 
 def cycle_in(motion: Motion, between: TimeRange | None) -> Motion:
     """Return the motion if its last frame is its first, and otherwise the best cycle in it or in a stretch of it."""
-    if between is None:
+    if between is None and (motion.frames - 1) / motion.fps >= _SHORTEST_S:
         first, last = motion.cut(0, 2).joints[0], motion.cut(-2, motion.frames).joints[1]
         if quat.norm(loops.Stride.of(motion).carry_points(first) - last).max() < _SAME_POSE_M:
             return motion

@@ -67,7 +67,7 @@ _SAME_TROUBLE = 10
 _FAR_M, _LAGGING_M = 0.12, 0.1  # of an unassisted body's error: its peak, and its mean
 _GAIN = 0.7  # of a correction; it is halved after one that does no good
 _HELP_GAIN = 0.85  # help that is not needed to stay up is kept only if it cuts the distance to this share
-_STRAIN_COST_M, _EASY_STRAIN = 0.2, 0.9
+_STRAIN_COST_M, _EASY_STRAIN = 0.2, 0.9  # the error that a unit of strain counts as, past that much
 
 
 def retrying(policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> Sliced[Rollout]:
@@ -169,7 +169,7 @@ class _Retries:
 
         tried = yield from self._search(how.worlds)(self._log, start, stop)
         self._spent += _steps(how.worlds, tried.end - start)
-        is_better = (tried.verdict, self._cost(tried, stop)) < (known.verdict, self._cost(known, stop))
+        is_better = self._standing(tried) < self._standing(known)
         if is_better and (not how.is_helped or self._is_worth_help(tried, known)):
             self._keep(tried)
             return True
@@ -220,10 +220,10 @@ class _Retries:
     def _strain(self, future: Future) -> np.ndarray:
         return self._terms.strain(slice(future.start, future.end + 1), future.log.errors, future.log.furthest)
 
-    def _cost(self, future: Future, stop: int) -> float:
-        """Return the summed error, with more for strain. A frame short of `stop` costs more than any other."""
+    def _standing(self, future: Future) -> tuple[int, int, float]:
+        """Return what is least for the best: it stays up, it gets furthest, and it has the least error and strain."""
         costs = np.fmin(future.log.errors, FOLLOWED_M) + _STRAIN_COST_M * (self._strain(future) - _EASY_STRAIN).clip(0)
-        return float(costs.sum() + max(2 * costs.max(), FOLLOWED_M) * (stop - future.end))
+        return future.verdict, -future.end, float(costs.sum())
 
 
 def _steps(worlds: int, frames: int) -> int:

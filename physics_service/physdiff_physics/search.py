@@ -94,7 +94,7 @@ class Search:
                 if row == stop or not self._w.running.any():
                     return int(self._ranking(merit)[0]), lineage
 
-            survivors = min(self._chosen, np.count_nonzero(self._w.running))
+            survivors = min(self._chosen, int(self._w.running.sum()))
             parents = self._ranking(merit)[everyone % survivors]
             self._copy(parents, self._firsts + len(lineage))
             merit = _MEMORY * merit[parents]

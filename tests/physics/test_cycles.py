@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from physdiff.errors import InvalidInputError
 from physdiff.motion import loops
 from physdiff_physics import projection
 from physdiff_physics.job import Job
@@ -40,6 +41,11 @@ def test_a_cycle_is_found_in_a_clip_that_is_not_one(walk, between):
     (result,) = projection.project(Policy(), [Job(replace(walk, loop=True), keeping=Keeping(range=between))])
     assert_seamless(result)
     assert result.frames == loops.find(walk, between).frames < walk.frames
+
+
+def test_a_cycle_too_short_to_go_round_is_refused(make):
+    with pytest.raises(InvalidInputError, match="loop: a cycle is taken from"):
+        Job(replace(make.standing(2, fps=480), loop=True))
 
 
 def test_a_draft_of_a_loop_is_a_loop(make, walk):

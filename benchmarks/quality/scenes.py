@@ -16,9 +16,9 @@ from benchmarks import connecting
 from physdiff.errors import CannotFollowError
 from physdiff.motion import limbs, scene, surface
 from physdiff.motion import skeleton as sk
-from physdiff.motion.sitting import sittings
+from physdiff.motion.signal import runs
 from physdiff.motion.supports import find_scene
-from physdiff.motion.track import wrapped
+from physdiff.motion.track import heading, wrapped
 from physdiff.training import corpus
 from physdiff_client import Box, Motion, PhysDiffClient
 
@@ -33,7 +33,7 @@ _MAYBE_ON_BOXES = re.compile(
     re.IGNORECASE,
 )
 _KEPT_M = 0.03
-_TOUCHING_M, _FACING_DEGREES = 0.02, 20
+_TOUCHING_M, _FACING_DEGREES, _SEATED_S = 0.02, 20, 0.5
 _DEEP_M = 0.02  # of overlap; the capsules of real arms that rest on the body overlap by about half this
 _SITS = ("a person sits down", "someone takes a seat on a chair", "a man sits down, then stands up")
 _WALKS_AND_SITS = "a person walks to the chair, turns around, and sits down"
@@ -81,17 +81,18 @@ def height_error_m(before: Motion, after: Motion) -> float:
 
 
 def sits_on(motion: Motion, seats: Sequence[Box]) -> bool:
-    """Whether the body sits, with its pelvis or thighs on one of the seats, and facing that seat's way."""
+    """Whether a simulation rests on one of the seats, facing its way, with at least half its weight off its feet."""
+    assert motion.ground_forces is not None
     body, ends = surface.posed(motion)
     parts = np.isin(body.joints, [sk.PELVIS, *sk.HIPS])
-    for sitting in sittings(motion):
-        centres = surface.spheres(ends[sitting.start : sitting.stop, parts])
-        for seat in seats:
-            gaps = (scene.box_distance(seat, centres) - body.radii[parts, None]).min(axis=(1, 2))
-            turn = wrapped(np.array(sitting.heading - np.radians(seat.heading_degrees)))
-            is_over = scene.ground_height([seat], motion.root[sitting.stop - 1]) > 0
-            if is_over and np.median(gaps) < _TOUCHING_M and abs(np.degrees(turn)) < _FACING_DEGREES:
-                return True
+    window = round(_SEATED_S * motion.fps)
+    on_feet = motion.ground_forces[..., 1].sum(axis=1) / (body.masses.sum() * surface.GRAVITY)
+    for seat in seats:
+        gaps = (scene.box_distance(seat, surface.spheres(ends[:, parts])) - body.radii[parts, None]).min(axis=(1, 2))
+        turns = np.degrees(wrapped(heading(motion) - np.radians(seat.heading_degrees)))
+        rests = (gaps < _TOUCHING_M) & (scene.ground_height([seat], motion.root) > 0) & (abs(turns) < _FACING_DEGREES)
+        if any(stop - start >= window and on_feet[start:stop].mean() < 0.5 for start, stop in runs(rests)):
+            return True
     return False
 
 

@@ -90,7 +90,7 @@ async def _finish(batch: Batch, estimate: np.ndarray, workers: Workers, projecti
     drafts = zip(await batch.decode(estimate), batch.plans, strict=True)
     references = [await asyncio.to_thread(_reference, draft, plan) for draft, plan in drafts]
     simulations = [
-        Simulation(reference.motion, measuring.holds(plan.shot), finds_scene=_finds_scene(plan))
+        Simulation(reference.motion, measuring.holds(plan.shot), finds_scene=_finds_scene(reference))
         for reference, plan in zip(references, batch.plans, strict=True)
     ]
     for _ in range(projections - 1):
@@ -113,18 +113,18 @@ def _reference(draft: Motion, plan: Plan) -> Constrained:
     constrained = Constrained(draft, constraints, ())
     if constraints or plan.track:
         constrained = constrain(draft, constraints, plan.track)
-    if plan.setting:
-        constrained = plan.setting.fitted(constrained, draft)
+    constrained = scenes.in_scene(constrained, draft, plan)
     motion = constrained.motion
-    if plan.shot.schedule.steps or plan.shot.schedule.post:  # with no physics, the poses are the denoiser's own
-        motion = limbs.cleared(motion, blending.free_arms(motion, constrained.constraints.keys))
+    if plan.shot.is_simulated:
+        whole_keys = [key for key in constrained.constraints.keys if not key.record.lower_body]
+        motion = limbs.cleared(motion, blending.unkeyed(motion, whole_keys))
     if constraints.targets:
         motion = reaching.reached(timing.on_time(motion, constraints), constraints, constraints.targets)
     return replace(constrained, motion=motion)
 
 
-def _finds_scene(plan: Plan) -> bool:
-    return plan.shot.constraints.scene is None and plan.setting is None
+def _finds_scene(reference: Constrained) -> bool:
+    return reference.constraints.scene is None and not reference.motion.scene
 
 
 async def _measured(outcome: Motion | Lost, reference: Constrained) -> tuple[Constraint, ...]:
@@ -147,5 +147,5 @@ def _result(motion: Motion, draw: Draw, policy: str) -> Result:
         bridged_ranges=plan.bridged_ranges,
         redrawn_ranges=draw.redrawn_ranges,
     )
-    moves = tuple(Move(move.prompt or move.action, move.seconds, move.example) for move in plan.moves)
+    moves = tuple(Move(move.asked or move.prompt or move.action, move.seconds, move.example) for move in plan.moves)
     return Result(motion, report, replace(plan.shot.recipe, policy=policy, moves=moves))

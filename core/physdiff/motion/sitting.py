@@ -1,5 +1,6 @@
 """When a body sits on something, as against squatting, crouching or sitting on the floor."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from physdiff.motion import quaternion as quat
 from physdiff.motion import skeleton as sk
 from physdiff.motion import surface
 from physdiff.motion.clip import Motion
-from physdiff.motion.signal import runs, smooth
+from physdiff.motion.signal import rise, runs, smooth
 
 _RAISED_THIGH = 0.82  # the cosine of 35° from hanging, as on a high stool
 _UPRIGHT = 0.45  # the cosine of the trunk's greatest lean, either way
@@ -20,6 +21,8 @@ _LOWEST_SEAT_M = 0.15  # above the body's lowest point
 _BEARING_M = 0.1  # a part this near the lowest point may be on the ground
 _BEHIND_M = 0.04  # a centre of mass that is further behind every such part would topple the body
 _TOPPLING_S = 0.2  # for so long, and not just while it changes direction
+_RISEN_M = 0.15  # between two sittings, or else they are one visit to a seat
+_UPRIGHT_SHARE = 0.96  # of the pelvis's height at rest
 
 
 class Sitting(NamedTuple):
@@ -46,7 +49,7 @@ def sittings(motion: Motion) -> list[Sitting]:
         if stop - start < max(_SHORTEST_S * motion.fps, 2):
             continue
         body, ends = surface.posed(motion.cut(start, stop))
-        places = _buttocks(body, ends)
+        places = buttocks(body, ends)
         ahead = quat.unit(thighs[start:stop].sum(axis=1) * (1, 0, 1))
         is_raised = places[:, 1] - surface.lowest(body, ends) > _LOWEST_SEAT_M * sk.size(motion.offsets)
         toppling = is_raised & (trunk[start:stop, 1] > _UPRIGHT) & (_overhang(body, ends, -ahead) > _BEHIND_M)
@@ -56,7 +59,33 @@ def sittings(motion: Motion) -> list[Sitting]:
     return found
 
 
-def _buttocks(body: surface.Surface, ends: np.ndarray) -> np.ndarray:
+def visits(motion: Motion, seated: Sequence[Sitting]) -> list[Sitting]:
+    """Return the first of the sittings after each time that the body has stood."""
+    found: list[Sitting] = []
+    for sitting in seated:
+        heights = motion.root[found[-1].start : sitting.start, 1] if found else None
+        if heights is None or heights.max() > heights[0] + _RISEN_M:
+            found.append(sitting)
+    return found
+
+
+def lowness(motion: Motion, sitting: Sitting, level: float = 0.0) -> np.ndarray:
+    """Return 1 while the body sits, falling to 0 where it stands on this level before and after, and 0 beyond."""
+    heights, upright = motion.root[:, 1] - level, upright_height(motion.offsets)
+    low = np.zeros(motion.frames, dtype=bool)
+    for start, stop in runs(heights < upright):
+        low[start:stop] = start < sitting.stop and stop > sitting.start
+    depth = max(upright - np.median(heights[sitting.start : sitting.stop]), 1e-3)
+    return low * rise(np.maximum(upright - heights, 0) / depth)
+
+
+def upright_height(offsets: np.ndarray) -> float:
+    """Return the pelvis's height over which a body is no longer getting down or up."""
+    at_rest = surface.sole_depth(offsets).mean() - offsets[sk.HIPS + sk.KNEES + sk.ANKLES, 1].sum() / 2
+    return _UPRIGHT_SHARE * float(at_rest)
+
+
+def buttocks(body: surface.Surface, ends: np.ndarray) -> np.ndarray:
     """Return the point under the pelvis (frames, 3) that is as low as it, or as the top of a thigh if that is lower."""
     pelvis, thighs = body.joints == sk.PELVIS, np.isin(body.joints, sk.HIPS)
     places = ends[:, pelvis].mean(axis=(1, 2))

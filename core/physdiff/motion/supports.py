@@ -11,7 +11,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion import stances, surface
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
-from physdiff.motion.sitting import Sitting, sittings
+from physdiff.motion.sitting import Sitting, buttocks, sittings
 from physdiff.motion.solids import Sweep, box_under
 from physdiff.motion.stances import BALL, HEEL, Stance
 
@@ -52,8 +52,7 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
     lowest = surface.lowest(body, ends)
     ends = surface.bearing_ends(body, ends)
     floor = np.minimum(stances.floor_heights(levels, motion.frames) if levels else np.median(lowest), lowest)
-    centres = surface.spheres(ends - floor[:, None, None, None] * quat.Y)
-    sweep = Sweep(centres.reshape(motion.frames, -1, 3), np.repeat(body.radii, centres.shape[2]))
+    sweep = _sweep(body, ends - floor[:, None, None, None] * quat.Y)
     size = sk.size(motion.offsets)
 
     trusted = _among_rests(standing, seated, motion) if len(levels) > 1 else []
@@ -61,6 +60,19 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
     steps = _boxes(_aligned(footholds), size * _STEP_MARGINS_M, sweep)
     seats = _boxes([_seat(sitting, floor) for sitting in seated], size * _SEAT_MARGINS_M, sweep)
     return (*seats, *steps)[: limits.MAX_BOXES]
+
+
+def seats_for(motion: Motion, seated: Sequence[Sitting]) -> tuple[Box, ...]:
+    """Return seats for a motion that is on the floor, and is known to sit at these times however it is posed."""
+    body, ends = surface.posed(motion)
+    places, floor = buttocks(body, ends), np.zeros(motion.frames)
+    rests = [_seat(each._replace(places=places[each.start : each.stop]), floor) for each in seated]
+    return tuple(_boxes(rests, sk.size(motion.offsets) * _SEAT_MARGINS_M, _sweep(body, ends)))
+
+
+def _sweep(body: surface.Surface, ends: np.ndarray) -> Sweep:
+    centres = surface.spheres(surface.bearing_ends(body, ends))
+    return Sweep(centres.reshape(len(ends), -1, 3), np.repeat(body.radii, centres.shape[2]))
 
 
 def _frames_on_seats(motion: Motion, seated: Sequence[Sitting]) -> np.ndarray:

@@ -39,14 +39,14 @@ def with_keys(motion: Motion, keys: Sequence[Key]) -> Motion:
     return replace(motion, root=root, rotations=rotations, hands=_hands(motion, keys, blend_frames))
 
 
-def free_arms(motion: Motion, keys: Sequence[Key]) -> np.ndarray:
-    """(frames,): 0 where a key gives the arms, rising smoothly to 1 away from it."""
-    unkeyed = np.ones(motion.frames, dtype=bool)
+def unkeyed(motion: Motion, keys: Sequence[Key]) -> np.ndarray:
+    """(frames,): 0 in the keys' frames, rising smoothly to 1 away from them."""
+    free = np.ones(motion.frames, dtype=bool)
     for key in keys:
-        unkeyed[key.frames] = key.record.lower_body
-    if unkeyed.all():
+        free[key.frames] = False
+    if not keys:
         return np.ones(motion.frames)
-    return rise(scipy.ndimage.distance_transform_edt(unkeyed) / (_BLEND_S / 2 * motion.fps))
+    return rise(scipy.ndimage.distance_transform_edt(free) / (_BLEND_S / 2 * motion.fps))
 
 
 def _hands(motion: Motion, keys: Sequence[Key], blend_frames: int) -> np.ndarray | None:

@@ -26,6 +26,11 @@ class Shot:
         return self.recipe.fps
 
     @property
+    def is_simulated(self) -> bool:
+        """If it is not, its poses are left as the denoiser drew them."""
+        return bool(self.schedule.steps or self.schedule.post)
+
+    @property
     def seconds(self) -> float:
         return sum(segment.seconds for segment in self.recipe.segments)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box, Start
 from physdiff.motion.scene import top
 from physdiff.motion.signal import rise
+from physdiff.motion.sitting import sittings
 from physdiff.motion.track import Track, wrapped
 from physdiff_orchestrator.directing import steering
 from physdiff_orchestrator.request.constraints import Constraints, position
@@ -22,7 +24,8 @@ from physdiff_orchestrator.scenes.flights import Flights, Way
 from physdiff_orchestrator.scenes.setting import Setting
 from physdiff_orchestrator.scenes.stages import Need, Stage
 
-_STANDING_M, _ARRIVING_M = 0.25, 0.45  # ahead of a seat's edge: with the back to it, and before turning there
+_ARRIVING_M = 0.45  # ahead of a seat's edge, where the body turns
+_SETTLING_S = 0.6  # at the end of a way, in which the trailing foot comes up to the other
 _ARRIVED_M, _FACING_RAD = 0.3, 0.5  # a body that is this near needs no walk, and no turn
 _SEATED_FROM_S = 0.3  # a body that sits so soon begins on the seat
 _HURRY = 1.45  # times its own pace, at which a body goes when time is short
@@ -52,6 +55,7 @@ class Itinerary:
         self._builds = constraints.scene is None
         self._waypoints = [position(waypoint) for waypoint in constraints.path]
         self._rough, self._own, self._size = rough, Track.of(rough), sk.size(rough.offsets)
+        self._sittings = sittings(rough)
         self._seat: seats.Seat | None = None
         self._landings: dict[Box, tuple[complex, int]] = {}  # those that were built: their edges, and first frames
 
@@ -65,10 +69,12 @@ class Itinerary:
             "turn": self._turn,
             "sit": self._sit,
         }
-        for stage, first, last in zip(planned, [0, *lasts], lasts, strict=False):
-            self._frames = slice(first, last + 1)
+        spans = [slice(first, last + 1) for first, last in pairwise([0, *lasts])]
+        self._sitting_frames = [span for stage, span in zip(planned, spans, strict=True) if stage.kind == "sit"]
+        for stage, span in zip(planned, spans, strict=True):
+            self._frames = span
             piece, need = lay[stage.kind](stage)
-            if last > first or not is_timed:
+            if self._count > 1 or not is_timed:
                 self.track.positions[self._frames], self.track.headings[self._frames] = piece
                 self._here = piece.at(-1)
             self.needs.append(need)
@@ -93,7 +99,8 @@ class Itinerary:
 
     def _kept(self, stage: Stage) -> tuple[Track, Need]:
         piece = self._own.at(self._frames)
-        self.avoided += [sat.box for sat in self._given.sat_on(self._rough) if sat.sitting.start < self._frames.stop]
+        own = [each for each in self._sittings if each.start < self._frames.stop]
+        self.avoided += [sat.box for sat in self._given.sat_on(self._rough, own)]
         levels = self._given.levels(piece.positions, self.avoided)
         self.first_level, self._level, self._is_placed = float(levels[0]), float(levels[-1]), True
         return piece, stages.own_need(stage)
@@ -131,8 +138,13 @@ class Itinerary:
             metres = pacing.stretched_distances(line, levels, pace_m_s, self._size)[-1]
             return pacing.seconds_to_walk(line, metres, heading, pace_m_s)
 
-        need = Need(seconds_at(stage.pace_m_s), seconds_at(_HURRY * max(stage.pace_m_s, limits.WALKING_M_S)))
-        return pacing.walked(line, heading, self._count, self._rough.fps), need
+        settling_s = 0 if stage.errand.kind == "to seat" else _SETTLING_S
+        need = Need(
+            seconds_at(stage.pace_m_s) + settling_s, seconds_at(_HURRY * max(stage.pace_m_s, limits.WALKING_M_S))
+        )
+        resting = round(np.clip(stage.seconds - need.least, 0, settling_s) * self._rough.fps)
+        walked = pacing.walked(line, heading, max(self._count - resting, 1), self._rough.fps)
+        return Track(*(np.pad(each, (0, self._count - len(each)), "edge") for each in walked)), need
 
     def _way(self, stage: Stage, errand: Errand) -> Way | None:
         """Return the way of an errand, or None if the scene has no place for it and it may as well be left."""
@@ -193,17 +205,19 @@ class Itinerary:
             return None
         self.avoided.append(self._seat.box)
         arrival = self._seat.front + self._seat.facing * _ARRIVING_M
-        begins_seated = any(each.start < _SEATED_FROM_S * self._rough.fps for each in stages.visits(self._rough)[:1])
+        begins_seated = any(each.start < _SEATED_FROM_S * self._rough.fps for each in self._sittings[:1])
         if not self._is_placed and stage.seconds:
             self._begin(arrival, -self._seat.facing, level, walks=True)
-        elif not self._is_placed or (begins_seated and self._frames.start == 0):
-            self._move_to(self._seat.front + self._seat.facing * _STANDING_M, self._seat.facing, level)
+        elif not stage.seconds and (not self._is_placed or (begins_seated and self._frames.start == 0)):
+            standing = self._before(self._seat, level)
+            self._move_to(complex(standing.positions), np.exp(1j * standing.headings), level)
+            return Way([self._position], level)
         return Way([arrival], level)
 
     def _turn(self, stage: Stage) -> tuple[Track, Need]:
         if self._seat is None:
             return self._as_drawn(stage)
-        end = _pose(self._seat.front + self._seat.facing * _STANDING_M, self._seat.facing)
+        end = self._before(self._seat, self._level)
         turn = float(wrapped(end.headings - self._here.headings))
         if stage.seconds and self._frames.start == 0 and self._may_face_its_way:  # it was asked to turn
             self._here, turn = self._here._replace(headings=end.headings - math.pi + 1e-6), math.pi
@@ -221,22 +235,31 @@ class Itinerary:
             raise self._lacks(f"seat, which is {low:.2f} to {high:.2f} m high and has room for the legs,")
         if seat is None:
             return piece, need
-        seated = [each for each in stages.visits(self._rough) if each.stop > self._frames.start]
-        frame = min((seated[0].start + seated[0].stop) // 2 if seated else math.inf, self._frames.stop - 1)
-        frame = max(int(frame), self._frames.start)
-        drawn = self._own.at(frame)
-        if seated:
-            drawn = drawn._replace(headings=np.array(seated[0].heading))
-        ankles = self._rough.joints[frame, sk.ANKLES] @ (1j, 0, 1)
-        ankles_ahead_m = ((ankles - drawn.positions) * np.exp(-1j * drawn.headings)).real.min()
-        on_seat = _pose(seat.place(ankles_ahead_m, self._level, self._size), seat.facing)
-        placed = self._own.at(self._frames).carried(drawn, on_seat)
-        turn = wrapped(self._here.headings - placed.headings[0])
+        placed, settled = self._sitting_down(seat, self._frames, self._level)
         if self._frames.start == 0:
             return placed, need
-        fade = 1 - rise(np.arange(self._count) / max(frame - self._frames.start, 1))
+        turn = wrapped(self._here.headings - placed.headings[0])
+        fade = 1 - rise(np.arange(self._count) / max(settled - self._frames.start, 1))
         headings = placed.headings - placed.headings[0] + self._here.headings - turn * (1 - fade)
         return Track(placed.positions + fade * (self._here.positions - placed.positions[0]), headings), need
+
+    def _sitting_down(self, seat: seats.Seat, frames: slice, level: float) -> tuple[Track, int]:
+        """Return the sample's own track in these frames, carried onto the seat, and a frame in which it is seated."""
+        sitting = next((each for each in self._sittings if each.stop > frames.start), None)
+        middle = (sitting.start + sitting.stop) // 2 if sitting else frames.stop
+        frame = max(min(middle, frames.stop - 1), frames.start)
+        drawn = self._own.at(frame)
+        if sitting:
+            drawn = drawn._replace(headings=np.array(sitting.heading))
+        ankles = self._rough.joints[frame, sk.ANKLES] @ (1j, 0, 1)
+        ankles_ahead_m = ((ankles - drawn.positions) * np.exp(-1j * drawn.headings)).real.min()
+        on_seat = _pose(seat.place(ankles_ahead_m, level, self._size), seat.facing)
+        return self._own.at(frames).carried(drawn, on_seat), frame
+
+    def _before(self, seat: seats.Seat, level: float) -> Track:
+        """Return where the body stands to sit down in the next stage that sits."""
+        frames = next(each for each in self._sitting_frames if each.start >= self._frames.stop - 1)
+        return self._sitting_down(seat, frames, level)[0].at(0)
 
     def _route(self, way: Way) -> list[complex]:
         """Return the corners from the body to the beginning of a way, by the waypoints that come before that."""

@@ -11,14 +11,16 @@ from physdiff.errors import InvalidInputError
 from physdiff.motion import bodies, known
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
+from physdiff.motion.sitting import sittings
 from physdiff.motion.track import Track, curve
+from physdiff_orchestrator.directing import blending
 from physdiff_orchestrator.directing import planning as directing
-from physdiff_orchestrator.directing.constraining import constrain
+from physdiff_orchestrator.directing.constraining import Constrained, constrain
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.sampling import bridges
 from physdiff_orchestrator.sampling.batch import rough_sample
 from physdiff_orchestrator.sampling.plan import Plan
-from physdiff_orchestrator.scenes import errands, pacing, stages, terrain
+from physdiff_orchestrator.scenes import balancing, errands, pacing, stages, terrain
 from physdiff_orchestrator.scenes.errands import Errand
 from physdiff_orchestrator.scenes.itinerary import Itinerary
 from physdiff_orchestrator.scenes.setting import Setting, height_of_ground, levelled
@@ -27,7 +29,7 @@ from physdiff_orchestrator.workers.calls import Features, Workers
 from physdiff_orchestrator.workers.messages import Clause
 
 _ROUGH_STEPS = 3  # enough to tell walking from standing and sitting
-_SETTING_OFF_S, _STAIR_S = 1.9, 0.6  # a flight that is built has as many steps as these leave time for
+_SETTING_OFF_S, _STAIR_S = 2.2, 0.6  # a flight that is built has as many steps as these leave time for
 _MOST_BUILT_STEPS = 24
 
 
@@ -39,7 +41,7 @@ def concerns(plan: Plan) -> bool:
 async def planned(plan: Plan, workers: Workers) -> Plan:
     """The plan, with its setting and all that the denoiser must be given."""
     constraints = plan.shot.constraints
-    setting = Setting(constraints.scene or (), keys=constraints.keys, finds_seats=constraints.scene is None)
+    setting = Setting(constraints.scene or (), keys=constraints.keys)
     if constraints.keys:
         if constraints.keys[0].first == 0:
             setting = replace(setting, first_level=float(height_of_ground(constraints.keys[0].motion.cut(0, 2))[0]))
@@ -49,6 +51,18 @@ async def planned(plan: Plan, workers: Workers) -> Plan:
         moves = tuple(stages.on_the_level(move) if _errands(plan, move) else move for move in plan.moves)
         return await _on_directed_track(replace(plan, moves=moves), setting, workers)
     return await _on_itinerary(plan, setting, workers)
+
+
+def in_scene(level: Constrained, draft: Motion, plan: Plan) -> Constrained:
+    """A motion on a level floor, put on its boxes. A sitter that was given no scene gets a seat."""
+    constraints, setting = level.constraints, plan.setting
+    seated = [] if constraints.loop or constraints.scene == () else sittings(level.motion)
+    if seated and plan.shot.is_simulated:
+        free = blending.unkeyed(level.motion, constraints.keys)
+        level = replace(level, motion=balancing.balanced(level.motion, seated, free))
+    if seated and constraints.scene is None and (setting or plan.shot.is_simulated):
+        setting = (setting or Setting(())).with_seats(level.motion, seated)
+    return setting.fitted(level, draft, seated) if setting and setting.boxes else level
 
 
 async def _on_itinerary(asked: Plan, setting: Setting, workers: Workers) -> Plan:

@@ -10,10 +10,11 @@ from physdiff.motion import scene, surface
 from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
-from physdiff.motion.signal import rise, runs, smooth
-from physdiff.motion.sitting import Sitting
+from physdiff.motion.signal import smooth
+from physdiff.motion.sitting import Sitting, lowness, upright_height
 from physdiff_orchestrator.directing import legs
 from physdiff_orchestrator.scenes import terrain
+from physdiff_orchestrator.scenes.balancing import FEET_AHEAD_M
 
 HEIGHTS_M = (0.25, 0.71)  # of a seat above the ground before it, for the default body
 _USUAL_M = 0.45
@@ -25,11 +26,10 @@ _LEG_ROOM_M = np.array([0.1, 0.3, 0.5])  # ahead of the seat, where the ground h
 _BACK_M = 0.14  # from the pelvis to a backrest
 _LEAST_DEPTH_M = 0.08  # of the pelvis behind the front edge
 _DEPTH_BY_HEIGHT_M = (0.42, 0.55, 0.7), (0.2, 0.07, 0.02)
-_FEET_BY_HEIGHT_M = (0.5, 0.7), (0.5, 0.2)  # how far ahead of the pelvis the ankles can still be on the ground
+_FEET_BY_HEIGHT_M = (0.6, 0.7), (FEET_AHEAD_M, 0.2)  # how far the ankles are ahead of the pelvis, at most
 _REACHING_M = 0.3  # a sitter that is no further than this from a seat is moved onto it
-_HEEL_ROOM_M = 0.1  # from the ankles to that edge
+_HEEL_ROOM_M = 0.12  # from the ankles to that edge
 
-_UPRIGHT_SHARE = 0.96  # of the pelvis's height at rest, over which a body is no longer getting down or up
 _SETTLING_S = 0.08
 _PASSES = 3  # raising the pelvis tilts the thighs, which changes what touches the seat
 
@@ -96,12 +96,8 @@ def under(boxes: Sequence[Box], sitting: Sitting, level: float, size: float) -> 
 
 def seated(motion: Motion, sitting: Sitting, box: Box, level: float) -> Motion:
     """Return the motion with the pelvis on the box while it sits. The feet stay where they are."""
-    heights, frames = motion.root[:, 1] - level, slice(sitting.start, sitting.stop)
-    upright = _UPRIGHT_SHARE * _standing_height(motion.offsets)
-    low = np.zeros(motion.frames, dtype=bool)
-    for start, stop in runs(heights < upright):
-        low[start:stop] = start < sitting.stop and stop > sitting.start
-    share = low * rise(np.maximum(upright - heights, 0) / max(upright - np.median(heights[frames]), 1e-3))
+    frames, share = slice(sitting.start, sitting.stop), lowness(motion, sitting, level)
+    low, upright = share > 0, upright_height(motion.offsets)
     facing = np.exp(1j * sitting.heading)
     x, _, z = np.median(motion.root[frames], axis=0)
     to_edge_m = np.arange(-_REACHING_M, 2 * _REACHING_M, 0.01)
@@ -125,10 +121,6 @@ def seated(motion: Motion, sitting: Sitting, box: Box, level: float) -> Motion:
 def _deepest_m(height_m: float, size: float) -> float:
     """Return how far behind its edge the pelvis may be on a seat. On a high one the thighs slope, so it perches."""
     return size * float(np.interp(height_m / size, *_DEPTH_BY_HEIGHT_M))
-
-
-def _standing_height(offsets: np.ndarray) -> float:
-    return float(surface.sole_depth(offsets).mean() - offsets[sk.HIPS + sk.KNEES + sk.ANKLES, 1].sum() / 2)
 
 
 def _gaps(motion: Motion, frames: np.ndarray, box: Box) -> np.ndarray:

@@ -13,8 +13,8 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
 from physdiff.motion.signal import smooth
-from physdiff.motion.sitting import Sitting, sittings
-from physdiff.motion.supports import find_scene
+from physdiff.motion.sitting import Sitting
+from physdiff.motion.supports import seats_for
 from physdiff.motion.track import Track
 from physdiff_orchestrator.directing import blending
 from physdiff_orchestrator.directing.constraining import Constrained
@@ -36,7 +36,6 @@ class Setting:
     avoided: tuple[Box, ...] = ()  # those of them that are not stepped on
     first_level: float | None = None  # by default, that of whatever is where the body begins
     keys: tuple[Key, ...] = ()  # at their true heights; the plan's are `levelled`
-    finds_seats: bool = False  # whether a sitter gets a box wherever it sits
 
     def levels(self, positions: np.ndarray, avoided: Sequence[Box] = (), highest_step_m: float = np.inf) -> np.ndarray:
         """Return the level under each position of a track."""
@@ -44,23 +43,32 @@ class Setting:
         first = terrain.level_at(walked, complex(positions[0])) if self.first_level is None else self.first_level
         return terrain.levels_along(walked, positions, first, highest_step_m)
 
-    def sat_on(self, motion: Motion) -> list[Sat]:
+    def sat_on(self, motion: Motion, seated: Sequence[Sitting]) -> list[Sat]:
         """Return each of a motion's sittings that is at one of the boxes."""
         feet = motion.joints[:, sk.ANKLES].mean(axis=1) @ (1j, 0, 1)
         levels, found = self.levels(feet, highest_step_m=terrain.HIGHEST_STEP_M), []
-        for sitting in sittings(motion):
+        for sitting in seated:
             level = float(levels[sitting.start : sitting.stop].min())
             if box := seats.under(self.boxes, sitting, level, sk.size(motion.offsets)):
                 found.append(Sat(sitting, box, level))
         return found
 
-    def fitted(self, level: Constrained, draft: Motion) -> Constrained:
+    def with_seats(self, motion: Motion, seated: Sequence[Sitting]) -> "Setting":
+        """Return the setting with a seat wherever a motion on a level floor sits, on the level that it is on there."""
+        positions = Track.of(motion).positions
+        levels = self.levels(positions)
+        found = tuple(
+            scene.moved([box], (0, levels[np.abs(positions - terrain.centre(box)).argmin()], 0))[0]
+            for box in seats_for(motion, seated)
+        )
+        return replace(self, boxes=self.boxes + found, avoided=self.avoided + found, first_level=float(levels[0]))
+
+    def fitted(self, level: Constrained, draft: Motion, seated: Sequence[Sitting]) -> Constrained:
         """Return a motion that is on a level floor, put on the boxes. `draft` is it before its track was changed."""
         motion, constraints = level.motion, level.constraints
-        positions, sat = Track.of(motion).positions, self.sat_on(motion)
+        positions, sat = Track.of(motion).positions, self.sat_on(motion, seated)
         seats_used = [each.box for each in sat]
         levels = self.levels(positions, seats_used)
-        boxes = self.boxes + (_found_seats(motion, positions, levels) if self.finds_seats else ())
 
         is_timed = bool(constraints.keys) or any(waypoint.at_seconds is not None for waypoint in constraints.path)
         draft = bodies.onto(draft, motion.offsets)
@@ -69,13 +77,13 @@ class Setting:
             motion = seats.seated(motion, *each)
         if not is_timed:
             motion = treads.unhurried(motion, effort)
-        if self.keys:
+        if constraints.keys:
             keys = tuple(
                 replace(key, motion=key.motion.moved((0, levels[key.first], 0))) if key.record.movable else given
-                for key, given in zip(constraints.keys, self.keys, strict=True)
+                for key, given in zip(constraints.keys, self.keys or constraints.keys, strict=True)
             )
             motion, constraints = blending.with_keys(motion, keys), replace(constraints, keys=keys)
-        return replace(level, motion=replace(motion, scene=boxes[: limits.MAX_BOXES]), constraints=constraints)
+        return replace(level, motion=replace(motion, scene=self.boxes[: limits.MAX_BOXES]), constraints=constraints)
 
 
 def levelled(key: Key) -> Key:
@@ -88,11 +96,3 @@ def height_of_ground(motion: Motion) -> np.ndarray:
     """Return how much further than its scene allows the body could be lowered on a bare floor, in each frame."""
     body, ends = surface.posed(motion)
     return surface.lowest(body, ends) - surface.drop(body, ends, motion.scene)
-
-
-def _found_seats(motion: Motion, positions: np.ndarray, levels: np.ndarray) -> tuple[Box, ...]:
-    """Return the seats of a motion on a level floor, each raised to the level that the body is on there."""
-    return tuple(
-        scene.moved([box], (0, levels[np.abs(positions - terrain.centre(box)).argmin()], 0))[0]
-        for box in find_scene(motion)
-    )

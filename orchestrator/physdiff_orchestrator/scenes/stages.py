@@ -12,7 +12,7 @@ from physdiff import limits
 from physdiff.errors import InvalidInputError
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Segment
-from physdiff.motion.sitting import Sitting, sittings
+from physdiff.motion.sitting import sittings, visits
 from physdiff.motion.track import Track
 from physdiff_orchestrator.directing import steering
 from physdiff_orchestrator.scenes import errands
@@ -25,7 +25,6 @@ _WALKING_M_S = 1.5  # anything slower is a walk
 _CAREFUL_M_S = 0.95  # a walk on steps, as measured on the level way
 _JOIN_S = 0.75  # at each end of a move, in which it fades into its neighbour
 _SEATED_S = 0.25  # a sitting belongs to the move that it is in by this time
-_RISEN_M = 0.15  # between two sittings, or else they are one
 _USUAL_S, _LEAST_S = 3.0, 2.0  # of a move that has to give up time to a walk
 _SLOWEST = 1.25  # times its usual time that a walk may take, before the body stands for the rest
 _SLIVER_S = 0.05
@@ -64,17 +63,7 @@ class Need(NamedTuple):
 
 def on_the_level(move: Clause) -> Clause:
     """Return the move as the denoiser is to draw it. Its own stairs and chairs would not be the scene's."""
-    return Clause(move.seconds, errands.on_the_level(move), seed=move.seed)
-
-
-def visits(motion: Motion) -> list[Sitting]:
-    """Return the first sitting after each time that the body has stood."""
-    found: list[Sitting] = []
-    for sitting in sittings(motion):
-        heights = motion.root[found[-1].start : sitting.start, 1] if found else None
-        if heights is None or heights.max() > heights[0] + _RISEN_M:
-            found.append(sitting)
-    return found
+    return Clause(move.seconds, errands.on_the_level(move), seed=move.seed, asked=move.prompt or move.action)
 
 
 def of(
@@ -90,7 +79,7 @@ def of(
     """
     edges = np.cumsum([sum(move.seconds for move in kept), *(move.seconds for move in moves)])
     segment_ends = np.cumsum([segment.seconds for segment in segments])[:-1]
-    seated_at = [sitting.start / rough.fps + _SEATED_S for sitting in visits(rough)]
+    seated_at = [sitting.start / rough.fps + _SEATED_S for sitting in visits(rough, sittings(rough))]
     speeds = np.abs(np.diff(steering.course(Track.of(rough).positions, steering.SWAY_S * rough.fps))) * rough.fps
     stages = [Stage("kept", kept, (-1, -1))] if kept else []
     for move, own_tasks, (start, end) in zip(moves, tasks, pairwise(edges), strict=True):

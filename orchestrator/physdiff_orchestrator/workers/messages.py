@@ -24,6 +24,7 @@ class Clause(Segment):
 
     seed: int = 0  # that picks its example, and varies it
     example: str = ""  # the name of the clip that it starts from, if any
+    asked: str = ""  # the request's words, where the denoiser is given others
     side: str = ""  # "left" or "right", for an example whose prompt leaves that open
 
 

@@ -34,6 +34,7 @@ _MAYBE_ON_BOXES = re.compile(
 )
 _KEPT_M = 0.03
 _TOUCHING_M, _FACING_DEGREES, _SEATED_S = 0.02, 20, 0.5
+_LEAST_LOAD = 0.25  # of a body's weight; one that puts less on its seat squats against it
 _DEEP_M = 0.02  # of overlap; the capsules of real arms that rest on the body overlap by about half this
 _SITS = ("a person sits down", "someone takes a seat on a chair", "a man sits down, then stands up")
 _WALKS_AND_SITS = "a person walks to the chair, turns around, and sits down"
@@ -80,20 +81,25 @@ def height_error_m(before: Motion, after: Motion) -> float:
     return float(np.abs(scipy.ndimage.uniform_filter1d(change - np.median(change), round(before.fps))).max())
 
 
-def sits_on(motion: Motion, seats: Sequence[Box]) -> bool:
-    """Whether a simulation rests on one of the seats, facing its way, with at least half its weight off its feet."""
+def seat_load(motion: Motion, seats: Sequence[Box]) -> float:
+    """The share of a simulated body's weight that is off its feet in its longest rest on a seat, facing that way."""
     assert motion.ground_forces is not None
     body, ends = surface.posed(motion)
     parts = np.isin(body.joints, [sk.PELVIS, *sk.HIPS])
-    window = round(_SEATED_S * motion.fps)
-    on_feet = motion.ground_forces[..., 1].sum(axis=1) / (body.masses.sum() * surface.GRAVITY)
+    rests = np.zeros(motion.frames, dtype=bool)
     for seat in seats:
         gaps = (scene.box_distance(seat, surface.spheres(ends[:, parts])) - body.radii[parts, None]).min(axis=(1, 2))
         turns = np.degrees(wrapped(heading(motion) - np.radians(seat.heading_degrees)))
-        rests = (gaps < _TOUCHING_M) & (scene.ground_height([seat], motion.root) > 0) & (abs(turns) < _FACING_DEGREES)
-        if any(stop - start >= window and on_feet[start:stop].mean() < 0.5 for start, stop in runs(rests)):
-            return True
-    return False
+        rests |= (gaps < _TOUCHING_M) & (scene.ground_height([seat], motion.root) > 0) & (abs(turns) < _FACING_DEGREES)
+    start, stop = max(runs(rests), key=lambda run: run[1] - run[0], default=(0, 0))
+    if stop - start < _SEATED_S * motion.fps:
+        return 0.0
+    on_feet_n = motion.ground_forces[start:stop, :, 1].sum(axis=1).mean()
+    return float(1 - on_feet_n / (body.masses.sum() * surface.GRAVITY))
+
+
+def sits_on(motion: Motion, seats: Sequence[Box]) -> bool:
+    return seat_load(motion, seats) > _LEAST_LOAD
 
 
 def ends_on(motion: Motion, level_m: float) -> bool:
@@ -124,8 +130,13 @@ def _sitting(client: PhysDiffClient, given: bool, seed: int) -> Row:
         if seed % 2:
             prompt, settings["seconds"] = _WALKS_AND_SITS, 12
     motion = client.generate(prompt, seed=seed, **settings)
-    sits = sits_on(motion, motion.scene[:1] if given else motion.scene)
-    return _status(motion), {"on the seat, %": sits, "and unassisted, %": sits and _status(motion) == "unassisted"}
+    load = seat_load(motion, motion.scene[:1] if given else motion.scene)
+    return _status(motion), {
+        "on the seat, %": load > _LEAST_LOAD,
+        "and unassisted, %": load > _LEAST_LOAD and _status(motion) == "unassisted",
+        "seat bears over half, %": load > 0.5,
+        "weight on the seat, %": load,
+    }
 
 
 def _stairs(client: PhysDiffClient, way: str, seed: int) -> Row:

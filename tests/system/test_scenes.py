@@ -33,6 +33,11 @@ def test_a_timeline_sits_on_the_chair_and_climbs_the_steps(client):
     assert sits_on(motion, [CHAIR]) and ends_on(motion, 0.51)
 
 
+def test_a_sitter_with_no_scene_gets_a_seat_that_bears_it(client):
+    motion = client.generate("a person sits down", seconds=4, seed=0, preset="fast")
+    assert len(motion.scene) == 1 and sits_on(motion, motion.scene)
+
+
 def test_stairs_are_built_for_a_climb_and_found_again(client, climb):
     assert len(climb.scene) >= 2 and ends_on(climb, scene.top(climb.scene[-1])) and climb.recipe.scene is None
     found = client.project(replace(climb, scene=()))

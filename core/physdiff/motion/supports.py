@@ -22,6 +22,7 @@ _SAME_BOX_M = 0.9  # if they are no further apart than a long stride
 _SHIFTING_M = 0.12  # how far a sitter shifts without getting up
 _FLAT_M = 0.03  # between a foot's heel and its ball
 _AROUND_S, _RESTING_SHARE = 2.0, 0.3  # a body that leaps from ledge to ledge rests for more of its time than this
+_LIFTED_M = 2.0  # clear of any seat
 _STEP_MARGINS_M = np.array([0.35, 0.2])  # across and along: a flight is wide, and its treads are short
 _SEAT_MARGINS_M = np.array([0.22, 0.2])
 
@@ -50,7 +51,6 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
 
     body, ends = surface.posed(motion)
     lowest = surface.lowest(body, ends)
-    ends = surface.bearing_ends(body, ends)
     floor = np.minimum(stances.floor_heights(levels, motion.frames) if levels else np.median(lowest), lowest)
     sweep = _sweep(body, ends - floor[:, None, None, None] * quat.Y)
     size = sk.size(motion.offsets)
@@ -63,10 +63,14 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
 
 
 def seats_for(motion: Motion, seated: Sequence[Sitting]) -> tuple[Box, ...]:
-    """Return seats for a motion that is on the floor, and is known to sit at these times however it is posed."""
+    """Return seats for a motion that is on the floor, and is known to sit at these times however it is posed.
+
+    They make no room for its arms, which are to be moved out of the way.
+    """
     body, ends = surface.posed(motion)
     places, floor = buttocks(body, ends), np.zeros(motion.frames)
     rests = [_seat(each._replace(places=places[each.start : each.stop]), floor) for each in seated]
+    ends[:, np.isin(body.joints, sk.SHOULDERS + sk.ELBOWS)] += _LIFTED_M * quat.Y
     return tuple(_boxes(rests, sk.size(motion.offsets) * _SEAT_MARGINS_M, _sweep(body, ends)))
 
 

@@ -14,7 +14,7 @@ from physdiff.motion.signal import smooth
 from physdiff.motion.sitting import Sitting, lowness, visits
 from physdiff_orchestrator.directing import legs
 
-FEET_AHEAD_M = 0.26  # of the hips, at most: near enough to stand up on
+FEET_AHEAD_M = 0.33  # of the hips, at most: near enough to stand up on
 _FURTHEST_SHIFT_M = 0.14
 _SEATED_M = 0.025  # above its resting height, the pelvis is off the seat
 # The centre of mass is at least so far ahead of the hips on the seat, and at most so far behind the ankles off it.

@@ -16,7 +16,7 @@ from physdiff_orchestrator.directing import legs
 from physdiff_orchestrator.scenes import terrain
 from physdiff_orchestrator.scenes.balancing import FEET_AHEAD_M
 
-HEIGHTS_M = (0.25, 0.71)  # of a seat above the ground before it, for the default body
+HEIGHTS_M = (0.25, 0.6)  # of a seat above the ground before it, for the default body
 _USUAL_M = 0.45
 _HEIGHT_COST = 10.0  # metres further that a body goes for a seat that is a metre nearer to the usual height
 _STAIR_COST_M = 100.0  # a box that adjoins a lower one is sat on only if there is no other
@@ -25,8 +25,7 @@ _ELBOW_ROOM_M = 0.3  # from the ends of a bench
 _LEG_ROOM_M = np.array([0.1, 0.3, 0.5])  # ahead of the seat, where the ground has to be clear
 _BACK_M = 0.14  # from the pelvis to a backrest
 _LEAST_DEPTH_M = 0.08  # of the pelvis behind the front edge
-_DEPTH_BY_HEIGHT_M = (0.42, 0.55, 0.7), (0.2, 0.07, 0.02)
-_FEET_BY_HEIGHT_M = (0.6, 0.7), (FEET_AHEAD_M, 0.2)  # how far the ankles are ahead of the pelvis, at most
+_DEPTH_BY_HEIGHT_M = (0.42, 0.6), (0.2, 0.07)
 _REACHING_M = 0.3  # a sitter that is no further than this from a seat is moved onto it
 _HEEL_ROOM_M = 0.12  # from the ankles to that edge
 
@@ -43,7 +42,7 @@ class Seat(NamedTuple):
     def place(self, ankles_ahead_m: float, level: float, size: float) -> complex:
         """Return where to put the pelvis of a sitter whose nearer ankle is so far ahead, for the feet to be right."""
         height_m = scene.top(self.box) - level
-        ahead_m = min(ankles_ahead_m, size * float(np.interp(height_m / size, *_FEET_BY_HEIGHT_M)))
+        ahead_m = min(ankles_ahead_m, size * FEET_AHEAD_M)
         depth = min(_deepest_m(height_m, size), self.room_m - _BACK_M)
         return self.front + self.facing * (max(ahead_m - depth, _HEEL_ROOM_M) - ankles_ahead_m)
 

@@ -1,11 +1,23 @@
 """What an action does: it shifts each joint's PD target, and the residual force on the pelvis."""
 
+import math
+
 import numpy as np
 
-from physdiff.motion.skeleton import PELVIS
+from physdiff.motion.skeleton import ANKLES, HIPS, PELVIS, SPINE1
 from physdiff.motion.surface import GRAVITY
 from physdiff_physics import assistance, body, scene
-from physdiff_physics.body import ACTION_SCALE, DOFS, DRIVEN, MAX_DEFLECTION, NQ, QPOS_AT, QVEL_AT, ROOT_DOFS
+from physdiff_physics.body import (
+    ACTION_SCALE,
+    CAPSULE_JOINTS,
+    DOFS,
+    DRIVEN,
+    MAX_DEFLECTION,
+    NQ,
+    QPOS_AT,
+    QVEL_AT,
+    ROOT_DOFS,
+)
 from physdiff_physics.compute import vectors as v
 from physdiff_physics.compute.vectors import Vec
 from physdiff_physics.controller import kinematics as kin
@@ -13,10 +25,12 @@ from physdiff_physics.controller.worlds import (
     ACTIONS,
     FORCE,
     FORCE_ACTION,
+    POSITION,
     ROTATION,
     SPIN,
     TORQUE,
     TORQUE_ACTION,
+    VELOCITY,
     Worlds,
     next_row,
 )
@@ -31,13 +45,21 @@ _DRAG_S = body.DAMPING_S + body.TIMESTEP  # the implicit step feels stiffness as
 _FORCE_SCALE_BW = 0.15
 _TORQUE_SCALE_NM = 50.0
 
+# A sitter's legs relax and only follow their angles. Otherwise they hold the body up off its seat, or push it over.
+_RELAXING = 0.9
+_LEG_MOTORS = int(QVEL_AT[SPINE1]) - ROOT_DOFS  # they come first
+_SEAT_POINTS = 2 * np.flatnonzero(np.isin(CAPSULE_JOINTS, [PELVIS, *HIPS]))  # under the pelvis and the thighs' tops
+_ANKLES = np.array(ANKLES)
+_ON_SEAT_M, _OFF_SEAT_M, _LOWEST_SEAT_M, _RISING_M_S = 0.04, 0.07, 0.1, 0.1
+
 
 @v.subroutine
 def act(w: Worlds, i: int, action: np.ndarray) -> None:
     """Set world i's `targets` and `wrench`. It must have been observed since it last moved."""
     filtered, change = w.action[i], 0.0
+    legs = 1.0 - _RELAXING * _seatedness(w.goal[i], w.capsules[i], w.slots[i])
     for k in range(ACTIONS):
-        step = _RESPONSE * (action[k] - filtered[k])
+        step = _RESPONSE * ((legs * action[k] if k < _LEG_MOTORS else action[k]) - filtered[k])
         filtered[k] += step
         change += step * step
     w.action_change[i] = change / ACTIONS
@@ -48,6 +70,21 @@ def act(w: Worlds, i: int, action: np.ndarray) -> None:
     else:
         v.put(w.wrench[i], FORCE, _residual_force(w, i))
         v.put(w.wrench[i], TORQUE, _residual_torque(w, i))
+
+
+@v.subroutine
+def _seatedness(goal: np.ndarray, capsules: np.ndarray, boxes: np.ndarray) -> float:
+    """Return 1 for a pose that rests on a box which is well above its feet, falling to 0 as it leaves or rises."""
+    if boxes[0, scene.GAP] == math.inf:
+        return 0.0
+    feet, gap = min(goal[_ANKLES[0], POSITION + 1], goal[_ANKLES[1], POSITION + 1]), math.inf
+    for number in _SEAT_POINTS:
+        point = kin.surface_point(goal, capsules, number)
+        clearance = scene.clearance(point, boxes)
+        if point[1] - clearance > feet + _LOWEST_SEAT_M:
+            gap = min(gap, clearance)
+    resting = min(max((_OFF_SEAT_M - gap) / (_OFF_SEAT_M - _ON_SEAT_M), 0.0), 1.0)
+    return resting * min(max(1.0 - goal[PELVIS, VELOCITY + 1] / _RISING_M_S, 0.0), 1.0)
 
 
 @v.subroutine

@@ -82,20 +82,13 @@ class Denoiser:
 
     def _guided(self, windows: Sequence[Window], estimate: Callable[[list[Row]], list[np.ndarray]]) -> list[np.ndarray]:
         """Guidance in one batch, which holds each window once for each of its terms."""
-        rows, terms = [], list(map(self._terms, windows))
+        rows, terms = [], list(map(guidance.terms, windows))
         for window, own in zip(windows, terms, strict=True):
             x = window.x / np.float32(np.hypot(1, self.sigmas[window.level]))
             words = self._words(window.prompt)  # zeroed for no condition, so that both rows have one shape
-            rows += [
-                Row(
-                    self._with_given(x, window, known),
-                    window.level,
-                    words * bool(prompt),
-                    bool(prompt),
-                    self._told(known),
-                )
-                for prompt, _, known in own
-            ]
+            known = window.known if self._model.known_parts else None
+            x, told = self._with_given(x, window, known), self._told(known)
+            rows += [Row(x, window.level, words * bool(prompt), bool(prompt), told) for prompt, _ in own]
         answers = iter(estimate(rows))
         return [
             self._with_given(
@@ -103,11 +96,6 @@ class Denoiser:
             )
             for window, own in zip(windows, terms, strict=True)
         ]
-
-    def _terms(self, window: Window) -> list[guidance.Term]:
-        if window.known is None or self.features.parts is None or not self._model.known_parts:
-            return guidance.plain(window)
-        return guidance.shown(window, window.known, self.features.parts, len(self.sigmas))
 
     def _told(self, known: np.ndarray | None) -> np.ndarray | None:
         return None if known is None else known[:, : self._model.known_parts]

@@ -4,12 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
-
-from physdiff.motion import skeleton as sk
-
-_FREE_FROM = 0.9  # of the noise levels
-_FREE_AFTER_FRAMES = 24
 
 
 class Position(NamedTuple):
@@ -35,32 +29,10 @@ class Window:
 
 class Term(NamedTuple):
     prompt: str
-    weight: float | np.ndarray
-    known: np.ndarray | None = None  # what the network is shown clean
+    weight: float
 
 
-def plain(window: Window) -> list[Term]:
+def terms(window: Window) -> list[Term]:
     """u + w(c − u) = wc + (1 − w)u."""
     weight = window.guidance if window.prompt else 0
     return [term for term in (Term(window.prompt, weight), Term("", 1 - weight)) if term.weight]
-
-
-def shown(window: Window, known: np.ndarray, parts: np.ndarray, levels: int) -> list[Term]:
-    """For a network that takes known frames. `parts` has each column's.
-
-    It learnt them from clips that their captions fit, so it heeds them more than a prompt that differs: given legs
-    that walk, the arms will not wave. At the highest noise, where the action is decided, whatever is far from the
-    known frames is therefore estimated without them.
-    """
-    terms = [term._replace(known=known) for term in plain(window)]
-    if not window.prompt or window.level < _FREE_FROM * levels or not known[:, sk.LOWER].any():
-        return terms
-    distances = [
-        scipy.ndimage.distance_transform_edt(~part) if part.any() else np.full(len(part), np.inf) for part in known.T
-    ]
-    far = np.minimum(np.column_stack(distances) / _FREE_AFTER_FRAMES, 1)
-    free = np.sin(far * np.pi / 2, dtype=np.float32)[:, parts] ** 2
-    return [
-        *(term._replace(weight=term.weight * (1 - free)) for term in terms),
-        *(term._replace(weight=term.weight * free) for term in plain(window)),
-    ]

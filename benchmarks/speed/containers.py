@@ -163,7 +163,9 @@ def main() -> None:
     options, for_build = parser.parse_known_args()
     for name in () if options.no_build else SERVICES:
         target = "--file=deploy/Dockerfile", f"--target={name}", f"--tag=physdiff-{name}"
-        subprocess.run(["buildah", "build", "--layers", "--format=docker", *target, *for_build, "."], cwd=_ROOT, check=True)
+        subprocess.run(
+            ["buildah", "build", "--layers", "--format=docker", *target, *for_build, "."], cwd=_ROOT, check=True
+        )
 
     def show(title: str, figure: Callable[[str], float], digits: int = 0) -> None:
         print(f"| {title} | " + " | ".join(f"{figure(name):,.{digits}f}" for name in SERVICES) + " |", flush=True)

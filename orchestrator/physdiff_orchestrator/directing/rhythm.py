@@ -48,7 +48,7 @@ def _one_period(motion: Motion) -> tuple[int, int] | None:
 
 
 def in_step(cycle: Motion) -> Motion:
-    """A travelling loop from the first step in which its left foot leads furthest, so that a blend tree's clips agree."""
+    """A travelling loop from the first step in which its left foot leads furthest, so that a set blends in step."""
     left, right = cycle.joints[:-1, sk.ANKLES].swapaxes(0, 1)
     leads = (left - right) @ cycle.velocity
     is_peak = (leads >= np.roll(leads, 1)) & (leads >= np.roll(leads, -1))

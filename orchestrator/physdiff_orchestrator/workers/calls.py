@@ -161,7 +161,7 @@ class Workers:
         return response.projections
 
 
-def _finding(motions: Sequence[Simulation] | Sequence[Features]) -> list[int]:
+def _finding(motions: Sequence[Simulation | Features]) -> list[int]:
     """The indices of those whose scenes are to be found."""
     return [index for index, each in enumerate(motions) if each.finds_scene]
 

@@ -9,12 +9,14 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from safetensors import safe_open
 
 from physdiff.motion import quaternion as quat
 from physdiff.motion.metrics import physical_errors
 from physdiff.training import corpus as corpora
 from physdiff_client import Motion, PhysDiffClient
+from physdiff_diffusion.models.native import weights_file
 
 TRAIN = [sys.executable, "-m", "physdiff_client", "train"]
 
@@ -92,3 +94,11 @@ def test_a_run_never_replaces_its_starting_weights(corpus, tmp_path, name):
     command = [*TRAIN, name, "--data", corpus, "--init", weights, "--out", tmp_path / "new" / ".."]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 2 and "would be lost" in done.stderr and weights.read_text() == "mine"
+
+
+def test_a_refresh_keeps_the_network_and_renews_the_rest(corpus, tmp_path):
+    command = [*TRAIN, "denoiser", "--data", corpus, "--init", weights_file.SHIPPED, "--out", tmp_path, "--refresh"]
+    subprocess.run(command, check=True, capture_output=True)
+    before, after = map(weights_file.load, (weights_file.SHIPPED, tmp_path / "denoiser.safetensors"))
+    assert all(map(torch.equal, before.network.state_dict().values(), after.network.state_dict().values()))
+    assert "walk" in after.facts["actions"] and "cartwheel" in before.facts["actions"].keys() - after.facts["actions"]

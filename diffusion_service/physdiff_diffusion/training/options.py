@@ -16,6 +16,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     training.add_options(parser, "denoiser", needs_data=False)
     add("--from-scratch", action="store_true", help="start from random weights, as --data alone does")
+    add("--refresh", action="store_true", help="do not train; only renew the examples and wordings from --data")
     add("--no-mirror", dest="mirror", action="store_false", help="leave out the mirror images of the table's files")
     add(
         "--window",

@@ -52,9 +52,10 @@ def train(options: argparse.Namespace) -> None:
         )
         weights_file.save(served, learner.average, progress | material.facts, material.examples)
 
-    if clock.elapsed_s >= clock.total_s:  # the examples and the repertoire are still brought up to date
+    if options.refresh or clock.elapsed_s >= clock.total_s:
         save()
-        print(f"The run is finished. Wrote {served}")
+        reason = "As asked, nothing was trained" if options.refresh else "The run is finished"
+        print(f"{reason}. Wrote {served}, with its examples and wordings renewed")
         return
 
     def loss(batch: Batch) -> torch.Tensor:

@@ -41,6 +41,8 @@ class Material(NamedTuple):
 def starting_weights(options: argparse.Namespace) -> Path | None:
     if not options.data and not options.captions:
         raise InvalidInputError("give --captions to fine-tune on your own files, --data to train on a corpus, or both")
+    if options.refresh and not (options.init and options.data):
+        raise InvalidInputError("--refresh: needs the weights as --init, and their corpus as --data")
     if options.init and options.from_scratch:
         raise InvalidInputError("--from-scratch: cannot go with --init")
     return options.init or (weights_file.SHIPPED if options.captions and not options.from_scratch else None)

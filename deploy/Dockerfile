@@ -15,10 +15,18 @@ RUN python3 -c "import compileall, re, sysconfig; \
 RUN python3 -m venv --without-pip /opt/venv
 COPY --chmod=644 requirements.txt deploy/probe.py /opt/
 COPY --chmod=755 deploy/credentials.sh deploy/install.sh deploy/precompiled.sh /opt/
+# The project with no code in it. Each image installs its libraries through this, in a layer that outlasts the source.
+COPY --chmod=644 pyproject.toml LICENSE /opt/outline/
+COPY --chmod=644 core/physdiff/__init__.py /opt/outline/core/physdiff/
+RUN touch /opt/outline/README.md
 # /tmp is all that a service writes to.
 ENV HOME=/tmp NUMBA_CACHE_DIR=/tmp/numba PATH=/opt/venv/bin:$PATH
 EXPOSE 8081 9090
 HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["python", "/opt/probe.py", "127.0.0.1:8081"]
+
+FROM base AS project
+COPY . /source
+RUN /opt/install.sh --no-deps /source
 
 FROM base AS text-encoder
 ARG HF_ENDPOINT=https://huggingface.co
@@ -35,7 +43,8 @@ RUN /opt/install.sh --no-deps --index-url "$TORCH_INDEX" torch
 RUN strip --strip-unneeded /opt/venv/lib/python3*/site-packages/torch/lib/libtorch_cpu.so
 
 FROM base AS orchestrator
-RUN --mount=target=/source /opt/install.sh "/source[orchestrator,fbx,otel,usd,video]"
+RUN /opt/install.sh "/opt/outline[orchestrator,fbx,otel,usd,video]"
+COPY --from=project /opt/venv /opt/venv
 USER 10001:10001
 EXPOSE 50051
 ENTRYPOINT ["physdiff", "serve", "orchestrator", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
@@ -46,17 +55,18 @@ ENV PHYSDIFF_TEXT_ENCODER=/opt/text-encoder HF_HUB_OFFLINE=1
 EXPOSE 50052
 ENTRYPOINT ["physdiff", "serve", "diffusion", "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
 
-# torch has a layer of its own, which outlasts changes to the source.
 FROM any-diffusion AS diffusion
 COPY --from=cpu-torch /opt/venv /opt/venv
-RUN --mount=target=/source /opt/install.sh "/source[diffusion,otel]"
+RUN /opt/install.sh "/opt/outline[diffusion,otel]"
+COPY --from=project /opt/venv /opt/venv
 USER 10001:10001
 
 # PyPI's torch brings the CUDA libraries. GKE mounts the driver's under /usr/local/nvidia.
 FROM any-diffusion AS diffusion-gpu
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 RUN /opt/install.sh torch
-RUN --mount=target=/source /opt/install.sh "/source[diffusion,otel]"
+RUN /opt/install.sh "/opt/outline[diffusion,otel]"
+COPY --from=project /opt/venv /opt/venv
 USER 10001:10001
 
 FROM base AS any-physics
@@ -65,13 +75,15 @@ ENTRYPOINT ["/opt/precompiled.sh", "physdiff", "serve", "physics", \
     "--host=0.0.0.0", "--health-port=8081", "--metrics-port=9090"]
 
 FROM any-physics AS physics
-RUN --mount=target=/source /opt/install.sh "/source[physics,otel]"
+RUN /opt/install.sh "/opt/outline[physics,otel]"
+COPY --from=project /opt/venv /opt/venv
 RUN /opt/precompiled.sh --compile
 USER 10001:10001
 
 FROM any-physics AS physics-gpu
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 RUN /opt/install.sh torch
-RUN --mount=target=/source /opt/install.sh "/source[gpu,otel]"
+RUN /opt/install.sh "/opt/outline[gpu,otel]"
+COPY --from=project /opt/venv /opt/venv
 RUN /opt/precompiled.sh --compile
 USER 10001:10001

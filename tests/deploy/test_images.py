@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+VERSION = PROJECT["tool"]["hatch"]["version"]["path"]
 TARGETS = "orchestrator", "diffusion", "physics", "diffusion-gpu", "physics-gpu"
 
 
@@ -26,8 +27,8 @@ def test_the_linter_passes_the_dockerfile(program):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_target_installs_pinned_packages_and_leaves_root(stages, target):
-    (install,) = (words for words in stages[target].steps("RUN") if "--mount=target=/source" in words)
-    (extras,) = re.fullmatch(r"/source\[(.*)\]", install[-1]).groups()
+    (extras,) = re.findall(r"/opt/outline\[(.*?)\]", str(stages[target].lines))
+    assert stages[target].steps("COPY")[-1][0] == "--from=project"
     names = needed_by(extras.split(","))
     pins = [Requirement(line) for line in (ROOT / "requirements.txt").read_text().splitlines() if line[0] != "#"]
     assert not any(each.extras for each in pins), "pip refuses extras in constraints"
@@ -38,7 +39,7 @@ def test_a_target_installs_pinned_packages_and_leaves_root(stages, target):
 
 def test_the_build_context_has_what_the_steps_read(stages):
     admitted = set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
-    copied = {path for words in stages["base"].steps("COPY") for path in words[1:-1]}
+    copied = {path for words in stages["base"].steps("COPY") for path in words[1:-1]} - {VERSION}
     project = {"pyproject.toml", PROJECT["project"]["readme"], *PROJECT["project"]["license-files"]}
     assert admitted == copied | project | set(PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"])
 

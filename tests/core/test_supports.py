@@ -61,6 +61,10 @@ def test_a_body_that_jumps_floats_or_drifts_gets_no_box(make, walk):
         assert find_scene(motion) == ()
 
 
+def test_a_rest_pose_under_the_floor_is_no_lower_level(make):
+    assert find_scene(make.standing().moved(np.outer(np.arange(60) < 12, (1, -0.95, 0)))) == ()
+
+
 @pytest.mark.parametrize("fps", [10, 120])
 def test_the_frame_rate_hardly_matters(make, fps):
     (ledge,) = find_scene(leaping(make, 0.45).resample(fps))

@@ -22,6 +22,7 @@ _LOWEST_M = 0.04  # a foot this near the body's lowest point may bear its weight
 _UNDER_HIP = 0.5  # of the leg's length: how far below its hip a foot is when the leg can push on it
 _HANDOVER_S = 0.25  # a body that is on neither foot for longer flies, climbs or floats
 _LEAST_EXPLAINED_SHARE = 0.4  # of the time between two stances; the rest is take-off and landing
+_FASTEST_RISE_M_S, _FASTEST_M_S = 4.5, 10.0  # a leap of a metre, and a sprint
 _RECENT_STANCES = 4  # one foot may shuffle so many times while the other stays
 
 
@@ -69,7 +70,8 @@ def levels(motion: Motion, points: np.ndarray, found: Sequence[Stance]) -> list[
     groups = [[stance] for stance in found[:1]]
     for after in found[1:]:
         before = max(groups[-1][-_RECENT_STANCES:], key=lambda stance: stance.stop)
-        if _differ_in_height(motion, points, before, after) and not _floats(motion, before, after):
+        differ = _differ_in_height(motion, points, before, after)
+        if differ and not _teleports(motion, before, after) and not _floats(motion, before, after):
             groups.append([])
         groups[-1].append(after)
     return groups
@@ -86,6 +88,13 @@ def _differ_in_height(motion: Motion, points: np.ndarray, before: Stance, after:
     at_once = points[after.start, after.side, :, 1].min() - points[left_at, before.side, :, 1].min()
     ankles = [motion.joints[each.start : each.stop, sk.ANKLES[each.side], 1].min() for each in (before, after)]
     return bool(min(abs(at_once), abs(ankles[1] - ankles[0])) >= LEAST_STEP_M / 2)
+
+
+def _teleports(motion: Motion, before: Stance, after: Stance) -> bool:
+    """Whether the pelvis is quicker between two stances than any leap, as it is after a rest pose or a lost marker."""
+    between = motion.root[max(min(before.stop, after.start) - 2, 0) : after.start + 2]
+    velocities = np.diff(between, axis=0) * motion.fps
+    return bool(velocities[:, 1].max() > _FASTEST_RISE_M_S or quat.norm(velocities).max() > _FASTEST_M_S)
 
 
 def _floats(motion: Motion, before: Stance, after: Stance) -> bool:

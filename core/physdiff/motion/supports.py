@@ -11,12 +11,14 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion import stances, surface
 from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
+from physdiff.motion.scene import top
 from physdiff.motion.sitting import Sitting, buttocks, sittings
 from physdiff.motion.solids import Sweep, box_under
 from physdiff.motion.stances import BALL, HEEL, Stance
 
 _ENOUGH_FPS = 30.0
 _LOWEST_BOX_M = 0.06
+_LOW_STEP_M = 0.11  # a box that is both lower and narrower than this is the error of a capture
 _SAME_TOP_M = 0.03  # rests that differ by less in height may share a box
 _SAME_BOX_M = 0.9  # if they are no further apart than a long stride
 _SHIFTING_M = 0.12  # how far a sitter shifts without getting up
@@ -58,6 +60,7 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
     trusted = _among_rests(standing, seated, motion) if len(levels) > 1 else []
     footholds = [_foothold(stance, soles, floor) for stance in trusted]
     steps = _boxes(_aligned(footholds), size * _STEP_MARGINS_M, sweep)
+    steps = [box for box in steps if top(box) > _LOW_STEP_M or min(box.size_m[::2]) > _LOW_STEP_M]
     seats = _boxes([_seat(sitting, floor) for sitting in seated], size * _SEAT_MARGINS_M, sweep)
     return (*seats, *steps)[: limits.MAX_BOXES]
 

@@ -14,7 +14,7 @@ _SAME_POSE_M = 0.01  # a motion whose ends are further apart has yet to be cut t
 _SHORTEST_S = loops.SHORTEST_S / 2  # a loop that was rounded to whole frames may be under the shortest that is cut
 _SETTLING_S = 1.5  # the body starts in the input's state, which is not yet on its own gait
 _CHOICE_S = 5.0  # over which a lap may start
-_VELOCITY_S = 0.1  # easing a difference in velocity out moves a joint by about what it travels in this time
+_EASED_S = 0.03  # easing a kink out moves a joint by about what its change of velocity travels in this time
 
 
 def cycle_in(motion: Motion, between: TimeRange | None) -> Motion:
@@ -59,9 +59,10 @@ def _centred(closed: Motion, lap: Motion) -> Motion:
 
 
 def _best_start(simulated: Motion, period: int, stride: loops.Stride) -> int:
-    """Return the frame that is most like the one a period later, in its worst joint's place and velocity."""
+    """Return the frame from which a lap takes the least closing: one that comes round again, and is no impact."""
     gaps = stride.carry_points(simulated.joints[:-period]) - simulated.joints[period:]
-    velocity_gaps = np.gradient(gaps, axis=0) * simulated.fps
-    costs = (quat.norm(gaps) + _VELOCITY_S * quat.norm(velocity_gaps)).max(axis=(1, 2))
+    jolts = np.pad(np.diff(simulated.joints, 4, axis=0), ((2, 2), (0, 0), (0, 0)), mode="edge")[:-period]
+    kinks = quat.norm(np.gradient(gaps, axis=0)) + quat.norm(jolts) / 2
+    costs = (quat.norm(gaps) / 2 + _EASED_S * simulated.fps * kinks).max(axis=(1, 2))
     settled = round(_SETTLING_S * simulated.fps)
     return settled + int(costs[settled:].argmin())

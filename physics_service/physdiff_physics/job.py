@@ -14,6 +14,8 @@ from physdiff_physics.body import Body
 from physdiff_physics.keeping import Keeping, frames_to_simulate
 from physdiff_physics.reference import Hold
 
+_WITHIN_SHARE = 0.95  # of `within_m`, since the result may have frames between those of the simulation
+
 
 @lru_cache(maxsize=64)  # a sampler sends the same bones at every step, and an engine's model is kept with its body
 def _body(offsets: bytes) -> Body:
@@ -49,7 +51,8 @@ class Job:
             self.followed = motion.cut(self.start, stop)
 
         self.body = _body(motion.offsets.tobytes())
-        self.reference = reference.prepare(self.followed, self.body, self._followed(holds), keeping.within_m)
+        within_m = _WITHIN_SHARE * keeping.within_m
+        self.reference = reference.prepare(self.followed, self.body, self._followed(holds), within_m)
 
     def _followed(self, holds: Sequence[Hold]) -> list[Hold]:
         """Return the holds in the simulation's time. A loop's come round in every lap."""

@@ -18,7 +18,7 @@ doomed, spoilt = [], []
 
 def first_tries(policy, jobs, *rest):
     orders = {job.motion.frames for job in jobs}
-    doomed[:] = [job.body for job in jobs if job.motion.frames == DIVERGES]
+    doomed.extend(job.body for job in jobs if job.motion.frames == DIVERGES)
     spoilt.extend(orders & {SPOILS})
     while WAITS in orders and not gate.exists():
         time.sleep(0.01)

@@ -13,7 +13,7 @@ from physdiff.motion import skeleton as sk
 from physdiff.motion.report import Target, Waypoint
 from physdiff.motion.track import Track, wrapped
 from physdiff.v1 import motion_pb2 as pb
-from physdiff_orchestrator.directing import approaching, measuring, reaching, timing
+from physdiff_orchestrator.directing import approaching, measuring, paths, reaching, timing
 from physdiff_orchestrator.directing.constraining import constrain
 from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.request.keys import parse as parse_keys
@@ -61,6 +61,15 @@ def test_a_facing_is_kept_at_a_stop_and_between_waypoints_that_share_it(long_wal
     for path in (Waypoint(0, 3, 3, 90), Waypoint(0, 3, 7)), (Waypoint(0, 3, 3, 90), Waypoint(0, 6, 7, 90)):
         headings = Track.of(constrain(long_walk, Constraints(30.0, path=path)).motion).headings
         assert np.abs(np.degrees(wrapped(headings[90:])) - 90).max() < 15 and abs(np.degrees(headings[20])) < 15
+
+
+def test_a_body_keeps_its_pace_and_faces_the_middle_of_a_circle_that_is_given_closely(long_walk):
+    angles = np.linspace(0, np.pi, 100)[1:]
+    path = tuple(Waypoint(2 - 2 * np.cos(a), 2 * np.sin(a), heading_degrees=90 + np.degrees(a)) for a in angles)
+    constraints = Constraints(30.0, path=path)
+    assert paths.bends_m([paths.Knot(each.position, heading=each.heading) for each in constraints.places()]) < 1
+    track = Track.of(constrain(long_walk, constraints).motion).at(slice(30, None))
+    assert np.degrees(np.abs(wrapped(np.angle(2j - track.positions) - track.headings))).max() < 10
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -92,8 +92,11 @@ def test_a_body_that_only_shifts_its_weight_faces_along_its_path():
 
 
 def test_only_a_sharp_bend_takes_more_time():
-    assert paths.bends_m(3 * np.exp(1j * np.linspace(0, 3, 10))) == pytest.approx(0, abs=1e-6)
-    assert 1.5 < paths.bends_m([0, 3, 0]) < 3 and paths.bends_m([1, 1]) == 0
+    def bends_m(positions):
+        return paths.bends_m([paths.Knot(position) for position in positions])
+
+    assert bends_m(3 * np.exp(1j * np.linspace(0, 3, 10))) == pytest.approx(0, abs=1e-6)
+    assert 1.5 < bends_m([0, 3, 0]) < 3 and bends_m([1, 1]) == 0
 
 
 def test_a_tight_bend_limits_the_pace_but_not_below_a_walk():

@@ -1,6 +1,7 @@
 """Turns a body on its track, so that it faces stated ways at certain frames."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 
 import numpy as np
 
@@ -22,13 +23,12 @@ def faced(track: Track, fps: float, headings: Mapping[int, float], kept: list[tu
     for first, last in kept:
         turns[first : last + 1] = headings[first] - facing[first : last + 1]
     stays = runs(standing)
-    for frame, heading in sorted(headings.items()):
+    for frame, following in zip_longest(sorted(headings), sorted(headings)[1:]):
         if np.isnan(turns[frame]) or standing[frame]:
             stop = next((stop for first, stop in stays if first - EASE_S * fps <= frame < stop), frame + 1)
-            later = [other for other in headings if frame < other < stop]
-            if later:  # there is the next to turn to
-                stop = max(frame + 1, min(later) - _turning_frames(headings[min(later)] - heading, fps))
-            turns[frame:stop] = heading - track.headings[frame]
+            if following is not None and following < stop:
+                stop = max(frame + 1, following - _turning_frames(headings[following] - headings[frame], fps))
+            turns[frame:stop] = headings[frame] - track.headings[frame]
     for first, stop in runs(np.isnan(turns)):
         turns[first:stop] = _between(turns, facing, first, stop, fps)
     return track._replace(headings=track.headings + np.unwrap(turns))

@@ -91,13 +91,15 @@ def _turns(line: np.ndarray, knots: Sequence[Knot], indices: np.ndarray) -> np.n
     """How far the body turns from each point of the line to the next: with its bends, and to face as the knots say."""
     directions = _directions(line)
     turns, span = np.abs(np.diff(directions)), round(_TURNING_M / CURVE_STEP_M)
-    for n, (knot, index) in enumerate(zip(knots, indices, strict=True)):
+    for (knot, index), (following, next_index) in pairwise(zip(knots, indices, strict=True)):
+        are_close = knot.heading is not None and following.heading is not None and next_index - index < 2 * span
+        if are_close or knot.faces_like(following):  # the body does not turn back to its way in between
+            continue
         if knot.heading is not None:
-            turn = abs(wrapped(knot.heading - directions[index]))
-            if n > 0 and not knot.faces_like(knots[n - 1]):
-                turns[max(index - span, 0) : index] += turn / span
-            if n + 1 < len(knots) and not knot.faces_like(knots[n + 1]):
-                turns[index : index + span] += turn / span
+            turns[index : index + span] += abs(wrapped(knot.heading - directions[index])) / span
+        if following.heading is not None:
+            arriving = slice(max(next_index - span, 0), next_index)
+            turns[arriving] += abs(wrapped(following.heading - directions[next_index])) / span
     return turns
 
 

@@ -75,7 +75,7 @@ def act(w: Worlds, i: int, action: np.ndarray) -> None:
 @v.subroutine
 def _seatedness(goal: np.ndarray, capsules: np.ndarray, boxes: np.ndarray) -> float:
     """Return 1 for a pose that rests on a box which is well above its feet, falling to 0 as it leaves or rises."""
-    if boxes[0, scene.GAP] == math.inf:
+    if len(boxes) == 0 or boxes[0, scene.GAP] == math.inf:
         return 0.0
     feet, gap = min(goal[_ANKLES[0], POSITION + 1], goal[_ANKLES[1], POSITION + 1]), math.inf
     for number in _SEAT_POINTS:

@@ -1,17 +1,20 @@
-"""The figures of a machine with an NVIDIA GPU, for a 9.8 s motion."""
+"""The check of a machine with an NVIDIA GPU: generating 9.8 s motions, both trainers, and the Warp engine."""
 
 import argparse
+import json
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import safe_open
 
 from benchmarks.speed import gpu_physics
-from benchmarks.speed.stand_ins import TINY_CLIP, baseline, fresh, timed, write_mdm_checkpoint
+from benchmarks.speed.stand_ins import TINY_CLIP, baseline, fresh, physdiff, timed, write_mdm_checkpoint
 from physdiff import training
-from physdiff_client import PhysDiffClient
+from physdiff_client import Motion, PhysDiffClient
 from physdiff_diffusion.denoiser import Denoiser, Window
 from physdiff_diffusion.models.native.weights_file import SHIPPED
 
@@ -30,11 +33,23 @@ def steps(name: str, model: Path, text_encoder: Path | None, device: str) -> Non
     print(f"| {name} | {' | '.join(cells)} | {str(fast.precision).removeprefix('torch.')} | {error:.2%} |")
 
 
+def denoiser_training(walk: Motion, folder: Path, device: str, minutes: float) -> None:
+    """A short run of the real command, on one clip."""
+    walk.save(folder / "walk.npz")
+    (folder / "captions.csv").write_text("file,caption\nwalk.npz,a person walks\n")
+    table, out = f"--captions={folder / 'captions.csv'}", f"--out={folder}"
+    physdiff("train", "denoiser", table, out, "--from-scratch", f"--minutes={minutes}", f"--device={device}")
+    with safe_open(folder / "denoiser.safetensors", "numpy") as file:
+        facts = json.loads(file.metadata()["facts"])
+    print(f"\nThe denoiser's trainer took {facts['steps'] / facts['elapsed_s']:.1f} steps a second.\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda", help="cpu only tries the benchmark out")
     parser.add_argument("--text-encoder", type=Path)
-    options = parser.parse_args()
+    parser.add_argument("--corpus", type=Path, help="whose unseen clips both engines project; default: one walk")
+    options, began = parser.parse_args(), time.perf_counter()
     device = training.pick_device(options.device, training.supports_gpu(torch.cuda))
     print(f"On {torch.cuda.get_device_name() if device == 'cuda' else 'the CPU'}.\n")
 
@@ -55,12 +70,13 @@ def main() -> None:
     steps("Shipped model", SHIPPED, options.text_encoder, device)
     with tempfile.TemporaryDirectory() as folder:
         steps("MDM's size", write_mdm_checkpoint(Path(folder), walk), TINY_CLIP, device)
+        denoiser_training(walk, Path(folder), device, minutes=0.3 if device == "cuda" else 0.01)
 
-    print()
     if device == "cuda":
-        gpu_physics.report()
+        gpu_physics.report(folder=options.corpus)
     else:
         gpu_physics.report("cpu", worlds=(16,), batches=(1, 8), repeats=1)
+    print(f"\nThe check took {(time.perf_counter() - began) / 60:.1f} minutes.")
 
 
 if __name__ == "__main__":

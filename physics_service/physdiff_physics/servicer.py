@@ -64,8 +64,8 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
         self.batcher = Batcher(self._computing, batch)
         at_rest = Motion(np.zeros((3, 3)), np.tile(quaternion.IDENTITY, (3, skeleton.JOINTS, 1)))
         self.batcher.warm_up([_Task(Job(at_rest))])
-        if gpu:  # one world's arrays have another layout, and so other kernels
-            self.batcher.warm_up([_Task(Job(at_rest))] * max(2, fewest_on_gpu))
+        if gpu:
+            self.batcher.warm_up([_Task(Job(at_rest))] * fewest_on_gpu)
 
     async def Project(
         self, request: pb.PhysicsServiceProjectRequest, context: grpc.aio.ServicerContext

@@ -1,5 +1,7 @@
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -144,3 +146,40 @@ def test_whitening_finds_a_small_difference_sooner_and_resumes_from_adam():
     resumed = WhitenedAdam([plain], 1.0)
     resumed.load_state_dict(adam.state_dict())  # as older checkpoints hold it
     assert _fit_a_small_difference(plain, resumed, 200) < 0.1 * slow
+
+
+def test_a_step_of_the_optimiser_can_be_replayed_as_a_cuda_graph():
+    """It reads nothing back to the host, which tensors on the meta device refuse, and it changes all in place."""
+    with torch.device("meta"):
+        network = ActorCritic()
+        optimiser = WhitenedAdam([network.actor, network.critic], 1e-4)
+        seen, actions = torch.empty(4, GROUP, policy.OBSERVATIONS), torch.empty(4, GROUP, ACTIONS)
+        batch = ppo.Samples(seen, actions, actions, actions, torch.empty(4, GROUP), torch.empty(4, GROUP))
+        deviation = torch.empty(())
+    learner = SimpleNamespace(network=network, optimiser=optimiser)
+
+    def held():
+        state = [tensor for each in optimiser.state.values() for tensor in each.values()]
+        return [*state, *optimiser._axes.values(), *(group["lr"] for group in optimiser.param_groups)]
+
+    optimiser.find_axes(seen[:, 0])
+    before = held()
+    optimiser.find_axes(seen[:, 0])
+    Learner._descend(learner, deviation, *batch)
+    assert all(old is new and new.is_meta for old, new in zip(before, held(), strict=True))
+
+
+def test_given_motions_have_a_fixed_share_and_test_performers_none(stored, tmp_path):
+    walk, jump = stored / "walk-format-1.npz", stored / "jump-format-1.npz"
+    (tmp_path / "clips.csv").write_text(f"file,performer\n{walk},a\n{walk},b\n{jump},cmu-02\n")
+    with ThreadPoolExecutor(1) as pool:
+        totals = [source.odds.sum() for source in sources.load(tmp_path, [jump], pool)]
+    assert_allclose(np.divide(totals, sum(totals)), [0.25, 0.375, 0.375])
+
+
+def test_a_body_s_own_results_replace_some_references_unless_it_slips(walk):
+    teleport = walk.moved(np.outer(np.arange(walk.frames) >= 20, (5, 0, 0)))
+    given = [reference.prepare(each) for each in (walk.cut(0, 40), teleport)]
+    played, kept = library._projected(policy.Policy(), Body(walk.offsets), given)
+    assert kept is given[1]
+    assert 1e-3 < np.linalg.norm(played.motion.joints - given[0].motion.joints, axis=-1).mean() < 0.05

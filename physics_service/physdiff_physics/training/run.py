@@ -16,7 +16,7 @@ from physdiff_physics.training.learner import Learner
 
 CHECKPOINT_FORMAT = "physdiff-policy-checkpoint-1"
 # Each schedule is its value at the start and at the end of the run.
-_DEVIATION, _DEVIATION_AFTER_INIT = (0.32, 0.1), (0.14, 0.07)  # of the action
+_DEVIATION, _DEVIATION_AFTER_INIT = (0.32, 0.1), (0.17, 0.1)  # of the action
 _TARGET_KL, _TARGET_KL_AFTER_INIT = (0.08, 0.004), (0.035, 0.004)  # of one iteration; it steers the actor's rate
 _CRITIC_RATE = (3e-4, 1e-4)
 _BODIES = 128

@@ -25,6 +25,8 @@ from physdiff_orchestrator.scenes.setting import Setting
 from physdiff_orchestrator.scenes.stages import Need, Stage
 
 _ARRIVING_M = 0.45  # ahead of a seat's edge, where the body turns
+_WAITING_S = 0.5  # at the start of a way, in which the move before it fades out and frees the feet
+_MOVING_M_S = 0.4
 _SETTLING_S = 0.6  # at the end of a way, in which the trailing foot comes up to the other
 _ARRIVED_M, _FACING_RAD = 0.3, 0.5  # a body that is this near needs no walk, and no turn
 _SEATED_FROM_S = 0.3  # a body that sits so soon begins on the seat
@@ -90,6 +92,11 @@ class Itinerary:
         return complex(self._here.positions)
 
     @property
+    def _is_moving(self) -> bool:
+        first = self._frames.start
+        return bool(abs(self.track.positions[first] - self.track.positions[first - 1]) * self._rough.fps > _MOVING_M_S)
+
+    @property
     def _count(self) -> int:
         return self._frames.stop - self._frames.start
 
@@ -133,18 +140,21 @@ class Itinerary:
             self._here = self._here._replace(headings=np.angle(line[1] - line[0]))
         levels = terrain.levels_along(self.boxes, line, self._level)
         heading, self._level = float(self._here.headings), way.level
+        sets_off_at_once = self._frames.start == 0 or self._is_moving
 
         def seconds_at(pace_m_s: float) -> float:
             metres = pacing.stretched_distances(line, levels, pace_m_s, self._size)[-1]
             return pacing.seconds_to_walk(line, metres, heading, pace_m_s)
 
-        settling_s = 0 if stage.errand.kind == "to seat" else _SETTLING_S
-        need = Need(
-            seconds_at(stage.pace_m_s) + settling_s, seconds_at(_HURRY * max(stage.pace_m_s, limits.WALKING_M_S))
+        rests_s = np.array(
+            [0 if sets_off_at_once else _WAITING_S, 0 if stage.errand.kind == "to seat" else _SETTLING_S]
         )
-        resting = round(np.clip(stage.seconds - need.least, 0, settling_s) * self._rough.fps)
-        walked = pacing.walked(line, heading, max(self._count - resting, 1), self._rough.fps)
-        return Track(*(np.pad(each, (0, self._count - len(each)), "edge") for each in walked)), need
+        hurried_s = seconds_at(_HURRY * max(stage.pace_m_s, limits.WALKING_M_S))
+        spare = np.clip((stage.seconds - hurried_s) / (_WAITING_S + _SETTLING_S), 0, 1)
+        before, after = (spare * rests_s * self._rough.fps).astype(int).tolist()
+        walked = pacing.walked(line, heading, max(self._count - before - after, 1), self._rough.fps)
+        piece = Track(*(np.pad(each, (before, after), "edge")[-self._count :] for each in walked))
+        return piece, Need(seconds_at(stage.pace_m_s) + rests_s.sum(), hurried_s)
 
     def _way(self, stage: Stage, errand: Errand) -> Way | None:
         """Return the way of an errand, or None if the scene has no place for it and it may as well be left."""

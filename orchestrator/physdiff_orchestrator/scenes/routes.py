@@ -19,7 +19,7 @@ _CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
 def around(boxes: Sequence[Box], level: float, start: complex, goal: complex) -> list[complex] | None:
     """Return the corners of the shortest route that keeps clear of the boxes, with both its ends. None if none does.
 
-    It is searched among the corners of their berths, and only those of the boxes that have been in the way.
+    It is searched among the corners of their berths. A box that an end is nearer to has a narrower berth.
     """
     ends = np.array([start, goal])
     berths = {
@@ -27,18 +27,17 @@ def around(boxes: Sequence[Box], level: float, start: complex, goal: complex) ->
         for box in boxes
         if terrain.stands_over(box, level)
     }
-    route, met = ends, list[Box]()
-    while blocking := [box for box in berths if _crosses(box, berths[box], route[:-1], route[1:]).any()]:
-        met += blocking
-        places = np.concatenate([ends, *(_corners(box, _BERTH_M + _CORNER_M) for box in met)])
-        lengths = np.abs(places[:, None] - places) + 1e-9
-        for box in met:
-            lengths[_crosses(box, berths[box], places[:, None], places)] = 0
-        _, nexts = scipy.sparse.csgraph.dijkstra(lengths, indices=1, return_predecessors=True)
-        if nexts[0] < 0:
-            return None
-        route = places[chain(nexts, 0)]
-    return route.tolist()
+    places = np.concatenate([ends, *(_corners(box, _BERTH_M + _CORNER_M) for box in berths)])
+    for box, berth_m in berths.items():
+        places = places[terrain.outside(box, places) > berth_m]
+    firsts, seconds = np.triu_indices(len(places), 1)
+    for box, berth_m in berths.items():
+        is_clear = ~_crosses(box, berth_m, places[firsts], places[seconds])
+        firsts, seconds = firsts[is_clear], seconds[is_clear]
+    lengths = np.zeros((len(places), len(places)))
+    lengths[firsts, seconds] = np.abs(places[firsts] - places[seconds]) + _CORNER_M
+    _, nexts = scipy.sparse.csgraph.dijkstra(lengths, directed=False, indices=1, return_predecessors=True)
+    return places[chain(nexts, 0)].tolist() if nexts[0] >= 0 else None
 
 
 def chain(predecessors: np.ndarray, node: int) -> list[int]:

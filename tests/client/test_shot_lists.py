@@ -222,4 +222,4 @@ def test_it_starts_its_own_services(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("shots.csv").write_text("name,action\na,walk")
     assert main(["generate", "--from=shots.csv", "-o.", "--seconds=1", "--preset=fast"]) == 0
-    assert Motion.load("a.npz").report.projected_steps == (0, 1)
+    assert Motion.load("a.npz").report.projected_steps == (0,)

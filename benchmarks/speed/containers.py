@@ -25,7 +25,7 @@ from benchmarks.speed.sizing import SERVICES, Replica
 from physdiff import limits
 from physdiff.errors import AuthenticationError
 from physdiff.serving.credentials import Credentials
-from physdiff.serving.options import CAPACITY_S, PORTS
+from physdiff.serving.options import PORTS
 from physdiff_client import Motion, PhysDiffClient
 
 _ROOT = Path(__file__).parents[2]
@@ -141,18 +141,18 @@ def largest_calls(client: PhysDiffClient) -> dict[str, Callable[[], object]]:
     """Return calls of the most seconds and frames, alone and then more at once than the orchestrator admits."""
     part = client.generate("a person walks forward", seconds=10, fps=_HIGHEST_FPS, seed=0)
     to_and_fro = [*range(part.frames), *range(part.frames - 2, 0, -1)]
-    order = np.resize(to_and_fro, round((limits.MAX_SECONDS - 1) * _HIGHEST_FPS))  # so two leave room for a third
+    order = np.resize(to_and_fro, round(limits.MAX_SECONDS * _HIGHEST_FPS))
     clip = Motion(part.root[order], part.rotations[order], _HIGHEST_FPS)
-    crowd = round(CAPACITY_S["orchestrator"] / limits.MAX_SECONDS) + 2
+    crowd = [clip, clip.cut(0, clip.frames // 4), clip]  # the first two fit together
 
     def together() -> None:
-        with ThreadPoolExecutor(crowd) as pool:
-            list(pool.map(client.project, [clip] * crowd))
+        with ThreadPoolExecutor(len(crowd)) as pool:
+            list(pool.map(client.project, crowd))
 
     return {
         "`generate`": lambda: client.generate("a person walks", seconds=limits.MAX_SECONDS, fps=_HIGHEST_FPS, seed=0),
         "`project`": lambda: client.project(clip),
-        f"{crowd} of `project` at once": together,
+        "three of `project` at once": together,
     }
 
 

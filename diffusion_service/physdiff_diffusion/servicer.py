@@ -83,7 +83,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             return pb.DenoiseResponse(features=map(wire.to_bytes, estimates))
 
     async def Decode(self, request: pb.DecodeRequest, context: Context) -> pb.DecodeResponse:
-        with self._admitted(request.model, len(request.features)):
+        with self._admitted(request.model, len(request.features), request.frames):
             longest = round((limits.MAX_SECONDS + _OVERRUN_S) * self._denoiser.fps)
             x, fps = self._features("features", request.features, longest), checks.fps(request.fps)
             _check_frames(request.frames, fps, len(x) / self._denoiser.fps)
@@ -92,7 +92,7 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
             return pb.DecodeResponse(motion=wire.motion_to_proto(motion))
 
     async def Encode(self, request: pb.EncodeRequest, context: Context) -> pb.EncodeResponse:
-        with self._admitted(request.model, len(request.estimate)):
+        with self._admitted(request.model, len(request.estimate), wire.frames_of(request.motion)):
             return pb.EncodeResponse(features=wire.to_bytes(await asyncio.to_thread(self._encode, request)))
 
     def _denoising(self, windows: list[Window]) -> Sliced[list[np.ndarray]]:
@@ -113,11 +113,11 @@ class Servicer(diffusion_pb2_grpc.DiffusionServiceServicer):
                 motion = blocks.resample(motion, self._denoiser.fps, rows + 1)
             return self._denoiser.encode(motion, rows, estimate)
 
-    def _admitted(self, name: str, feature_bytes: int) -> AbstractContextManager[object]:
+    def _admitted(self, name: str, feature_bytes: int, frames: int = 0) -> AbstractContextManager[object]:
         """For a call that names this model."""
         if name != self._denoiser.name:
             raise ModelChangedError(f"model: this service has {self._denoiser.name}, not {name[:100]!r}")
-        return self._admission.admit(feature_bytes / 4 / self._denoiser.columns / self._denoiser.fps)
+        return self._admission.admit(feature_bytes / 4 / self._denoiser.columns / self._denoiser.fps, frames)
 
     def _features(self, field: str, data: bytes, longest: int, shortest: int = 2) -> np.ndarray:
         x = wire.from_bytes(field, data, self._denoiser.columns)

@@ -57,7 +57,7 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
             yield pb.StreamGenerateResponse(result=result)
 
     async def Project(self, request: pb.ProjectRequest, context: Context) -> pb.ProjectResponse:
-        with self._admission.admit(wire.seconds_of(request.motion)):
+        with self._admission.admit(wire.seconds_of(request.motion), wire.frames_of(request.motion)):
             simulation, keeping, output = await asyncio.to_thread(cleanup.parse, request)
             (simulated,) = await self._workers(context).project([simulation], keeping)
             if isinstance(simulated, Lost):
@@ -86,7 +86,7 @@ class Servicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
                 workers = self._workers(context)
                 model = messages.model_from_proto(await workers.describe())
                 shots = await asyncio.to_thread(parsing.parse, requests, model)
-                correct_load(load.of_shots(shots))
+                correct_load(load.of_shots(shots), sum(shot.frames for shot in shots))
                 for request, shot in zip(requests, shots, strict=True):
                     request.seed = shot.recipe.seed  # a later attempt keeps a seed that was drawn at random
                 with contextlib.suppress(ModelChangedError):  # its last replica has gone, so start again on the new

@@ -72,7 +72,8 @@ class Servicer(physics_pb2_grpc.PhysicsServiceServicer):
     ) -> pb.PhysicsServiceProjectResponse:
         if request.policy not in ("", self._name):
             raise ModelChangedError(f"policy: this service has {self._name}, not {request.policy[:100]!r}")
-        with self._admission.admit(sum(map(wire.seconds_of, request.motions))):
+        seconds, frames = sum(map(wire.seconds_of, request.motions)), sum(map(wire.frames_of, request.motions))
+        with self._admission.admit(seconds, frames):
             motions = await asyncio.to_thread(_motions, request)
             holds = await asyncio.to_thread(_holds, request)
             options = holds, _find_scenes(request), _keeping(request, motions), not request.skip_search

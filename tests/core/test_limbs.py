@@ -29,6 +29,12 @@ def test_arms_are_moved_out_of_the_body_smoothly_and_nothing_else_moves(hugging)
     assert np.allclose(cleared.joints[:, others], hugging.joints[:, others])
 
 
+def test_a_long_motion_is_cleared_in_blocks_as_it_would_be_whole(hugging, monkeypatch):
+    whole = limbs.cleared(hugging)
+    monkeypatch.setattr(limbs, "_BLOCK_FRAMES", 25)
+    assert np.allclose(limbs.cleared(hugging).rotations, whole.rotations)
+
+
 def test_arms_that_are_clear_or_not_free_stay(make, hugging):
     standing = make.standing()
     assert limbs.cleared(standing) is standing

@@ -37,6 +37,17 @@ def test_a_call_that_proves_heavier_is_refused_if_others_have_filled_the_service
             weigh(100)
 
 
+def test_long_calls_at_a_high_rate_go_one_at_a_time_and_short_ones_pass_them():
+    admission = Admission(CAPACITY_S["orchestrator"])
+    for _ in range(2):  # the second time, on what the first gave back
+        with admission.admit(900, 216_000), admission.admit(240, 57_600), admission.admit(20) as weigh:
+            weigh(10, 2400)
+            with pytest.raises(OverloadedError):
+                weigh(20, 4800)
+    with admission.admit(899, 27_000), admission.admit(899, 27_000), admission.admit(900, 216_000):
+        pass
+
+
 def test_length_steps_and_projections_all_weigh():
     def weight(**fields):
         asked = [GenerateRequest(prompt="a person walks", **fields)] * 2

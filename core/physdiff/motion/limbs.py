@@ -1,6 +1,7 @@
 """Limbs that are inside the body: how deep they are, and arms moved out of it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from physdiff.motion.clip import Motion
 from physdiff.motion.report import Box
 
 _PASSES = 8
+_BLOCK_FRAMES = 4096  # a pass takes ten times the memory of the frames that it works on
 _ROOM_M = 0.004  # that an arm is given beyond touching
 _CLEAR_M = 0.002  # no pass is spent on an overlap that is shallower
 _EASING_S = 0.06  # over which an arm starts and stops giving way
@@ -51,14 +53,9 @@ def cleared(motion: Motion, free: np.ndarray | None = None) -> Motion:
     edges = "wrap" if motion.loop else "nearest"
     period = motion.frames - 1 if motion.loop else motion.frames
     for _ in range(_PASSES):
-        body, ends = surface.posed(motion)
-        forearms = [int(np.flatnonzero(body.joints == elbow)[0]) for elbow in sk.ELBOWS]
-        contacts = [
-            _with_boxes(_deepest(body, ends, arm), ends[:, arm], body.radii[arm], motion.scene) for arm in forearms
-        ]
-        if max(((each.depths + _ROOM_M) * shares).max() for each in contacts) < _CLEAR_M:
+        depths, turns = map(np.concatenate, zip(*map(_arm_pushes, _blocks(motion)), strict=True))
+        if ((depths + _ROOM_M) * shares).max() < _CLEAR_M:
             break
-        turns = np.stack([_push(motion, side, *contact) for side, contact in enumerate(contacts)], axis=1)
         eased = _eased(turns[:period], sigma, edges)[np.arange(motion.frames) % period] * shares[:, None, None]
         rotations = motion.rotations.copy()
         rotations[:, sk.SHOULDERS] = quat.multiply(quat.from_rotvec(eased[..., :3]), rotations[:, sk.SHOULDERS])
@@ -68,6 +65,23 @@ def cleared(motion: Motion, free: np.ndarray | None = None) -> Motion:
         rotations[:, sk.ELBOWS] = quat.multiply(bending, rotations[:, sk.ELBOWS])
         motion = replace(motion, rotations=rotations)
     return motion
+
+
+def _blocks(motion: Motion) -> Iterator[Motion]:
+    if motion.frames <= _BLOCK_FRAMES:
+        yield motion  # whose joints may be known already
+        return
+    for frames in np.array_split(np.arange(motion.frames), math.ceil(motion.frames / _BLOCK_FRAMES)):
+        yield motion.cut(frames[0], frames[-1] + 1)
+
+
+def _arm_pushes(motion: Motion) -> tuple[np.ndarray, np.ndarray]:
+    """Return each frame's deepest overlap of a forearm, and the turns (frames, 2, 4) that push both arms out."""
+    body, ends = surface.posed(motion)
+    forearms = [int(np.flatnonzero(body.joints == elbow)[0]) for elbow in sk.ELBOWS]
+    contacts = [_with_boxes(_deepest(body, ends, arm), ends[:, arm], body.radii[arm], motion.scene) for arm in forearms]
+    turns = np.stack([_push(motion, side, *contact) for side, contact in enumerate(contacts)], axis=1)
+    return np.max([contact.depths for contact in contacts], axis=0), turns
 
 
 def _deepest(body: surface.Surface, ends: np.ndarray, limb: int) -> _Contact:

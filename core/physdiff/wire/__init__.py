@@ -1,7 +1,14 @@
 """Conversions between protobuf messages and PhysDiff's own types."""
 
 from physdiff.wire.arrays import from_bytes, to_bytes
-from physdiff.wire.motion import motion_from_proto, motion_to_proto, scene_from_proto, scene_to_proto, seconds_of
+from physdiff.wire.motion import (
+    frames_of,
+    motion_from_proto,
+    motion_to_proto,
+    scene_from_proto,
+    scene_to_proto,
+    seconds_of,
+)
 from physdiff.wire.records import (
     present_fields,
     range_from_proto,
@@ -17,6 +24,7 @@ from physdiff.wire.scanning import check_fields
 
 __all__ = [
     "check_fields",
+    "frames_of",
     "from_bytes",
     "motion_from_proto",
     "motion_to_proto",

@@ -15,10 +15,14 @@ from physdiff.wire.arrays import FLOAT, from_bytes, to_bytes
 from physdiff.wire.records import recipe_to_proto, record_from_proto, record_to_proto, report_to_proto
 
 
+def frames_of(motion: pb.Motion) -> int:
+    """The frames of a motion message, which need not have been checked."""
+    return len(motion.root_m) // (3 * FLOAT.itemsize)
+
+
 def seconds_of(motion: pb.Motion) -> float:
     """The length of a motion message, which need not have been checked."""
-    frames = len(motion.root_m) / (3 * FLOAT.itemsize)
-    return frames / max(motion.fps, 1)
+    return frames_of(motion) / max(motion.fps, 1)
 
 
 def motion_to_proto(motion: Motion) -> pb.Motion:

@@ -28,8 +28,8 @@ spec:
           readinessProbe:
             grpc: {port: 8081, service: physdiff.v1.OrchestratorService}
           resources:
-            requests: {cpu: 1, memory: 2Gi}
-            limits: {cpu: 1, memory: 2Gi}
+            requests: {cpu: 1, memory: 3Gi}
+            limits: {cpu: 1, memory: 3Gi}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1

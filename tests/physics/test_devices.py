@@ -79,6 +79,13 @@ def test_the_service_does_not_fall_back_from_what_was_asked(with_a_gpu, monkeypa
     assert service.main() == 2 and message in capsys.readouterr().err
 
 
+def test_a_command_passes_its_engine_on_to_the_service(stored, tmp_path):
+    project = [sys.executable, "-m", "physdiff_client", "project", stored / "walk-format-1.npz", "-o", "out.npz"]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    refused = subprocess.run([*project, "--engine=warp"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert refused.returncode == 2 and refused.stderr.startswith("physdiff: --engine: ")
+
+
 def test_the_trainer_refuses_a_gpu_that_torch_does_not_support(with_a_gpu):
     with_a_gpu(capability=(6, 1))
     with pytest.raises(InvalidInputError, match="no CUDA device that it supports"):

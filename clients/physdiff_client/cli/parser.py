@@ -106,6 +106,7 @@ def build() -> command.Parser:
     for group in shared.add_input, shared.add_outputs, shared.add_body, shared.add_cleaning, shared.add_server:
         group(project)
     shared.add_weights(project, "policy")
+    add_engine(project)
 
     convert = add("clips", "convert", "write a motion in another format")
     shared.add_input(convert)

@@ -25,7 +25,7 @@ def arguments(number: int, labels: Sequence[str], captions: Sequence[str]) -> di
         case "label":
             return {"action": labels[number % len(labels)], "seconds": rng.uniform(3, 6)}
         case "caption":
-            return {"prompt": captions[rng.integers(len(captions))], "seconds": rng.uniform(3, 6)}
+            return {"prompt": captions[int(rng.integers(len(captions)))], "seconds": rng.uniform(3, 6)}
         case "seat":
             return {"prompt": _SITS[number % len(_SITS)], "seconds": rng.uniform(4, 6)}
         case "chair":

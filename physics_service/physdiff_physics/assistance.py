@@ -74,6 +74,8 @@ def escalate(offered: np.ndarray, row: int, last: int, tier: int) -> int:
             return GIVE_UP
         start = max(row - _REWIND, 0)
         tier += 1
+    # What had this much help already may have taken a search to get through, and would be lost by going back over it.
+    start += int(np.argmax(offered[start:row] < tier))
     _offer(offered, start, min(row + _RECOVERY, last), tier)
     return start
 

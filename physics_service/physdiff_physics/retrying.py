@@ -12,7 +12,7 @@ import numpy as np
 
 from physdiff.serving.turns import Sliced
 from physdiff_physics import aiming, assistance
-from physdiff_physics.assistance import ASSISTED, FOLLOWED_M, GENEROUS, UNASSISTED, UTMOST
+from physdiff_physics.assistance import ASSISTED, FOLLOWED_M, GENEROUS, UTMOST
 from physdiff_physics.backends import Backend
 from physdiff_physics.body import NQ
 from physdiff_physics.compute.interface import map_arrays
@@ -208,7 +208,7 @@ class _Retries:
         if self._verdict == SLIPPED:
             return _Trouble.SLIPPED
         known = self._since(row)
-        errors, is_unassisted = known.log.errors, self._tier(self._row) == UNASSISTED
+        errors, is_unassisted = known.log.errors, not self._terms.offered[row - 1 : self._row].any()
         if self._strain(known).max() > 1:
             return _Trouble.STRAINED
         if is_unassisted and errors.mean() > _LAGGING_M:

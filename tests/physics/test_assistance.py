@@ -17,6 +17,12 @@ def test_a_slip_that_keeps_happening_tries_an_earlier_start_before_each_higher_t
     assert np.flatnonzero(offered).tolist() == list(range(40, 120))
 
 
+def test_a_body_does_not_go_back_over_what_had_the_help_already():
+    offered = np.zeros(200, dtype=int)
+    offered[:95] = UTMOST
+    assert assistance.escalate(offered, 100, last=199, tier=UNASSISTED) == 95
+
+
 def test_help_stays_within_the_clip_and_is_never_lowered():
     offered = np.zeros(100, dtype=int)
     offered[12] = UTMOST

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmarks.quality.scenes import ends_on, height_error_m, sits_on
+from benchmarks.quality.scenes import ends_on, height_error_m, seat_load
 
 from physdiff.errors import InvalidInputError
 from physdiff.motion import scene
@@ -30,12 +30,12 @@ def test_a_timeline_sits_on_the_chair_and_climbs_the_steps(client):
     motion = client.generate(timeline, scene=[CHAIR, *STEPS], seed=0, preset="fast")
     assert motion.seconds == 20 and len(motion.scene) == 4
     assert np.hypot(*motion.root[0, ::2]) < 0.05
-    assert sits_on(motion, [CHAIR]) and ends_on(motion, 0.51)
+    assert seat_load(motion, [CHAIR]) > 0.05 and ends_on(motion, 0.51)
 
 
 def test_a_sitter_with_no_scene_gets_a_seat_that_bears_it(client):
     motion = client.generate("a person sits down", seconds=4, seed=0, preset="fast")
-    assert len(motion.scene) == 1 and sits_on(motion, motion.scene)
+    assert len(motion.scene) == 1 and seat_load(motion, motion.scene) > 0.05
 
 
 def test_stairs_are_built_for_a_climb_and_found_again(client, climb):

@@ -19,6 +19,7 @@ from physdiff.motion.stances import BALL, HEEL, Stance
 _ENOUGH_FPS = 30.0
 _LOWEST_BOX_M = 0.06
 _LOW_STEP_M = 0.11  # a box that is both lower and narrower than this is the error of a capture
+_HIGHEST_SEAT_M = 1.2  # above the highest thing that the body stands on
 _SAME_TOP_M = 0.03  # rests that differ by less in height may share a box
 _SAME_BOX_M = 0.9  # if they are no further apart than a long stride
 _SHIFTING_M = 0.12  # how far a sitter shifts without getting up
@@ -62,6 +63,7 @@ def find_scene(motion: Motion) -> tuple[Box, ...]:
     steps = _boxes(_aligned(footholds), size * _STEP_MARGINS_M, sweep)
     steps = [box for box in steps if top(box) > _LOW_STEP_M or min(box.size_m[::2]) > _LOW_STEP_M]
     seats = _boxes([_seat(sitting, floor) for sitting in seated], size * _SEAT_MARGINS_M, sweep)
+    seats = [box for box in seats if top(box) < max(map(top, steps), default=0) + size * _HIGHEST_SEAT_M]
     return (*seats, *steps)[: limits.MAX_BOXES]
 
 

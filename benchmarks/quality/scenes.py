@@ -173,7 +173,7 @@ def _arrival(motion: Motion, arrives: bool) -> Row:
 
 
 def _label(client: PhysDiffClient, action: str) -> Row:
-    motion, raw = (client.generate(action=action, seed=0, **settings) for settings in ({}, {"schedule": "none"}))
+    motion, raw = client.generate(action=action, seed=0), client.generate(action=action, seed=0, schedule="none")
     before, after = limbs.overlaps(raw), limbs.overlaps(motion)
     if motion.scene:
         print(f"  boxes under {action!r}")

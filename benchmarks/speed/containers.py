@@ -83,7 +83,7 @@ class Containers(contextlib.ExitStack):
         self.ready_s[service] = time.perf_counter() - began
         (process,) = (each for each in runner.children(recursive=True) if each.name().startswith("python"))
         self._processes[service], self.ready_cpu_s[service] = process, sum(process.cpu_times())
-        self.callback(lambda: process.is_running() and process.terminate())
+        self.callback(_stop, process)
         self.inside(service, "python", "/opt/probe.py", f"{_HOSTS[service]}:8081")
 
     def inside(self, service: str, *command: str) -> str:
@@ -114,6 +114,11 @@ class Containers(contextlib.ExitStack):
         volumes = (f"--volume={self._volumes}/{each}" for each in _volumes_of(service))
         options = "--network=host", "--cap-drop=ALL", "--env=GRPC_DNS_RESOLVER=native"  # for the hosts file
         return ["run", *options, *volumes, _PREFIX + service, "--"]
+
+
+def _stop(process: psutil.Process) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.terminate()
 
 
 def _volumes_of(service: str) -> list[str]:

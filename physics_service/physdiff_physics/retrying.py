@@ -72,7 +72,8 @@ _STRAIN_COST_M, _EASY_STRAIN = 0.2, 0.9  # the error that a unit of strain count
 
 def retrying(policy: Policy, job: Job, first_try: Rollout, backend: Backend) -> Sliced[Rollout]:
     """Return the rollout, taken on from where its first try stopped to its end, or to where the body is lost."""
-    own = Rollout(*map_arrays(np.copy, first_try[:2]), first_try.row, first_try.verdict)  # tries write to it
+    log, terms = map_arrays(np.copy, (first_try.log, first_try.terms))  # tries write to them
+    own = first_try._replace(log=log, terms=terms)
     return _Retries(policy, job, job.reference, own, backend).to_the_end(assistance.LOOSE_M)
 
 

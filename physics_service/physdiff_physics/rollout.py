@@ -144,10 +144,11 @@ def rolling_out(policy: Policy, jobs: Sequence[Job], backend: Backend) -> Sliced
 
     results = runner.log, runner.terms, tracker.worlds.row, runner.course.verdict
     log, terms, rows, verdicts = map_arrays(tracker.compute.get, results)
-    return [
-        Rollout(*map_arrays(itemgetter(slice(first, end)), (log, terms)), int(row - first), int(verdict))
-        for first, end, row, verdict in zip(firsts, ends, rows, verdicts, strict=True)
-    ]
+    rollouts = []
+    for first, end, row, verdict in zip(firsts, ends, rows, verdicts, strict=True):
+        own_log, own_terms = map_arrays(itemgetter(slice(first, end)), (log, terms))
+        rollouts.append(Rollout(own_log, own_terms, int(row - first), int(verdict)))
+    return rollouts
 
 
 @v.subroutine

@@ -20,7 +20,7 @@ def stated_seconds(request: pb.GenerateRequest) -> float:
     """The length that a request gives, or else the last time that it names. The orchestrator may make it longer."""
     if length := request.seconds or sum(segment.seconds for segment in request.segments):
         return length
-    times = [each.at_seconds for each in (*request.path, *request.targets)]
+    times = [waypoint.at_seconds for waypoint in request.path] + [target.at_seconds for target in request.targets]
     key_ends = [key.at_seconds + wire.seconds_of(key.motion) for key in request.keys]
     return max([0, *times, *key_ends])
 

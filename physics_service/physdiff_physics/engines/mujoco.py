@@ -59,7 +59,7 @@ class MujocoEngine:
             return
         self._modelled[changed] = self.slots[changed, :, : scene.GAP]
         made: dict[tuple[Body, bytes], mujoco.MjModel] = {}
-        for world in changed:
+        for world in changed.tolist():
             boxes = self._modelled[world]
             key = self._bodies[world], boxes.tobytes()
             if key not in made:

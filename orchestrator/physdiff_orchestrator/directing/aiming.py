@@ -11,15 +11,16 @@ from physdiff_orchestrator.request.constraints import Constraints
 from physdiff_orchestrator.workers.calls import Lost, Simulation, Workers
 
 _MOST_CORRECTIONS = 2
-_CLOSE = 0.7  # of a tolerance
+_CLOSE = 0.7  # of a tolerance; a motion that needed help is slow to simulate again, and need only meet it
 
 
 async def corrected(simulated: Motion, simulation: Simulation, constraints: Constraints, workers: Workers) -> Motion:
     """The simulation that misses by least, of this one and those with corrected aims."""
     attainable = _misses(simulation.motion, constraints) <= 1  # for any other, the body is at full stretch already
+    close = 1 if simulated.report and simulated.report.helped_ranges else _CLOSE
 
     def excess(motion: Motion) -> float:
-        return float(np.maximum(_misses(motion, constraints)[attainable] - _CLOSE, 0).sum())
+        return float(np.maximum(_misses(motion, constraints)[attainable] - close, 0).sum())
 
     best = simulated
     for _ in range(_MOST_CORRECTIONS):

@@ -47,7 +47,7 @@ async def best(first: Draw, draw: Callable[[Plan], Awaitable[Draw]], workers: Wo
         if not is_fed_back and (simulated := _nearly_unassisted(kept)):
             is_fed_back = True
             plan = await _from_simulation(kept.plan, simulated, Redraw(MOST_REDRAWS_IF_LOST + 1, rows), workers)
-        elif redraws < (MOST_REDRAWS_IF_LOST if isinstance(kept.outcome, Lost) else MOST_REDRAWS):
+        elif redraws < _budget(kept):
             redraws += 1
             plan = await _from_more_noise(kept, Redraw(redraws, rows), workers)
         else:
@@ -57,6 +57,16 @@ async def best(first: Draw, draw: Callable[[Plan], Awaitable[Draw]], workers: Wo
             redrawn = rows | _rows_in(kept.plan, kept.redrawn_ranges)
             kept = again._replace(redrawn_ranges=_seconds_of(redrawn, kept.plan))
     return kept
+
+
+def _budget(draw: Draw) -> int:
+    """A loop is simulated for several laps, and where it needs help physics searches each, which takes seconds."""
+    if isinstance(draw.outcome, Lost):
+        return MOST_REDRAWS_IF_LOST
+    assert draw.outcome.report
+    if not draw.plan.loops:
+        return MOST_REDRAWS
+    return {"assisted": 0, "supported": 1}.get(draw.outcome.report.status, MOST_REDRAWS)
 
 
 def _nearly_unassisted(draw: Draw) -> Motion | None:

@@ -1,6 +1,9 @@
 import contextvars
 import math
+import time
 
+import grpc
+import psutil
 import pytest
 from prometheus_client import REGISTRY
 
@@ -9,7 +12,9 @@ from physdiff.serving.admission import Admission
 from physdiff.serving.channels import REQUEST_COST
 from physdiff.serving.options import CAPACITY_S
 from physdiff.serving.turns import request_cost
-from physdiff.v1.orchestrator_pb2 import GenerateRequest
+from physdiff.v1.orchestrator_pb2 import GenerateRequest, ProjectRequest
+from physdiff.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
+from physdiff_client.local import Service, kill
 from physdiff_orchestrator.request import load, parsing
 from physdiff_orchestrator.workers.model import Model
 
@@ -46,6 +51,22 @@ def test_long_calls_at_a_high_rate_go_one_at_a_time_and_short_ones_pass_them():
                 weigh(20, 4800)
     with admission.admit(899, 27_000), admission.admit(899, 27_000), admission.admit(900, 216_000):
         pass
+
+
+def test_refused_requests_do_not_pile_up_in_memory():
+    orchestrator = Service("orchestrator", port=0, diffusion="", physics="")
+    request = ProjectRequest(motion={"rotations": bytes(40 << 20)})
+    try:
+        with grpc.insecure_channel(orchestrator.wait_until("ready")) as channel:
+            process = psutil.Process(orchestrator.process.pid)
+            before = process.memory_info().rss
+            for _ in range(8):
+                with pytest.raises(grpc.RpcError):
+                    OrchestratorServiceStub(channel).Project(request)
+                time.sleep(0.05)
+            assert process.memory_info().rss - before < 12 * request.ByteSize()  # each leaves three copies
+    finally:
+        kill([orchestrator])
 
 
 def test_length_steps_and_projections_all_weigh():

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import re
 import time
@@ -22,6 +23,8 @@ Context = grpc.aio.ServicerContext
 
 _STEPS = {"Denoise", "Decode", "Encode"}  # dozens for each motion, so they are logged for debugging only
 _LATE_S = 0.01  # a caller that leaves this near its deadline has timed out, by its own clock
+_LARGE_BYTES = 1 << 20
+_UNWINDING_S = 0.02  # for gRPC to let go of a call that has ended
 _GOOD_ID = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 _GOOD_COST = re.compile(r"[0-9]{1,7}")
 
@@ -57,11 +60,14 @@ def _watched(method: str, handler: Any) -> Any:
     """A method's handler, run inside `_call`. It parses the request there too, so that a bad one gets a status."""
 
     async def unary(data: bytes, context: Context) -> Any:
-        async with _call(method, context):
+        async with _call(method, context, len(data)):
             return await handler.unary_unary(parsed(data), context)
 
     async def stream(data: bytes, context: Context) -> None:
-        async with _call(method, context), contextlib.aclosing(handler.unary_stream(parsed(data), context)) as events:
+        async with (
+            _call(method, context, len(data)),
+            contextlib.aclosing(handler.unary_stream(parsed(data), context)) as events,
+        ):
             async for event in events:
                 await context.write(event)
 
@@ -78,7 +84,7 @@ def _watched(method: str, handler: Any) -> Any:
 
 
 @contextlib.asynccontextmanager
-async def _call(method: str, context: Context) -> AsyncIterator[None]:
+async def _call(method: str, context: Context, request_bytes: int) -> AsyncIterator[None]:
     """End the call with the status of whatever is raised inside. A bug is logged here and not sent."""
     metadata: dict[str, Any] = dict(tuple(context.invocation_metadata() or ()))
     given = metadata.get(REQUEST_ID, "")
@@ -108,4 +114,6 @@ async def _call(method: str, context: Context) -> AsyncIterator[None]:
             level = logging.DEBUG if method in _STEPS else logging.INFO
             logs.log.log(level, "call", extra={"fields": facts | {"details": status.details}})
     if status.code != grpc.StatusCode.OK:
+        if request_bytes > _LARGE_BYTES:  # the error's traceback holds the request in a cycle, and retries add up
+            asyncio.get_running_loop().call_later(_UNWINDING_S, gc.collect)
         await context.abort(*status)

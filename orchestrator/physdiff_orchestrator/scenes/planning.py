@@ -31,6 +31,7 @@ from physdiff_orchestrator.workers.messages import Clause
 _ROUGH_STEPS = 3  # enough to tell walking from standing and sitting
 _SETTING_OFF_S, _STAIR_S = 2.2, 0.6  # a flight that is built has as many steps as these leave time for
 _MOST_BUILT_STEPS = 24
+_WAYPOINT_SLACK_M = 0.1
 
 
 def concerns(plan: Plan) -> bool:
@@ -59,10 +60,20 @@ def in_scene(level: Constrained, draft: Motion, plan: Plan) -> Constrained:
     seated = [] if constraints.loop or constraints.scene == () else sittings(level.motion)
     if seated and plan.shot.is_simulated:
         free = blending.unkeyed(level.motion, constraints.keys)
-        level = replace(level, motion=balancing.balanced(level.motion, seated, free))
+        balanced = balancing.balanced(level.motion, seated, free)
+        if not setting and _leaves_a_waypoint(level, balanced):
+            return replace(level, constraints=replace(constraints, scene=()))
+        level = replace(level, motion=balanced)
     if seated and constraints.scene is None and (setting or plan.shot.is_simulated):
         setting = (setting or Setting(())).with_seats(level.motion, seated)
     return setting.fitted(level, draft, seated) if setting and setting.boxes else level
+
+
+def _leaves_a_waypoint(level: Constrained, balanced: Motion) -> bool:
+    """Whether a seat would keep the body from a timed waypoint, as when it must stand and then sit in one place."""
+    frames = [frame for frame in map(level.constraints.frame_of, level.constraints.path) if frame is not None]
+    moved_m = np.abs(Track.of(balanced).positions - Track.of(level.motion).positions)
+    return bool(frames) and bool((moved_m.take(frames, mode="clip") > _WAYPOINT_SLACK_M).any())
 
 
 async def _on_itinerary(asked: Plan, setting: Setting, workers: Workers) -> Plan:

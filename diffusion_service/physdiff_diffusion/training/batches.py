@@ -147,7 +147,8 @@ class Batches:
         valid = torch.arange(error.shape[1], device=self._device) < batch.lengths[:, None]
         position = (error.square() * self._weights).sum(dim=-1) * valid
         velocity = (error.diff(dim=1).square() * self._weights).sum(dim=-1) * valid[:, 1:]
-        soles = self._feet.error_m(*(x * self._deviation + self._mean for x in (estimate, batch.clean))) * valid[:, 1:]
         total = position.sum(dim=1) + _VELOCITY_WEIGHT * velocity.sum(dim=1)
-        total = total + _FEET_WEIGHT_PER_M * signal**2 * soles.sum(dim=1)
+        if not self._teacher:  # whose estimates slide, and are to be kept as they are
+            soles = self._feet.error_m(*(x * self._deviation + self._mean for x in (estimate, batch.clean)))
+            total = total + _FEET_WEIGHT_PER_M * signal**2 * (soles * valid[:, 1:]).sum(dim=1)
         return (total / batch.lengths / (1 - signal).clamp(min=_LEAST_NOISE)).sum()

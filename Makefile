@@ -13,7 +13,7 @@ picture: .venv/ready
 	$(BIN)/python -m benchmarks.quality.film out/picture/scene.npz docs/scene.gif
 
 test: .venv/ready
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # As in: make containers OPTIONS="--largest --build-arg BASE=my-python"
 containers: .venv/ready

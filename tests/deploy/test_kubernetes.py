@@ -126,7 +126,7 @@ def test_each_service_has_its_own_address_autoscaler_and_budget(render, overlays
 
         pod = deployment["spec"]["template"]["spec"]
         (container,) = pod["containers"]
-        drain = float(dict(each.split("=") for each in container["args"])["--drain-seconds"])
+        drain = float(dict(each.partition("=")[::2] for each in container["args"])["--drain-seconds"])
         assert container["lifecycle"]["preStop"]["sleep"]["seconds"] + drain < pod["terminationGracePeriodSeconds"]
 
 

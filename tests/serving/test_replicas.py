@@ -178,7 +178,8 @@ def test_a_request_starts_again_with_its_seed_when_its_weights_are_gone(start, i
     names, address = [], in_front(handle)
     front = start("orchestrator", diffusion=address, physics=address).ready()
     with open_channel(front.address, Credentials()) as channel:
-        stub, request = OrchestratorServiceStub(channel), GenerateRequest(prompt="a person walks", **SHORT)
+        stub = OrchestratorServiceStub(channel)
+        request = GenerateRequest(prompt="a person walks", seconds=1, steps=12, schedule="end:2")
         *progress, last = stub.StreamGenerate(StreamGenerateRequest(requests=[request]))
         assert noise.count(noise[0]) == 2 and [each.progress.steps_done for each in progress] == list(range(1, 13))
         request.seed = last.result.motion.recipe.seed

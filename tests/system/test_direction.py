@@ -213,11 +213,13 @@ def test_a_loop_ends_as_it_began(client, action, fps):
     assert cycle.speed > 1.5 if action == "run" else cycle.speed < 0.01
 
 
-@pytest.mark.parametrize(("action", "direction", "loop"), [("walk", -90, True), ("aim pistol", 180, False)])
-def test_a_speed_and_a_direction_are_met_by_stepping(client, action, direction, loop):
+@pytest.mark.parametrize(
+    ("action", "speed", "direction", "loop"), [("walk", 0.7, -90, True), ("aim pistol", 1.1, 180, False)]
+)
+def test_a_speed_and_a_direction_are_met_by_stepping(client, action, speed, direction, loop):
     def steps(**settings):
-        motion = client.generate(action=action, seconds=2.2, speed=1.1, direction=direction, loop=loop, **settings)
-        wanted = 1.1 * np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))])
+        motion = client.generate(action=action, seconds=2.2, speed=speed, direction=direction, loop=loop, **settings)
+        wanted = speed * np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))])
         assert_allclose(motion.velocity[::2], wanted, atol=0.1)
         assert abs(np.degrees(Track.of(motion).headings.mean())) < 7
         assert [each.name for each in motion.report.constraints] == ["speed_m_s", "direction_degrees"]
@@ -342,8 +344,8 @@ def test_a_shot_is_directed_from_the_command_line(physdiff, walk, tmp_path):
     assert_allclose(motion.root[[0, 120, 179]][:, ::2], [(-1, 0), (-3, 3), (-3, 3)], atol=0.15)
     assert bodies.height(motion.offsets) == pytest.approx(1.4, abs=0.02)
     assert read_recipe(tmp_path / "a.bvh") == motion.recipe and len(motion.recipe.segments) == 2
-    assert physdiff("remake", "a.bvh", "--rig", "kid.glb", "-o", "b.glb").stderr == ""
-    assert (tmp_path / "b.glb").read_bytes() == (tmp_path / "a.glb").read_bytes()
+    assert physdiff("remake", "a.bvh", "--rig", "kid.glb", "-o", "again/a.glb").stderr == ""
+    assert (tmp_path / "again/a.glb").read_bytes() == (tmp_path / "a.glb").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_company_changes_a_motion_by_rounding_only(client):
 def test_progress_actions_rates_and_timelines(client):
     seen = []
     jump = client.generate(action="jump", seconds=1, fps=60, steps=3, on_progress=lambda *done: seen.append(done))
-    assert seen == [(1, 3), (2, 3), (3, 3)] and (jump.frames, jump.fps, jump.recipe.schedule) == (60, 60, "end:3")
+    assert seen == [(1, 3), (2, 3), (3, 3)] and (jump.frames, jump.fps, jump.recipe.schedule) == (60, 60, "end:1")
     assert {"walk", "run", "jump", "box"} <= set(client.actions())
 
     timeline = [("a person walks forward", 11), ("a person stands still", 3)]

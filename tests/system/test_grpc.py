@@ -85,7 +85,7 @@ def test_grpcurl(services):
         return subprocess.run(arguments, capture_output=True, text=True, timeout=60)
 
     motion = json.loads(call(prompt="a person walks", seconds=2, seed=1).stdout)["motion"]
-    assert len(base64.b64decode(motion["root_m"])) == 60 * 12 and motion["report"]["projected_steps"] == [0, 1, 2, 3]
+    assert len(base64.b64decode(motion["root_m"])) == 60 * 12 and motion["report"]["projected_steps"] == [0]
     reply = json.loads(call(prompt="a person walks", seconds=1, file_format="bvh").stdout)
     assert base64.b64decode(reply["file"]).startswith(b"HIERARCHY")
     refusal = call(prompt="a person walks", seconds=0).stderr

@@ -61,6 +61,7 @@ def test_the_body_moves_and_the_camera_follows(play, walk):
     assert differing(first, tab.body()) == 0
 
     tab.page.get_by_label("Follow").uncheck()
+    assert differing(first, tab.body()) == 0
     tab.go_to(45)
     assert np.nonzero(tab.body())[1].mean() / last.shape[1] > 0.6
 

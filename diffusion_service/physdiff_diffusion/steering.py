@@ -123,10 +123,15 @@ class Steering:
         return self._features.encode(motion, frames + 2 * margin)[margin:-margin]
 
 
+def _in_move(rows: int, position: Position) -> np.ndarray:
+    """Which of a window's rows are its move's own."""
+    frames = position.first_frame + np.arange(rows)
+    return (frames >= 0) & (frames < position.frames)
+
+
 def _turned(turns: np.ndarray, intent: Intent, position: Position) -> np.ndarray:
     """The turns per frame, changed to add up to the stated angle. Most changes where the model already turns."""
-    frames = position.first_frame + np.arange(len(turns))
-    own = (frames >= 0) & (frames < position.frames)
+    own = _in_move(len(turns), position)
     sign = _sign(intent, turns[own])
     wanted = sign * np.radians(intent.turn_degrees) * own.sum() / position.frames
     middle = np.zeros(len(turns))
@@ -137,8 +142,7 @@ def _turned(turns: np.ndarray, intent: Intent, position: Position) -> np.ndarray
 
 def _veer(turns: np.ndarray, position: Position) -> float:
     """The turn per frame that keeps a cycle from ending as it began. Whole turns, as of a dancer, do not."""
-    frames = position.first_frame + np.arange(len(turns))
-    own = turns[(frames >= 0) & (frames < position.frames)]
+    own = turns[_in_move(len(turns), position)]
     return float(wrapped(own.sum())) / max(len(own), 1)
 
 

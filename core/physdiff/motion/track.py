@@ -68,3 +68,8 @@ def curve(knots: Sequence[complex]) -> tuple[np.ndarray, np.ndarray]:
     plane = np.column_stack([points.real, points.imag])[distinct]
     spline = scipy.interpolate.Akima1DInterpolator(at, plane, method="makima")
     return spline(np.arange(at[-1] + 1)) @ (1, 1j), indices
+
+
+def distances_along(positions: np.ndarray | Sequence[complex]) -> np.ndarray:
+    """How far each position is from the first, along the straight lines between them."""
+    return np.cumsum([0, *np.abs(np.diff(positions))])

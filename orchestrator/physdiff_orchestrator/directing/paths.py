@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from physdiff.motion.signal import rise, runs, smooth, taper
-from physdiff.motion.track import CURVE_STEP_M, Track, curve, wrapped
+from physdiff.motion.track import CURVE_STEP_M, Track, curve, distances_along, wrapped
 from physdiff_orchestrator.directing.steering import CREEP_M_S, EASE_S, STANDING_M_S, SWAY_S, TURN_RAD_S, course
 
 _WALK_M_S = 1.4
@@ -129,7 +129,7 @@ def _progress(
     line: np.ndarray, turns: np.ndarray, timed: Sequence[tuple[int, int]], own_speeds: np.ndarray, fps: float
 ) -> np.ndarray:
     """For each frame, a fractional index into the line. `timed` has the frame and the index of each timed knot."""
-    distances = np.cumsum([0, *np.abs(np.diff(line))])
+    distances = distances_along(line)
     pauses = []
     for (first, origin), (last, goal) in pairwise(timed):
         if distances[goal] - distances[origin] < CREEP_M_S * (last - first) / fps:

@@ -15,7 +15,7 @@ from physdiff.motion.report import Box, Start
 from physdiff.motion.scene import top
 from physdiff.motion.signal import rise
 from physdiff.motion.sitting import sittings
-from physdiff.motion.track import Track, wrapped
+from physdiff.motion.track import Track, distances_along, wrapped
 from physdiff_orchestrator.directing import steering
 from physdiff_orchestrator.request.constraints import Constraints, position
 from physdiff_orchestrator.scenes import errands, flights, pacing, routes, seats, stages, terrain
@@ -121,7 +121,7 @@ class Itinerary:
         levels = terrain.levels_along(self.boxes, line, self._level)
         sudden = np.flatnonzero(np.abs(np.diff(levels, prepend=self._level)) > _ROAMING_STEP_M)
         if len(sudden):
-            distances = np.cumsum([0, *np.abs(np.diff(line))])
+            distances = distances_along(line)
             free = line[: max(np.searchsorted(distances, distances[sudden[0]] - _SHORT_OF_M), 2)]
             piece = pacing.walked(free, float(self._here.headings), self._count, self._rough.fps)
         self._level = float(terrain.levels_along(self.boxes, piece.positions, self._level)[-1])

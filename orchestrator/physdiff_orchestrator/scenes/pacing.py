@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from physdiff.motion.signal import rise, runs, smooth, taper
-from physdiff.motion.track import Track, wrapped
+from physdiff.motion.track import Track, distances_along, wrapped
 from physdiff_orchestrator.directing.steering import EASE_S, TURN_RAD_S
 from physdiff_orchestrator.scenes import terrain
 
@@ -27,7 +27,7 @@ _TURN_SMOOTHING_S = 0.15
 
 def stretched_distances(positions: np.ndarray, levels: np.ndarray, pace_m_s: float, size: float) -> np.ndarray:
     """Return the distance to each position on the level way."""
-    distances = np.cumsum([0, *np.abs(np.diff(positions))])
+    distances = distances_along(positions)
     rises = np.abs(np.diff(levels))
     risers = np.flatnonzero(rises > terrain.LOWEST_STEP_M)
     if not len(risers):
@@ -47,7 +47,7 @@ def seconds_to_walk(line: np.ndarray, metres: float, heading: float, pace_m_s: f
 
 def walked(line: np.ndarray, heading: float, frames: int, fps: float) -> Track:
     """Return a track along the line at an even pace, from rest with this heading to rest."""
-    distances = np.cumsum([0, *np.abs(np.diff(line))])
+    distances = distances_along(line)
     waiting = min(round(_seconds_on_the_spot(line, heading) * fps), frames // 2)
     speeds = np.pad(taper(max(frames - waiting - 1, 1), EASE_S * fps), (waiting + 1, 0))
     progress = (distances[-1] * np.cumsum(speeds) / speeds.sum())[-frames:]
@@ -79,7 +79,7 @@ def slowed(track: Track, levels: np.ndarray, fixed: Sequence[int], fps: float, s
     for start, stop in runs(np.abs(np.diff(track.positions)) * fps > _MOVING_M_S):
         for first, last in pairwise(sorted({start, stop, *(frame for frame in fixed if start < frame < stop)})):
             span = slice(first, last + 1)
-            distances = np.cumsum([0, *np.abs(np.diff(track.positions[span]))])
+            distances = distances_along(track.positions[span])
             seconds = (last - first) / fps
             level_way = distances
             for _ in range(2):  # the pace on the level way and the length of its steps depend on each other

@@ -7,7 +7,7 @@ import scipy
 
 from physdiff.motion.report import Box
 from physdiff.motion.signal import smooth
-from physdiff.motion.track import CURVE_STEP_M
+from physdiff.motion.track import CURVE_STEP_M, distances_along
 from physdiff_orchestrator.scenes import terrain
 
 _BERTH_M = 0.42  # from the pelvis to a box: half a body's width, and what rounding takes off a corner
@@ -50,7 +50,7 @@ def chain(predecessors: np.ndarray, node: int) -> list[int]:
 
 def rounded(corners: Sequence[complex]) -> np.ndarray:
     """Return close-set positions on a line that passes the corners smoothly, and keeps both ends."""
-    distances = np.cumsum([0, *np.abs(np.diff(corners))])
+    distances = distances_along(corners)
     line = np.interp(np.linspace(0, distances[-1], round(distances[-1] / CURVE_STEP_M) + 2), distances, corners)
     pad = round(4 * _ROUNDING_M / CURVE_STEP_M) + 1
     return smooth(np.pad(line, pad, "reflect", reflect_type="odd"), _ROUNDING_M / CURVE_STEP_M)[pad:-pad]
